@@ -1,0 +1,1 @@
+"""Generated eyes, for the demo, the tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""Splits, searches, ensembles and statistics, on arrays alone."""

@@ -1,0 +1,1 @@
+"""What the user describes: config, sample sheets, cohorts and their quality."""

@@ -1,0 +1,46 @@
+"""What a sample sheet resolves to."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+
+class Flag(NamedTuple):
+    """A row of qc.csv. An `excluded` sample enters no task. Messages never hold a path or an id."""
+
+    sample: str
+    check: str
+    severity: Literal["note", "warning", "excluded"]
+    message: str
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One file, or folder of B-scans. `values` holds its row's cells that are not empty."""
+
+    path: str
+    layer: str = ""
+    values: dict[str, str] = field(default_factory=dict)
+    origin: str = ""  # "samples.csv, row 7"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One eye at one visit. `values` holds the cells on which its rows agree."""
+
+    id: str
+    scans: tuple[Scan, ...]
+    patient: str = ""
+    label: str = ""
+    eye: str = ""  # OD, OS or unknown
+    values: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SheetRules:
+    """What a method asks of a sheet, beyond `sample` and `path`."""
+
+    slot: str | None = None  # the column that tells a sample's files apart: `layer`, `time_s`
+    files: tuple[str, ...] = ()  # columns that hold paths
+    numbers: tuple[str, ...] = ()  # columns that hold numbers; a time may be m:ss
+    texts: tuple[str, ...] = ()  # further columns that measuring reads
+    required: tuple[str, ...] = ()
