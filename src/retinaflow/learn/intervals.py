@@ -1,0 +1,132 @@
+"""95% intervals that take the patient as the unit and never have zero width.
+
+Each estimate carries every patient's influence on it, whose sum of squares is a variance that
+allows for two eyes of one person being alike. That variance vanishes as a result nears perfection,
+so each interval is a score interval: it asks which true values could have given this result.
+"""
+
+from collections.abc import Callable
+from math import erfc, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from retinaflow.learn.auc import placements, ranked_classes
+
+Z = 1.959964
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+    influence: np.ndarray  # by patient number
+
+
+def _undefined(patients: int) -> Estimate:
+    return Estimate(np.nan, np.nan, np.nan, np.zeros(patients))
+
+
+def _variance(influence: np.ndarray, patients: int) -> float:
+    return float(influence @ influence) * patients / max(patients - 1, 1)
+
+
+def _score_interval(
+    value: float, variance_at: Callable[[np.ndarray], np.ndarray], influence: np.ndarray
+) -> Estimate:
+    truths = np.append(np.linspace(0, 1, 20_001), value)
+    plausible = truths[(truths - value) ** 2 <= Z**2 * variance_at(truths)]
+    return Estimate(value, float(plausible.min()), float(plausible.max()), influence)
+
+
+def ratio_estimate(hits: np.ndarray, chances: np.ndarray, patient: np.ndarray) -> Estimate:
+    """The mean over classes of sum(hits) / sum(chances), both (row,) or (row, class).
+
+    The interval is Wilson's, on as many independent rows as the patients' spread is worth.
+    """
+    size = patient.max() + 1
+    won, tried = (
+        np.array([np.bincount(patient, column, size) for column in np.atleast_2d(table.T)])
+        for table in (hits, chances)
+    )
+    if not tried.any():
+        return _undefined(size)
+    totals = tried.sum(axis=1, keepdims=True).clip(min=1e-12)
+    ratios = won.sum(axis=1, keepdims=True) / totals
+    value = float(ratios.mean())
+    influence = ((won - ratios * tried) / totals).mean(axis=0)
+    patients = len(ratios) ** 2 / (1 / np.count_nonzero(tried, axis=1).clip(min=1)).sum()
+    variance = _variance(influence, np.count_nonzero(tried.any(axis=0)))
+    worth = min(value * (1 - value) / variance, totals.sum()) if variance > 1e-15 else patients
+    return _score_interval(value, lambda truth: truth * (1 - truth) / worth, influence)
+
+
+def auc_estimate(
+    scores: np.ndarray,
+    y: np.ndarray,
+    patient: np.ndarray,
+    fold: np.ndarray,
+    repeat: np.ndarray | None = None,
+) -> Estimate:
+    """AUC within folds from scores (row, class), averaged over classes and repeats.
+
+    The variance at a supposed truth is Hanley and McNeil's, in Newcombe's symmetric form, on the
+    counts of patients. It is scaled up where the patients' own spread is greater.
+    """
+    size = patient.max() + 1
+    repeat = np.zeros_like(fold) if repeat is None else repeat
+    areas, influences, terms = [], [], []
+    for rows in (repeat == number for number in np.unique(repeat)):
+        for label in ranked_classes(scores.shape[1]):
+            positive = y[rows] == label
+            (wins,), pairs = placements(scores[None, rows, label], positive, fold[rows])
+            if pairs.any():
+                areas.append(wins.sum() / pairs.sum())
+                excess = (wins - areas[-1] * pairs) / (pairs.sum() / 2)
+                influences.append(np.bincount(patient[rows], excess, size))
+                terms.append(_variance_terms(positive, patient[rows], fold[rows], pairs))
+    if not areas:
+        return _undefined(size)
+    value, influence = float(np.mean(areas)), np.mean(influences, axis=0)
+    by_pair, by_patient = np.mean(terms, axis=0) / (scores.shape[1] - 1)
+
+    def modelled(truth: np.ndarray) -> np.ndarray:
+        shared = (1 - truth) / (2 - truth) + truth / (1 + truth)
+        return truth * (1 - truth) * (by_pair + by_patient * shared)
+
+    expected = float(modelled(np.array(value)))
+    scale = max(1, _variance(influence, len(np.unique(patient))) / expected) if expected else 1
+    return _score_interval(value, lambda truth: scale * modelled(truth), influence)
+
+
+def _variance_terms(
+    positive: np.ndarray, patient: np.ndarray, fold: np.ndarray, pairs: np.ndarray
+) -> np.ndarray:
+    terms = np.zeros(2)
+    for rows in (fold == part for part in np.unique(fold[pairs > 0])):
+        ill, well = (len(np.unique(patient[rows & side])) for side in (positive, ~positive))
+        weight = (pairs[rows].sum() / pairs.sum()) ** 2 / (ill * well)
+        terms += weight, weight * ((ill + well) / 2 - 1)
+    return terms
+
+
+class Difference(NamedTuple):
+    value: float
+    low: float
+    high: float
+    p: float
+
+
+def paired_difference(first: Estimate, second: Estimate) -> Difference:
+    """`first` less `second` on the same patients, by Newcombe's combination of their intervals."""
+    spread = np.linalg.norm(first.influence) * np.linalg.norm(second.influence)
+    correlation = min(first.influence @ second.influence / spread, 0.99) if spread else 0
+
+    def margin(one: float, other: float) -> float:
+        return sqrt(one**2 + other**2 - 2 * correlation * one * other)
+
+    value = first.value - second.value
+    down = margin(first.value - first.low, second.high - second.value)
+    up = margin(first.high - first.value, second.value - second.low)
+    z = Z * abs(value) / (down if value > 0 else up) if value else 0
+    return Difference(value, value - down, value + up, erfc(z / sqrt(2)))

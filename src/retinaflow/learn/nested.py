@@ -1,0 +1,58 @@
+"""Nested predictions: each trial's chosen members, calibrated and tried on its test rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from retinaflow.learn.candidates import Candidate
+from retinaflow.learn.ensemble import YOUDEN, Aim, Ensemble
+from retinaflow.learn.search import Entry
+from retinaflow.learn.splits import TEST, Design
+
+
+class Trial(NamedTuple):
+    """What one trial chose, and what it says of every row: (row, class) and (row,).
+
+    Its training rows carry inner predictions; only its test rows are an honest measure.
+    """
+
+    members: list[Candidate]
+    ensemble: Ensemble
+    probabilities: np.ndarray
+    predicted: np.ndarray
+
+
+def run_trial(
+    members: list[Entry],
+    y: np.ndarray,
+    role: np.ndarray,
+    units: np.ndarray,
+    aim: Aim = YOUDEN,
+    vote: bool = False,
+) -> Trial:
+    scores = np.array([member.scores for member in members])
+    train, test = role >= 0, role == TEST
+    ensemble = Ensemble.learn(scores[:, train], y[train], units[train], aim, vote)
+    probabilities, predicted = np.full(scores.shape[1:], np.nan), np.full(len(y), -1)
+    for rows in (train, test):
+        probabilities[rows], predicted[rows] = ensemble.predict(scores[:, rows], units[rows])
+    return Trial([member.candidate for member in members], ensemble, probabilities, predicted)
+
+
+class Tested(NamedTuple):
+    """The test rows of all trials, end to end."""
+
+    trial: np.ndarray
+    row: np.ndarray
+    repeat: np.ndarray
+    fold: np.ndarray  # the trial's number within its repeat
+
+    @classmethod
+    def of(cls, design: Design) -> "Tested":
+        trial, row = np.nonzero(design.roles == TEST)
+        repeat = design.repeats[trial]
+        return cls(trial, row, repeat, trial - np.searchsorted(design.repeats, repeat))
+
+    def gather(self, per_trial: list[np.ndarray]) -> np.ndarray:
+        """From one array (row, ...) for each trial, the values of its test rows."""
+        return np.array(per_trial)[self.trial, self.row]

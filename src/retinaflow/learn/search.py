@@ -1,0 +1,97 @@
+"""From every candidate's scores to a leaderboard and each trial's shortlist."""
+
+import heapq
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from retinaflow.learn.auc import within_fold_auc
+from retinaflow.learn.candidates import Candidate, Scored, Split
+from retinaflow.learn.metrics import fold_metrics
+from retinaflow.learn.splits import UNUSED, Design
+
+MOST_MEMBERS = 200
+
+
+class Entry(NamedTuple):
+    """A candidate in one trial. `scores` (row, class) are inner predictions for the trial's training
+    rows, and for its test rows those of the model fitted to all training rows."""
+
+    candidate: Candidate
+    auc: float  # on the inner folds
+    scores: np.ndarray
+
+
+class Standings(NamedTuple):
+    """Every candidate's settings and plain cross-validated scores, and each trial's best entries."""
+
+    leaderboard: list[dict[str, Any]]
+    shortlists: list[list[Entry]]
+
+
+def best(entries: Iterable[Entry], count: int) -> list[Entry]:
+    """The `count` entries of greatest inner AUC, ties by candidate id."""
+    return heapq.nsmallest(count, entries, key=lambda entry: (-entry.auc, entry.candidate["id"]))
+
+
+def best_tenth(candidates: int) -> int:
+    """How many candidates to average: on a small cohort the single best is mostly luck."""
+    return min(MOST_MEMBERS, max(1, candidates // 10))
+
+
+def search(
+    score: Callable[[list[Split]], Iterable[Scored]],
+    y: np.ndarray,
+    design: Design,
+    keep: int = MOST_MEMBERS,
+) -> Standings:
+    """Score all candidates on the design's splits, holding only each trial's `keep` best."""
+    splits, lookup = design.splits()
+    return merge((_rank(block, y, design, lookup) for block in score(splits)), keep)
+
+
+def merge(parts: Iterable[Standings], keep: int = MOST_MEMBERS) -> Standings:
+    """The standings of several searches of one design, as if they had been one search."""
+    leaderboard: list[dict[str, Any]] = []
+    shortlists: list[list[Entry]] = []
+    for part in parts:
+        leaderboard += part.leaderboard
+        shortlists = [
+            [_detached(entry) for entry in best(held + new, keep)]
+            for held, new in zip(
+                shortlists or [[]] * len(part.shortlists), part.shortlists, strict=True
+            )
+        ]
+    return Standings(leaderboard, shortlists)
+
+
+def _detached(entry: Entry) -> Entry:
+    """A view would keep the scores of its whole block alive."""
+    return entry if entry.scores.base is None else entry._replace(scores=entry.scores.copy())
+
+
+def _rank(block: Scored, y: np.ndarray, design: Design, lookup: np.ndarray) -> Standings:
+    laid_out = np.concatenate(block.scores, axis=1)
+    finite = np.isfinite(laid_out.sum(axis=2))
+    shortlists = []
+    for role, positions in zip(design.roles, lookup, strict=True):
+        scores = laid_out.take(positions, axis=1)
+        areas = within_fold_auc(scores, y, role)
+        usable = np.flatnonzero(finite[:, positions[role != UNUSED]].all(axis=1))
+        shortlists.append([Entry(block.candidates[i], areas[i], scores[i]) for i in usable])
+
+    columns: dict[str, np.ndarray] = {}
+    fitted = finite[:, lookup[-1]].all(axis=1)
+    for name, values in fold_metrics(scores, y, design.roles[-1]).items():
+        columns[name] = np.where(fitted, values.mean(axis=1), np.nan)
+        columns[f"{name}_sd"] = np.where(fitted, values.std(axis=1), np.nan)
+    columns["failed_fits"] = np.sum(
+        [~np.isfinite(part.sum(axis=(1, 2))) for part in block.scores], axis=0
+    )
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    leaderboard = [
+        candidate | dict(zip(columns, row, strict=True))
+        for candidate, row in zip(block.candidates, rows, strict=True)
+    ]
+    return Standings(leaderboard, shortlists)

@@ -1,0 +1,143 @@
+"""Stratified folds that keep each patient whole, and the nested design built from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from retinaflow.learn.candidates import Split
+
+TEST, UNUSED = -1, -2
+FEWEST_FOLDS = 3  # one to test on, one to choose on, one to train on
+
+
+class TooFewPatients(ValueError):
+    """No honest estimate can be made from these rows."""
+
+
+def assign_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Each row's fold. A group stays in one fold, and each class is spread as evenly as it can be."""
+    _, group = np.unique(groups, return_inverse=True)
+    _, label = np.unique(y, return_inverse=True)
+    counts = np.zeros((group.max() + 1, label.max() + 1))
+    np.add.at(counts, (group, label), 1)
+    shares = counts / counts.sum(axis=0)
+    shuffled = np.random.default_rng(seed).permutation(len(counts))
+    # The groups that weigh most in their class go first, while there is room to balance them.
+    order = shuffled[np.argsort(-shares[shuffled].max(axis=1), kind="stable")]
+    filled = np.zeros((folds, counts.shape[1]))
+    fold_of_group = np.empty(len(counts), dtype=np.int64)
+    weights = shares / counts.sum(axis=0)
+    for member in order:
+        fold = np.lexsort((filled.sum(axis=1), filled @ weights[member]))[0]
+        fold_of_group[member] = fold
+        filled[fold] += counts[member]
+    return fold_of_group[group]
+
+
+def complete_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """As many folds as can each hold every class, `folds` at most."""
+    classes = np.unique(y)
+    patients = min(len(np.unique(groups[y == label])) for label in classes)
+    for count in range(min(folds, patients), FEWEST_FOLDS - 1, -1):
+        fold = assign_folds(y, groups, count, seed)
+        if all(len(np.unique(fold[y == label])) == count for label in classes):
+            return fold
+    raise TooFewPatients(f"each class needs {FEWEST_FOLDS} patients to train on, in separate folds")
+
+
+@dataclass(frozen=True)
+class Design:
+    """Who trains and who is tested in each trial of a nested validation.
+
+    A trial is one run of the whole procedure: choose on inner folds, then predict a test part.
+    `roles[trial, row]` is the row's inner fold, TEST or UNUSED, and `repeats[trial]` numbers the
+    pass over the data. The last trial has no test part: it chooses the final model.
+    """
+
+    roles: np.ndarray
+    repeats: np.ndarray
+
+    def splits(self) -> tuple[list[Split], np.ndarray]:
+        """The distinct fits that all trials need, and where each trial finds each row's score.
+
+        Trials share fits: leaving out folds i and j serves both. `lookup[trial, row]` indexes the
+        splits' test rows laid end to end.
+        """
+        needs: dict[bytes, list[tuple[int, np.ndarray]]] = {}
+        for trial, role in enumerate(self.roles):
+            for part in np.unique(role[role != UNUSED]):
+                train = np.flatnonzero((role >= 0) & (role != part))
+                needs.setdefault(train.tobytes(), []).append((trial, np.flatnonzero(role == part)))
+        splits, lookup, start = [], np.zeros(self.roles.shape, dtype=np.intp), 0
+        for key, uses in needs.items():
+            test = np.unique(np.concatenate([rows for _, rows in uses]))
+            for trial, rows in uses:
+                lookup[trial, rows] = start + np.searchsorted(test, rows)
+            splits.append(Split(np.frombuffer(key, dtype=np.intp).copy(), test))
+            start += len(test)
+        return splits, lookup
+
+    def outer_splits(self) -> list[Split]:
+        """Each trial's training and test rows, without the final trial."""
+        return [
+            Split(np.flatnonzero(role >= 0), np.flatnonzero(role == TEST))
+            for role in self.roles[:-1]
+        ]
+
+
+def nested_design(
+    y: np.ndarray,
+    groups: np.ndarray,
+    *,
+    folds: int = 10,
+    repeats: int = 1,
+    seed: int = 0,
+    test_parts: np.ndarray | None = None,
+    final_folds: int | None = None,
+) -> Design:
+    """Repeated k-fold whose inner folds are the other outer ones, or else the given test parts.
+
+    `test_parts` numbers each row's outer part, with -1 for rows that only ever train.
+    """
+    roles, passes = [], []
+    for repeat in range(repeats):
+        if test_parts is None:
+            fold = complete_folds(y, groups, folds, seed + repeat)
+            trials = [np.where(fold == part, TEST, fold) for part in np.unique(fold)]
+        else:
+            trials = [
+                _hold_out(test_parts == part, y, groups, folds, seed + repeat)
+                for part in np.unique(test_parts[test_parts >= 0])
+            ]
+        roles += trials
+        passes += [repeat] * len(trials)
+    roles.append(complete_folds(y, groups, final_folds or folds, seed))
+    return Design(np.array(roles, dtype=np.int16), np.array(passes))
+
+
+def _hold_out(
+    test: np.ndarray, y: np.ndarray, groups: np.ndarray, folds: int, seed: int
+) -> np.ndarray:
+    train = ~np.isin(groups, groups[test])
+    if len(np.unique(y[train])) < len(np.unique(y)):
+        raise TooFewPatients("a held-out part takes every patient of a class with it")
+    role = np.where(test, TEST, UNUSED)
+    role[train] = complete_folds(y[train], groups[train], folds, seed)
+    return role
+
+
+def permute_labels(y: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
+    """Labels dealt out again patient by patient, so that a patient's rows stay as alike as before."""
+    rng = np.random.default_rng(seed)
+    order = np.argsort(groups, kind="stable")
+    patients = np.split(order, np.flatnonzero(groups[order][1:] != groups[order][:-1]) + 1)
+    uniform = all(np.ptp(y[rows]) == 0 for rows in patients)
+    # Patients with mixed labels can only swap with those who have as many rows.
+    kinds = np.array([0 if uniform else len(rows) for rows in patients])
+    permuted = y.copy()
+    for kind in np.unique(kinds):
+        alike = np.flatnonzero(kinds == kind)
+        for taker, giver in zip(alike, rng.permutation(alike), strict=True):
+            labels = rng.permutation(y[patients[giver]])
+            permuted[patients[taker]] = np.resize(labels, len(patients[taker]))
+    return permuted
