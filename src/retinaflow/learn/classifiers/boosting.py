@@ -1,0 +1,131 @@
+"""AdaBoost, LightGBM and XGBoost. All are stored as trees whose values add up to log odds."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from retinaflow.learn.candidates import Arrays
+from retinaflow.learn.classifiers import cart
+from retinaflow.learn.classifiers.rows import Rows, softmax
+
+
+def boosted(arrays: Arrays, x: np.ndarray) -> np.ndarray:
+    return softmax(cart.total(arrays, x) + arrays["intercept"])
+
+
+def fit_adaboost(rows: Rows, rounds: int = 100, rate: float = 1.0, tune_folds: int = 0) -> Arrays:
+    """SAMME on stumps. With `tune_folds`, for the number of rounds with the least error.
+
+    That error is kept as `cv_error` for rounds from 1, and the choice as `tuned_rounds`.
+    """
+    tuned = {}
+    if folds := rows.folds(tune_folds):
+        wrong = np.zeros(rounds)
+        for train, test in folds:
+            votes = np.zeros((len(test.y), rows.classes))
+            for done, stump in enumerate(_stumps(train, rounds, rate)):
+                votes += cart.total(stump, test.x)
+                mistakes = np.sum(votes.argmax(axis=1) != test.y)
+                wrong[done] += mistakes
+            wrong[done + 1 :] += mistakes
+        rounds -= int(wrong[::-1].argmin())  # a tie goes to more rounds, whose scores are finer
+        tuned = {"cv_error": wrong / len(rows.y), "tuned_rounds": np.array(rounds)}
+    stumps = _stumps(rows, rounds, rate)
+    # scikit-learn's scale, on which the scores do not grow with the number of rounds
+    scale = rows.classes / (rows.classes - 1) ** 2 / sum(stump["value"].max() for stump in stumps)
+    arrays = cart.join(stumps)
+    return arrays | tuned | {"value": arrays["value"] * scale, "intercept": np.zeros(rows.classes)}
+
+
+def _stumps(rows: Rows, rounds: int, rate: float) -> list[Arrays]:
+    """One stump or more, whose values are their say for the class that they choose."""
+    grower, stumps = cart.Grower(rows), []
+    weight = np.ones(len(rows.y))
+    for _ in range(rounds):
+        weight /= weight.sum()
+        stump = grower.grow(weight, depth=1)
+        wrong = cart.total(stump, rows.x).argmax(axis=1) != rows.y
+        error = weight @ wrong
+        last = not 0 < error < 1 - 1 / rows.classes - 1e-12  # perfect, or no better than chance
+        say = 1.0 if last else rate * np.log((1 - error) / error * (rows.classes - 1))
+        if not (last and stumps):
+            choice = stump["value"].argmax(axis=1)
+            stumps.append(stump | {"value": say * np.eye(rows.classes)[choice]})
+        if last:
+            break
+        weight[wrong] *= np.exp(say)
+    return stumps
+
+
+def fit_lightgbm(
+    rows: Rows, rounds: int = 100, depth: int = 1, leaves: int = 31, rate: float = 0.1
+) -> Arrays:
+    import lightgbm
+
+    parameters = {
+        "objective": "binary" if rows.classes == 2 else "multiclass",
+        "num_class": 1 if rows.classes == 2 else rows.classes,
+        "max_depth": depth,
+        "num_leaves": leaves,
+        "learning_rate": rate,
+        "num_threads": 1,
+        "deterministic": True,
+        "force_col_wise": True,
+        "feature_pre_filter": False,
+        "verbosity": -1,
+    }
+    data = lightgbm.Dataset(rows.x, rows.y)
+    booster = lightgbm.train(parameters, data, rounds, keep_training_booster=True)
+    trees = []
+    for number, tree in enumerate(booster.dump_model()["tree_info"]):
+        nodes, children = [tree["tree_structure"]], []
+        for node in nodes:  # which grows as it is read
+            children.append((len(nodes), len(nodes) + 1))
+            nodes += [node[side] for side in ("left_child", "right_child") if side in node]
+        feature = [node.get("split_feature", -1) for node in nodes]
+        threshold = [node.get("threshold", 0) for node in nodes]
+        value = [node.get("leaf_value", 0) for node in nodes]
+        trees.append(_class_tree(feature, threshold, children, value, number, rows.classes))
+    return cart.join(trees) | {"intercept": np.zeros(rows.classes)}
+
+
+def fit_xgboost(rows: Rows, rounds: int = 80, depth: int = 8, rate: float = 0.05) -> Arrays:
+    import xgboost
+
+    parameters = {"max_depth": depth, "eta": rate, "nthread": 1, "objective": "binary:logistic"}
+    if rows.classes > 2:
+        parameters |= {"objective": "multi:softprob", "num_class": rows.classes}
+    # Starting from the prior ourselves: XGBoost's own intercept differs between its releases.
+    prior = np.log(np.bincount(rows.y))
+    prior -= prior[0]
+    start = np.tile(prior[1:] if rows.classes == 2 else prior, (len(rows.y), 1))
+    data = xgboost.DMatrix(rows.x, rows.y, base_margin=start, nthread=1)
+    model = json.loads(xgboost.train(parameters, data, rounds).save_raw("json"))
+    trees = []
+    for number, tree in enumerate(model["learner"]["gradient_booster"]["model"]["trees"]):
+        children = np.column_stack([tree["left_children"], tree["right_children"]])
+        feature = np.where(children[:, 0] < 0, -1, tree["split_indices"])
+        value = np.array(tree["split_conditions"], np.float32)  # a threshold, except at a leaf
+        threshold = np.nextafter(value, np.float32(-np.inf))  # it sends equal values right
+        trees.append(_class_tree(feature, threshold, children, value, number, rows.classes))
+    return cart.join(trees) | {"intercept": prior}
+
+
+def xgboost(arrays: Arrays, x: np.ndarray) -> np.ndarray:
+    """XGBoost's thresholds are training values in single precision, so round as it does."""
+    return boosted(arrays, x.astype(np.float32).astype(float))
+
+
+def _class_tree(
+    feature: Any, threshold: Any, children: Any, value: Any, number: int, classes: int
+) -> Arrays:
+    """Boosters grow a tree for each class in turn, or for the second of two classes."""
+    values = np.zeros((len(value), classes))
+    values[:, 1 if classes == 2 else number % classes] = value
+    return {
+        "feature": np.array(feature, np.int32),
+        "threshold": np.array(threshold, float),
+        "children": np.array(children, np.int32),
+        "value": values,
+    }
