@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageSequence, UnidentifiedImageError
 
 from retinaflow.errors import InputError, Problem
 
@@ -113,7 +113,18 @@ def _pillow_pages(path: str | Path, limit: int | None) -> Iterator[np.ndarray]:
         _check_size(path, len(numbers), *size)
         for number in numbers[:limit]:
             image.seek(number)
-            yield _deep_colour(path, number) if _is_deep_colour(image) else _pixels(image)
+            if not _is_deep_colour(image):
+                yield _pixels(image)
+            elif _tag(image, _TAG.PlanarConfiguration) == 2:  # OpenCV scrambles separate planes
+                import tifffile
+
+                yield np.moveaxis(tifffile.imread(path, key=number), 0, 2)
+            else:
+                yield _deep_colour(path, number)
+
+
+def _tag(image: Image.Image, tag: int) -> object:
+    return getattr(image, "tag_v2", {}).get(tag)
 
 
 def _pixels(image: Image.Image) -> np.ndarray:
@@ -122,16 +133,17 @@ def _pixels(image: Image.Image) -> np.ndarray:
     elif image.mode not in ("L", "LA", "RGB", "RGBA", "F") and not image.mode.startswith("I"):
         image = image.convert("RGBA")
     pixels = np.array(image)
-    white_is_zero = getattr(image, "tag_v2", {}).get(_TAG.PhotometricInterpretation) == 0
+    white_is_zero = _tag(image, _TAG.PhotometricInterpretation) == 0
     if white_is_zero and image.mode.startswith("I;16"):  # Pillow turns only 8 bits round
         pixels = ~pixels
     return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
 
 
-def _is_deep_colour(image: Image.Image) -> bool:
+def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
     """Whether it has several channels of 16 bits, which Pillow would cut to 8."""
-    bits = getattr(image, "tag_v2", {}).get(_TAG.BitsPerSample, ())
-    return len(image.getbands()) > 1 and (16 in bits or ";16" in str(image.tile[0].args))
+    if image.format not in ("PNG", "TIFF") or len(image.getbands()) == 1:
+        return False
+    return "16" in str(_tag(image, _TAG.BitsPerSample) or image.tile[0].args)
 
 
 def _deep_colour(path: str | Path, page: int) -> np.ndarray:

@@ -1,0 +1,109 @@
+import csv
+from datetime import date, time, timedelta
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from retinaflow.errors import InputError
+from retinaflow.io.tables import MAX_ROWS, read_csv, read_table, write_csv
+
+CLEAN = "sample,label,path\n007,Zoë,a/b.png\n1e5,NA,c.png\n"
+CELLS = [
+    {"sample": "007", "label": "Zoë", "path": "a/b.png"},
+    {"sample": "1e5", "label": "NA", "path": "c.png"},
+]
+FORMS = {
+    "clean": CLEAN.encode(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "windows code page": CLEAN.encode("cp1252"),
+    "excel's unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows line ends": CLEAN.replace("\n", "\r\n").encode(),
+    "old mac line ends": CLEAN.replace("\n", "\r").encode(),
+    "semicolons": CLEAN.replace(",", ";").encode(),
+    "separator line": ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
+    "stray spaces": CLEAN.replace(",", "\u00a0, ").encode(),
+    "headers in capitals": CLEAN.replace("sample,label", "Sample,LABEL ").encode(),
+    "title rows": ("Sample,list,of,the,clinic\n\n" + CLEAN).encode(),
+    "empty rows and columns": CLEAN.replace("\n", ",\n,,,\n").encode(),
+    "accents as macos stores them": CLEAN.replace("ë", "e\u0308").encode(),
+    "header repeated": CLEAN.replace("1e5", "sample,label,path\n1e5").encode(),
+}
+
+
+def read(path, data=None):
+    if data is not None:
+        path.write_bytes(data)
+    return read_table(path, {"sample", "label", "path"})
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_clean_cells(tmp_path, form):
+    assert list(read(tmp_path / "s.csv", FORMS[form]).rows.values()) == CELLS
+
+
+def test_a_workbook_reads_as_it_looks(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on each sample"])
+    sheet = book.create_sheet("eyes")
+    for row in [
+        ["Our cohort"],
+        [],
+        [None, "Sample", "Label", "seen", "at"],
+        [None, 10301, "DR", date(2024, 2, 1), time(0, 1, 30)],
+        [None, "007", None, 0.1 + 0.2, timedelta(hours=25, seconds=5)],
+    ]:
+        sheet.append(row)
+    sheet.merge_cells("C4:C5")
+    book.copy_worksheet(sheet).title = "more eyes"
+    book.save(tmp_path / "s.xlsx")
+    table = read(tmp_path / "s.xlsx")
+    assert table.rows == {
+        4: {"sample": "10301", "label": "DR", "seen": "2024-02-01", "at": "00:01:30"},
+        5: {"sample": "007", "label": "DR", "seen": "0.3", "at": "25:00:05"},
+    }
+    assert table.unread == ("more eyes",)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "has no rows"),
+        (b"sample,path\n", "has no rows"),
+        (b"sample,path,Path\na,b,c\n", "two columns named 'path'"),
+        (b"sample,age\na,1\nb,3,5\n", "row 3: has more cells"),
+        (b'sample,path\na,"b\nc,d\n', "row 2: has a quotation mark"),
+        (b"PK\x03\x04 cut short", "damaged"),
+        (np.random.default_rng(0).bytes(2000), "not a table"),
+        (b"sample\n" + b"a\n" * MAX_ROWS, "more than 200,000 rows"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_table_is_refused(tmp_path, data, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "s.csv", data)
+
+
+def test_formulas_are_written_as_text_and_numbers_as_numbers(tmp_path):
+    frame = pd.DataFrame({"sample": ["=1+1", "@a", "-5"], "+x": [-1.5, 2, 3], "y": ["-a", -1, "b"]})
+    write_csv(frame, tmp_path / "t.csv")
+    assert list(csv.reader((tmp_path / "t.csv").read_text().splitlines())) == [
+        ["sample", "'+x", "y"],
+        ["'=1+1", "-1.5", "'-a"],
+        ["'@a", "2.0", "-1"],
+        ["-5", "3.0", "b"],
+    ]
+
+
+@given(
+    st.lists(st.text("'=+-@ 07e.,\"\né") | st.sampled_from(["NA", "007", "1e5"]), max_size=5),
+    st.floats(allow_infinity=False),
+)
+def test_our_tables_come_back_unchanged(tmp_path_factory, ids, value):
+    path = tmp_path_factory.getbasetemp() / "t.csv"
+    frame = pd.DataFrame({"sample": pd.Series(ids, dtype="str"), "=p": value, "n": 3})
+    write_csv(frame, path)
+    pd.testing.assert_frame_equal(read_csv(path), frame, check_exact=True, check_dtype=bool(ids))
