@@ -40,7 +40,8 @@ def fit_adaboost(rows: Rows, rounds: int = 100, rate: float = 1.0, tune_folds: i
 
 def _stumps(rows: Rows, rounds: int, rate: float) -> list[Arrays]:
     """One stump or more, whose values are their say for the class that they choose."""
-    grower, stumps = cart.Grower(rows), []
+    grower = cart.Grower(rows)
+    stumps: list[Arrays] = []
     weight = np.ones(len(rows.y))
     for _ in range(rounds):
         weight /= weight.sum()

@@ -68,7 +68,8 @@ def fit_random_forest(
     errors = np.empty((len(counts), trees))
     least = np.inf
     for count, error in zip(counts, errors, strict=True):
-        grown, votes = [], np.zeros((len(rows.y), rows.classes))
+        grown: list[Arrays] = []
+        votes = np.zeros((len(rows.y), rows.classes))
         wrong = np.ones(len(rows.y), bool)  # until a tree has left the row out
         for tree, out in _bagged(rows, trees, depth, int(count)):
             votes[out] += cart.total(tree, rows.x[out])

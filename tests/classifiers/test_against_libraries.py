@@ -1,0 +1,114 @@
+"""Each classifier beside the library that defines it."""
+
+import lightgbm
+import numpy as np
+import pytest
+import xgboost
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
+from sklearn.datasets import make_classification
+from sklearn.preprocessing import StandardScaler
+
+from retinaflow.learn.classifiers import fit, predict
+
+
+def problem(classes, rows=150, seed=0):
+    """Standardised training rows, their classes, and new rows with theirs."""
+    x, y = make_classification(
+        rows + 400, 8, n_informative=4, n_classes=classes, flip_y=0.05, random_state=seed
+    )
+    x = StandardScaler().fit(x[:rows]).transform(x)
+    return x[:rows], y[:rows], x[rows:], y[rows:]
+
+
+def ours(kind, settings, x, y):
+    return fit(kind, settings, x, y, np.arange(len(y)), seed=0)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    ("kind", "settings", "reference"),
+    [
+        ("logistic_regression", {"C": 0.3}, linear_model.LogisticRegression(C=0.3, tol=1e-10)),
+        ("naive_bayes", {}, naive_bayes.GaussianNB()),
+        ("knn", {"k": 7}, neighbors.KNeighborsClassifier(7)),
+        ("decision_tree", {"depth": 2}, tree.DecisionTreeClassifier(max_depth=2, random_state=0)),
+        (
+            "decision_tree",
+            {"criterion": "entropy", "min_split": 50},
+            tree.DecisionTreeClassifier(criterion="entropy", min_samples_split=50, random_state=0),
+        ),
+        ("adaboost", {"rounds": 30}, ensemble.AdaBoostClassifier(n_estimators=30, random_state=0)),
+        ("lightgbm", {"depth": 3}, lightgbm.LGBMClassifier(max_depth=3, n_jobs=1, verbosity=-1)),
+    ],
+)
+def test_probabilities_match(kind, settings, reference, classes):
+    x, y, new, _ = problem(classes)
+    expected = reference.fit(x, y).predict_proba(new)
+    assert predict(kind, ours(kind, settings, x, y), new) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_xgboost_matches_even_on_its_thresholds(classes):
+    x, y, new, _ = problem(classes)
+    new = np.vstack([new, x])
+    reference = xgboost.XGBClassifier(n_estimators=80, max_depth=8, learning_rate=0.05, n_jobs=1)
+    expected = reference.fit(x, y).predict_proba(new)
+    assert predict("xgboost", ours("xgboost", {}, x, y), new) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_svm_margins_match(kernel):
+    x, y, new, _ = problem(2)
+    scores = predict(f"{kernel}_svm", ours(f"{kernel}_svm", {"C": 2}, x, y), new)
+    expected = svm.SVC(kernel=kernel, C=2, tol=1e-6).fit(x, y).decision_function(new)
+    assert np.log(scores[:, 1] / scores[:, 0]) / 2 == pytest.approx(expected, abs=0.02)
+
+
+def test_svm_decides_among_three_classes_as_libsvm_does():
+    x, y, new, _ = problem(3)
+    decided = predict("rbf_svm", ours("rbf_svm", {"scale": 2}, x, y), new).argmax(axis=1)
+    assert np.mean(decided == svm.SVC(gamma=1 / (8 * 2**2)).fit(x, y).predict(new)) > 0.97
+
+
+def test_regression_tree_predicts_the_class_number():
+    x, y, new, _ = problem(3)
+    scores = predict("regression_tree", ours("regression_tree", {"depth": 2}, x, y), new)
+    expected = tree.DecisionTreeRegressor(max_depth=2, random_state=0).fit(x, y).predict(new)
+    assert scores @ [0, 1, 2] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("kind", "reference"),
+    [
+        ("random_forest", ensemble.RandomForestClassifier(200, random_state=0)),
+        ("extra_trees", ensemble.ExtraTreesClassifier(200, random_state=0)),
+        ("bagging", ensemble.RandomForestClassifier(200, max_features=None, random_state=0)),
+    ],
+)
+def test_forests_match_within_their_randomness(kind, reference):
+    x, y, new, _ = problem(3)
+    arrays = ours(kind, {"trees": 1000}, x, y)
+    reference.fit(x, y)
+    assert np.abs(predict(kind, arrays, new) - reference.predict_proba(new)).mean() < 0.028
+    assert arrays["importance"] == pytest.approx(reference.feature_importances_, abs=0.015)
+    nodes = np.mean([member.tree_.node_count for member in reference.estimators_])
+    assert len(arrays["feature"]) / 1000 == pytest.approx(nodes, rel=0.04)
+
+
+def test_out_of_bag_error_matches():
+    x, y, _, _ = problem(2, rows=600)
+    arrays = ours("random_forest", {"trees": 150, "tune_features": []}, x, y)
+    reference = ensemble.RandomForestClassifier(150, oob_score=True, random_state=0).fit(x, y)
+    assert arrays["oob_error"][0, -1] == pytest.approx(1 - reference.oob_score_, abs=0.02)
+
+
+@given(st.integers(0, 10_000), st.integers(4, 40), st.sampled_from(["gini", "entropy"]))
+def test_a_full_tree_gives_each_distinct_row_its_class_shares(seed, rows, criterion):
+    random = np.random.default_rng(seed)
+    x, y = random.integers(3, size=(rows, 2)).astype(float), random.integers(3, size=rows)
+    same = (x[:, None] == x).all(axis=2)
+    expected = same @ np.eye(y.max() + 1)[y] / same.sum(axis=1, keepdims=True)
+    arrays = ours("decision_tree", {"criterion": criterion}, x, y)
+    assert predict("decision_tree", arrays, x) == pytest.approx(expected)
