@@ -45,6 +45,12 @@ def test_each_form_gives_the_clean_cells(tmp_path, form):
     assert list(read(tmp_path / "s.csv", FORMS[form]).rows.values()) == CELLS
 
 
+@pytest.mark.parametrize("word", ["固丑邻涸固丑", "Маво", "12 µm, 28 ㎡ ✅"])
+def test_rare_letters_are_not_taken_for_another_encoding(tmp_path, word):
+    table = read(tmp_path / "s.csv", f"sample;label\n1;{word}\n".encode())
+    assert table.rows[2]["label"] == word
+
+
 def test_a_workbook_reads_as_it_looks(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes on each sample"])

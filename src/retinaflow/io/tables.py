@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -25,6 +26,7 @@ MAX_BYTES = 64 * 2**20
 TEXT_COLUMNS = ("sample", "patient", "label", "predicted")
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # nearly any bytes are valid in the last
 _TITLE_ROWS = 50  # how far down the header may lie
 _INVISIBLE = re.compile("[\0\u200b\u200e\u200f\u202a\u202c\ufeff]")
 # Leading apostrophes count, so that adding one can always be undone.
@@ -129,7 +131,8 @@ def _header(grid: Iterable[list[str]], expected: Collection[str]) -> tuple[tuple
 
 
 def _delimited(path: Path, data: bytes, expected: Collection[str]) -> tuple[str, Grid]:
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    valid = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    decoded = min(valid, key=lambda match: match.encoding == "cp1252", default=None)
     if decoded is None:
         raise _refusal(path, "is not a table in a known encoding", "Save it as CSV UTF-8 or .xlsx")
     text = _cleaned(str(decoded))
