@@ -147,6 +147,12 @@ def test_a_stack_gives_pages_but_no_single_picture(path, writer):
         read_image(path)
 
 
+def test_a_page_of_another_size_is_not_dropped(path):
+    Image.fromarray(GREY).save(path, "TIFF", append_images=[Image.fromarray(GREY[1:])])
+    with pytest.raises(InputError, match="different sizes"):
+        read_pages(path)
+
+
 @pytest.mark.parametrize("side", [8193, 10_000, 100_000])
 def test_too_many_pixels_are_refused_from_the_header(path, side):
     pillow(GREY, "PNG")(path)

@@ -106,11 +106,14 @@ def _pages(path: str | Path, limit: int | None = None) -> list[np.ndarray]:
 
 def _pillow_pages(path: str | Path, limit: int | None) -> Iterator[np.ndarray]:
     with Image.open(path, formats=FORMATS) as image:
-        size, numbers = image.size, [0]
-        if image.format == "TIFF":
-            pages = enumerate(ImageSequence.Iterator(image))
-            numbers = [number for number, page in pages if page.size == size]
-        _check_size(path, len(numbers), *size)
+        pages = ImageSequence.Iterator(image) if image.format == "TIFF" else [image]
+        sizes = [page.size for page in pages]
+        width, height = max(sizes)
+        # Pages of under half the size both ways are thumbnails.
+        numbers = [n for n, (w, h) in enumerate(sizes) if 2 * w > width or 2 * h > height]
+        if any(sizes[number] != (width, height) for number in numbers):
+            raise _refusal(path, "holds pictures of different sizes", "Save them at one size")
+        _check_size(path, len(numbers), height, width)
         for number in numbers[:limit]:
             image.seek(number)
             if not _is_deep_colour(image):
