@@ -1,0 +1,146 @@
+"""How each pixel of a registered angiogram brightens and fades.
+
+The features follow "Automatic Characterization of Classic Choroidal Neovascularization by Using
+AdaBoost for Supervised Learning". A sequence is a (T, H, W) array, NaN where a frame does not cover
+a pixel, with its T ascending times in seconds since the injection.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+BOUNDS_S = (30.0, 60.0, 150.0, 300.0)  # between the five phases
+MIN_PHASES = 3  # with fewer, the rise and the fall of a curve cannot both be seen
+MIN_CONTRAST = 0.1  # of the sequence's range; a flatter neighbourhood has no bright part
+
+
+def feature_names(bounds: Sequence[float] = BOUNDS_S, growth: bool = False) -> list[str]:
+    phases = phase_names(bounds)
+    names = [f"{kind} {phase}" for kind in ("intensity", "change") for phase in phases]
+    return [*names, "slope", "intercept", *["late growth"] * growth]
+
+
+def phase_names(bounds: Sequence[float] = BOUNDS_S) -> list[str]:
+    spans = zip((0, *bounds), bounds, strict=False)
+    return [*(f"{start:g}–{end:g} s" for start, end in spans), f"after {bounds[-1]:g} s"]
+
+
+def phase_of(times: np.ndarray, bounds: Sequence[float] = BOUNDS_S) -> np.ndarray:
+    """Each time's phase, from 0. A time on a bound belongs to the phase that it ends."""
+    return np.searchsorted(bounds, times)
+
+
+def features(
+    frames: np.ndarray, times: np.ndarray, bounds: Sequence[float] = BOUNDS_S, growth: bool = False
+) -> np.ndarray:
+    """(F, H, W) features in the order of `feature_names`, NaN where they cannot be had.
+
+    Intensity is scaled to 0–1 over the whole sequence. A change is 0.5 for none, and 1 for a rate
+    that would climb the whole range in the length of its phase; it needs two frames there. The line
+    needs a frame in the first two phases and one in the last two. A pixel seen in fewer than
+    MIN_PHASES phases has no features.
+    """
+    scaled = unit_range(frames)
+    phase = phase_of(times, bounds)
+    members = [phase == n for n in range(len(bounds) + 1)]
+    lengths = np.diff([0, *bounds, 2 * bounds[-1]])
+    means = np.stack([_mean(scaled[chosen]) for chosen in members])
+    changes = [
+        np.clip(0.5 + _rate(scaled[chosen], times[chosen]) * length / 2, 0, 1)
+        for chosen, length in zip(members, lengths, strict=True)
+    ]
+    seen = np.isfinite(means)
+    whole = seen[:2].any(axis=0) & seen[-2:].any(axis=0)
+    maps = [*means, *changes, *np.where(whole, fit_line(scaled, times), np.nan)]
+    if growth:
+        maps.append(late_growth(means[len(means) // 2], means[-1]))
+    return np.where(seen.sum(axis=0) >= MIN_PHASES, maps, np.nan).astype(np.float32)
+
+
+def unit_range(values: np.ndarray) -> np.ndarray:
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    return (values - low) / ((high - low) or 1)
+
+
+def fit_line(frames: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """(2, ...): the least-squares slope per second and the intercept of (T, ...) intensities."""
+    when = np.where(
+        np.isnan(frames), np.nan, np.float32(times).reshape(-1, *[1] * (frames.ndim - 1))
+    )
+    mean_time = _mean(when)
+    lag = when - mean_time
+    with np.errstate(invalid="ignore"):
+        slope = _mean(lag * frames) / _mean(lag * lag)
+    return np.stack([slope, _mean(frames) - slope * mean_time])
+
+
+def late_growth(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """The gain in the bright share of each pixel's neighbourhood, between two images in 0–1.
+
+    Bright means nearer the neighbourhood's greatest value than its least, so a stain that
+    brightens within its borders scores 0, and a leak that spreads scores above it.
+    """
+    window = np.ones((earlier.shape[1] // 16 * 2 + 1,) * 2, np.uint8)
+    seen = np.isfinite(earlier + later)
+
+    def bright(image: np.ndarray) -> np.ndarray:
+        smooth = cv2.medianBlur(np.where(seen, image, 0).astype(np.float32), 5)
+        high, low = cv2.dilate(smooth, window), cv2.erode(np.where(seen, smooth, 1), window)
+        return (smooth > np.maximum((high + low) / 2, low + MIN_CONTRAST)).astype(np.float32)
+
+    return np.where(seen, cv2.blur(bright(later) - bright(earlier), window.shape), np.nan)
+
+
+def training_pixels(maps: np.ndarray, lesion: np.ndarray) -> np.ndarray:
+    """Where to train: every lesion pixel that has features, and a lattice of about as many others.
+
+    An eye with a small lesion, or none, still gives one background pixel in 256.
+    """
+    usable = np.isfinite(maps).any(axis=0)
+    inside, outside = usable & lesion, usable & ~lesion
+    return inside | _thinned(outside, max(inside.sum(), outside.sum() / 256))
+
+
+def look_alikes(maps: np.ndarray, lesion: np.ndarray) -> np.ndarray:
+    """The hundredth of the background that is brightest late on, clear of the lesion's halo.
+
+    An even lattice all but misses the disc, and a model that has not seen it outlines it.
+    """
+    late = _mean(maps[3:5].astype(np.float32))
+    halo = np.ones((lesion.shape[1] // 50 * 2 + 1,) * 2, np.uint8)
+    clear = np.isfinite(late) & (cv2.dilate(lesion.astype(np.uint8), halo) == 0)
+    if not clear.any():
+        return clear
+    return clear & (late > np.percentile(late[clear], 99))
+
+
+def _thinned(mask: np.ndarray, count: float) -> np.ndarray:
+    spacing = max(1, round(np.sqrt(mask.sum() / max(count, 1))))
+    thinned = np.zeros_like(mask)
+    thinned[::spacing, ::spacing] = mask[::spacing, ::spacing]
+    return thinned
+
+
+def region_curve(frames: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """A region's mean intensity in each frame; NaN in a frame that misses over a tenth of it."""
+    values = frames[:, region].astype(np.float64)
+    covered = np.isfinite(values).sum(axis=1) >= 0.9 * region.sum()
+    return np.where(covered, _mean(values.T), np.nan)
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
+    """Along the first axis, of the values that are there."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0, dtype=values.dtype)
+
+
+def _rate(frames: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The mean change per second, from the first to the last frame that covers each pixel."""
+    if len(frames) < 2:
+        return np.full(frames.shape[1:], np.nan, np.float32)
+    seen = np.isfinite(frames)
+    ends = np.stack([seen.argmax(axis=0), len(frames) - 1 - seen[::-1].argmax(axis=0)])
+    first, last = np.take_along_axis(frames, ends, axis=0)
+    with np.errstate(invalid="ignore"):
+        return (last - first) / (times[ends[1]] - times[ends[0]])
