@@ -1,0 +1,62 @@
+"""LIME for tables (Ribeiro, Singh and Guestrin 2016), with its usual quartile bins and kernel."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+
+def explain(
+    predict: Callable[[np.ndarray], np.ndarray],
+    train: np.ndarray,
+    rows: np.ndarray,
+    seed: int,
+    samples: int = 5000,
+) -> np.ndarray:
+    """Weights (rows, classes, features): how much it adds to a class's probability that a feature
+    lies in the row's own quartile of `train`. A NaN stands for the training median.
+
+    `predict` maps (n, features) to (n, classes). The perturbed samples come from `train` alone, so
+    one batch of predictions serves all rows, and no row's weights depend on the other rows.
+    """
+    random = np.random.default_rng(seed)
+    rows = rows.astype(float)
+    drawn = np.empty((samples - 1, train.shape[1]))
+    drawn_bin, row_bin = np.empty(drawn.shape, np.int8), np.empty(rows.shape, np.int8)
+    for feature, column in enumerate(train.T):
+        known = column[np.isfinite(column)] if np.isfinite(column).any() else np.zeros(1)
+        rows[~np.isfinite(rows[:, feature]), feature] = np.median(known)
+        cuts = np.unique(np.percentile(known, [25, 50, 75]))
+        row_bin[:, feature] = np.searchsorted(cuts, rows[:, feature])
+        drawn_bin[:, feature], drawn[:, feature] = _draw(known, cuts, len(drawn), random)
+    drawn_scores, row_scores = np.split(predict(np.vstack([drawn, rows])), [len(drawn)])
+    return np.array(
+        [
+            _local_fit(np.vstack([bins, drawn_bin]) == bins, np.vstack([scores, drawn_scores]))
+            for bins, scores in zip(row_bin, row_scores, strict=True)
+        ]
+    )
+
+
+def _draw(
+    known: np.ndarray, cuts: np.ndarray, count: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bins as often as in training, and in each a value from its own truncated Gaussian."""
+    known_bin = np.searchsorted(cuts, known)
+    sizes = np.maximum(np.bincount(known_bin), 1)
+    mean = np.bincount(known_bin, known) / sizes
+    spread = np.sqrt(np.bincount(known_bin, (known - mean[known_bin]) ** 2) / sizes) + 1e-11
+    limits = np.concatenate([[known.min()], cuts, [known.max()]])
+    low, high = (ndtr((limits[side:][: len(sizes)] - mean) / spread) for side in (0, 1))
+    bins = random.choice(known_bin, count)
+    share = low[bins] + (high - low)[bins] * random.random(count)
+    return bins, mean[bins] + spread[bins] * ndtri(share.clip(1e-12, 1 - 1e-12))
+
+
+def _local_fit(same: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Ridge regression of scores on which bins are the row's own, weighted by how many are."""
+    features = same.shape[1]
+    weight = np.exp(-(features - same.sum(axis=1)) / (2 * 0.75**2 * features))
+    root = np.sqrt(weight)[:, None]
+    design = (same - weight @ same / weight.sum()) * root
+    return np.linalg.solve(design.T @ design + np.eye(features), design.T @ (scores * root)).T

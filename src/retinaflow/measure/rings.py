@@ -1,0 +1,81 @@
+"""Concentric rings around a point, and the statistics of an image inside each."""
+
+from math import ceil
+
+import numpy as np
+from numba import njit
+
+PERCENTILES = tuple(range(10, 100, 10))
+MOST_RINGS = 100
+
+
+def ring_edges(width: float, radius: float) -> np.ndarray:
+    """Radii from 0 to `radius` in steps of `width`. The last ring may be narrower."""
+    return np.minimum(width * np.arange(ceil(radius / width - 1e-9) + 1), radius).astype(float)
+
+
+def ring_map(shape: tuple[int, ...], centre: tuple[float, float], edges: np.ndarray) -> np.ndarray:
+    """Each pixel's ring, from 0, or the number of rings for a pixel outside them all.
+
+    `centre` is (x, y), with the first pixel's middle at (0, 0). A pixel is in ring k if its middle
+    lies at `edges[k]` or further, and nearer than `edges[k + 1]`.
+    """
+    if len(edges) > MOST_RINGS + 1:
+        raise ValueError(f"at most {MOST_RINGS} rings can be measured")
+    if edges[0] != 0 or not np.isfinite(centre).all():
+        raise ValueError("rings start from radius 0 at a finite centre")
+    across = (np.arange(shape[1], dtype=float) - centre[0]) ** 2
+    down = (np.arange(shape[0], dtype=float) - centre[1]) ** 2
+    return _ring_map(across, down, np.append(edges**2, np.inf))
+
+
+def ring_percentiles(image: np.ndarray, rings: np.ndarray, count: int) -> np.ndarray:
+    """The `PERCENTILES` of each ring as (count, 9), as numpy defines them; NaN if it is empty."""
+    found = np.full((count, len(PERCENTILES)), np.nan)
+    if image.dtype not in (np.uint8, np.uint16):
+        for ring in range(count):
+            if (values := image[rings == ring]).size:
+                found[ring] = np.percentile(values, PERCENTILES)
+        return found
+    for ring, below in enumerate(_histograms(image, rings, count).cumsum(axis=1)):
+        if below[-1]:
+            rank = (below[-1] - 1) * np.array(PERCENTILES) / 100
+            low, high = np.searchsorted(below, [np.floor(rank), np.ceil(rank)], side="right")
+            found[ring] = low + (high - low) * (rank % 1)
+    return found
+
+
+def ring_means(values: np.ndarray, rings: np.ndarray, count: int) -> np.ndarray:
+    """The mean of `values` in each ring. NaN for an empty ring."""
+    sizes = np.bincount(rings.ravel(), minlength=count)[:count]
+    totals = np.bincount(rings.ravel(), values.ravel(), minlength=count)[:count]
+    return totals / np.where(sizes, sizes, np.nan)
+
+
+def _histograms(image: np.ndarray, rings: np.ndarray, count: int) -> np.ndarray:
+    if image.shape != rings.shape:
+        raise ValueError("the image and its rings differ in shape")
+    counts = np.zeros((max(count, int(rings.max())) + 1, int(image.max()) + 1), np.int64)
+    _count(image.ravel(), rings.ravel(), counts)
+    return counts[:count]
+
+
+@njit(cache=True)
+def _count(levels: np.ndarray, rings: np.ndarray, counts: np.ndarray) -> None:
+    for pixel in range(len(levels)):
+        counts[rings[pixel], levels[pixel]] += 1
+
+
+@njit(cache=True)
+def _ring_map(across: np.ndarray, down: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """From squared distances. Neighbours mostly share a ring, so start from the last one."""
+    rings = np.empty((len(down), len(across)), np.uint8)
+    ring, inner, outer = 0, limits[0], limits[1]
+    for y in range(len(down)):
+        for x in range(len(across)):
+            distance = down[y] + across[x]
+            while not inner <= distance < outer:
+                ring += 1 if distance >= outer else -1
+                inner, outer = limits[ring], limits[ring + 1]
+            rings[y, x] = ring
+    return rings

@@ -1,0 +1,135 @@
+"""The vessels of an en-face angiogram, its fovea, and the avascular zone around that.
+
+Everything here takes an image that `resample` has brought to pixels of `PIXEL_MM`, so that one set
+of sizes serves every device. Points are (x, y), with the first pixel's middle at (0, 0).
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+PIXEL_MM = 0.01
+
+# Sizes in those pixels
+CAPILLARY = 0.9  # the blur that keeps a capillary and calms speckle
+SURROUND = 4.0  # the blur that a vessel must stand out from
+SPECK = 30  # an island with less signal than this many pixels at the threshold is noise
+DISCS = (4.5, 6, 9, 13)  # radii: half the widest break in the capillaries that closes the zone
+FOVEA = 14.0  # the blur at which the fovea is the emptiest place
+QUIET = 12  # the radius round the fovea in which noise is measured
+
+
+class Zone(NamedTuple):
+    """The foveal avascular zone, in pixels. `outline` is (points, 2)."""
+
+    outline: np.ndarray
+    area: float
+    circularity: float  # 4π area / perimeter², which is 1 for a disc
+    centre: tuple[float, float]
+
+
+class Network(NamedTuple):
+    vessels: np.ndarray  # a mask
+    zone: Zone | None
+    fovea: tuple[float, float]  # the zone's centre, or without one the emptiest point
+
+
+def trace(image: np.ndarray) -> Network:
+    """The vessels, avascular zone and fovea of a resampled angiogram."""
+    start = emptiest_point(image)
+    vessels = find_vessels(image, start)
+    zone = avascular_zone(vessels, start)
+    return Network(vessels, zone, zone.centre if zone else start)
+
+
+def resample(image: np.ndarray, fov_mm: float) -> np.ndarray:
+    """An image that is `fov_mm` wide, in pixels of `PIXEL_MM`."""
+    width = round(fov_mm / PIXEL_MM)
+    height = max(1, round(width * image.shape[0] / image.shape[1]))
+    how = cv2.INTER_AREA if width < image.shape[1] / 1.5 else cv2.INTER_CUBIC
+    return cv2.resize(image.astype(np.float32), (width, height), interpolation=how)
+
+
+def emptiest_point(image: np.ndarray) -> tuple[int, int]:
+    """Where a dark patch without vessels is most clearly enclosed by vessels: near the fovea."""
+    flow = _unit(_blur(image, CAPILLARY)) + _unit(np.abs(_ridges(image)))
+    # Against its surroundings and away from the edges, so that a dim side or corner does not win.
+    fullness = _blur(flow, FOVEA) - _blur(flow, 4 * FOVEA) / 2
+    down, across = (np.linspace(-1, 1, size) ** 4 for size in image.shape)
+    y, x = np.unravel_index(np.argmin(fullness + down[:, None] + across), image.shape)
+    return int(x), int(y)
+
+
+def find_vessels(image: np.ndarray, fovea: tuple[int, int]) -> np.ndarray:
+    """A mask of what stands out from its surroundings by more than the noise at the fovea."""
+    ridges, smooth = _ridges(image), _blur(image, CAPILLARY)
+    x, y = fovea
+    quiet = ridges[max(y - QUIET, 0) : y + QUIET, max(x - QUIET, 0) : x + QUIET]
+    noise = 1.4826 * np.median(np.abs(quiet - np.median(quiet)))
+    least = np.clip(2 * noise, 0.2 * ridges.std(), 0.6 * ridges.std())
+    # The middle of a wide vessel is flat, but bright.
+    mask = (ridges > least) | (smooth > smooth.mean() + 2 * smooth.std())
+    _, island = cv2.connectedComponents(mask.astype(np.uint8))
+    return mask & (np.bincount(island.ravel(), ridges.ravel()) >= SPECK * least)[island]
+
+
+def centre_lines(vessels: np.ndarray) -> np.ndarray:
+    """The length of vessel that runs through each pixel, in pixels; mostly zero."""
+    from skimage.morphology import skeletonize
+
+    line = skeletonize(vessels).astype(np.float32)
+    # Half of each step to a neighbour, so that a diagonal vessel is not counted short.
+    steps = np.hypot(*np.mgrid[-1:2, -1:2]).astype(np.float32) / 2
+    return line * cv2.filter2D(line, -1, steps, borderType=cv2.BORDER_CONSTANT)
+
+
+def avascular_zone(vessels: np.ndarray, fovea: tuple[int, int]) -> Zone | None:
+    """What a disc can reach from the fovea without touching a vessel.
+
+    It is the smallest disc that cannot escape to the image's edge. Without one there is no zone.
+    """
+    clearance = _distance_to(vessels)
+    down, across = np.indices(vessels.shape)
+    nearby = np.where(np.hypot(across - fovea[0], down - fovea[1]) <= FOVEA, clearance, 0)
+    for radius in DISCS:
+        _, rooms = cv2.connectedComponents((clearance > radius).astype(np.uint8))
+        room = rooms == rooms.flat[nearby.argmax()]
+        if nearby.max() > radius and room[1:-1, 1:-1].sum() == room.sum():
+            return _describe((_distance_to(room) <= radius).astype(np.uint8))
+    return None
+
+
+def _describe(reached: np.ndarray) -> Zone:
+    down, across = np.indices(reached.shape)
+    contours, _ = cv2.findContours(reached, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    contour = max(contours, key=len)
+    # A staircase of pixels is longer than the edge that it follows.
+    outline = np.mean([np.roll(contour[:, 0], shift, axis=0) for shift in range(-2, 3)], axis=0)
+    outline = outline.astype(np.float32)
+    perimeter, enclosed = cv2.arcLength(outline, closed=True), cv2.contourArea(outline)
+    # Open space counts for more than the narrow bays that dropout adds to the zone.
+    weight = _distance_to(cv2.fillPoly(reached, [contour], (1,)) == 0).astype(float) ** 4
+    return Zone(
+        outline,
+        area=enclosed + perimeter / 2,  # the outline runs through the middles of the edge's pixels
+        circularity=4 * np.pi * enclosed / perimeter**2,
+        centre=(np.average(across, weights=weight), np.average(down, weights=weight)),
+    )
+
+
+def _distance_to(mask: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+
+
+def _ridges(image: np.ndarray) -> np.ndarray:
+    return _blur(image, CAPILLARY) - _blur(image, SURROUND)
+
+
+def _unit(values: np.ndarray) -> np.ndarray:
+    lifted = values - np.percentile(values[::4, ::4], 0.5)
+    return np.maximum(lifted, 0) / (lifted.mean() or 1)
+
+
+def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), sigma)
