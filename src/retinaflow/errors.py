@@ -1,7 +1,7 @@
 """Faults in what the user gave us, worded so that the user can mend them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 
@@ -23,6 +23,19 @@ class InputError(Exception):
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
         self.problems = list(dict.fromkeys(problems))
+
+    def at(self, origin: str) -> list[Problem]:
+        """The problems of a file, with the row of the sheet that names it."""
+        return (
+            [
+                problem
+                if ", row " in problem.where
+                else replace(problem, where=f"{origin}: {problem.where}")
+                for problem in self.problems
+            ]
+            if origin
+            else self.problems
+        )
 
     def __str__(self) -> str:
         if len(self.problems) == 1:

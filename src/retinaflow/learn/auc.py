@@ -17,29 +17,37 @@ def placements(
     `scores` is (model, row). A pair is a positive and a negative row of one fold, since different
     folds' models are not on one scale. A tie counts half. Rows of a negative fold have no pairs.
     """
-    wins, pairs = _placements(
-        np.ascontiguousarray(scores.T, dtype=np.float64), positive.copy(), fold.astype(np.int64)
-    )
-    return wins.T, pairs
+    scores = np.array(scores, dtype=np.float64, order="C")
+    # Each fold has two cells, its negatives and its positives; rows of no fold share the last.
+    cell = np.where(fold >= 0, 2 * fold.astype(np.int64) + positive, 2 * int(fold.max()) + 4)
+    sizes = np.bincount(cell, minlength=(cell.max() | 1) + 1)
+    pairs = sizes[cell ^ 1]
+    below = _rivals_below(scores, scores.argsort(axis=1), cell, len(sizes))
+    return np.where(positive, below, pairs - below), pairs
 
 
 @njit(cache=True)
-def _placements(
-    scores: np.ndarray, positive: np.ndarray, fold: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    wins, pairs = np.zeros(scores.shape), np.zeros(len(fold))
-    for part in range(fold.max() + 1):
-        negatives = np.flatnonzero((fold == part) & ~positive)
-        for high in np.flatnonzero((fold == part) & positive):
-            pairs[high] = len(negatives)
-            for low in negatives:
-                pairs[low] += 1
-                for model in range(scores.shape[1]):
-                    above, below = scores[high, model], scores[low, model]
-                    win = (above > below) + 0.5 * (above == below)
-                    wins[high, model] += win
-                    wins[low, model] += win
-    return wins, pairs
+def _rivals_below(
+    scores: np.ndarray, order: np.ndarray, cell: np.ndarray, cells: int
+) -> np.ndarray:
+    below = np.empty(scores.shape)
+    passed = np.zeros(cells)
+    for model in range(len(scores)):
+        score, ranked = scores[model], order[model]
+        passed[:] = 0
+        start = 0
+        while start < len(ranked):
+            stop = start + 1
+            while stop < len(ranked) and score[ranked[stop]] == score[ranked[start]]:
+                stop += 1
+            for rank in range(start, stop):
+                passed[cell[ranked[rank]]] += 0.5
+            for rank in range(start, stop):
+                below[model, ranked[rank]] = passed[cell[ranked[rank]] ^ 1]
+            for rank in range(start, stop):
+                passed[cell[ranked[rank]]] += 0.5
+            start = stop
+    return below
 
 
 def within_fold_auc(scores: np.ndarray, y: np.ndarray, fold: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Nested predictions: each trial's chosen members, calibrated and tried on its test rows."""
 
+from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,13 @@ class Trial(NamedTuple):
     ensemble: Ensemble
     probabilities: np.ndarray
     predicted: np.ndarray
+
+    def without(self, dropped: list[Candidate]) -> "Trial":
+        kept = [number for number, member in enumerate(self.members) if member not in dropped]
+        slopes, intercepts, cutoffs = astuple(self.ensemble)
+        cutoffs = cutoffs[kept] if len(cutoffs) > 1 else cutoffs
+        ensemble = Ensemble(slopes[kept], intercepts[kept], cutoffs)
+        return self._replace(members=[self.members[number] for number in kept], ensemble=ensemble)
 
 
 def run_trial(
@@ -52,6 +60,10 @@ class Tested(NamedTuple):
         trial, row = np.nonzero(design.roles == TEST)
         repeat = design.repeats[trial]
         return cls(trial, row, repeat, trial - np.searchsorted(design.repeats, repeat))
+
+    def first_of(self, units: np.ndarray) -> np.ndarray:
+        """The positions that score each unit once in each trial."""
+        return np.unique(self.trial * (units.max() + 1) + units[self.row], return_index=True)[1]
 
     def gather(self, per_trial: list[np.ndarray]) -> np.ndarray:
         """From one array (row, ...) for each trial, the values of its test rows."""

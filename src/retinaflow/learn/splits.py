@@ -1,5 +1,6 @@
 """Stratified folds that keep each patient whole, and the nested design built from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,7 +93,7 @@ def nested_design(
     folds: int = 10,
     repeats: int = 1,
     seed: int = 0,
-    test_parts: np.ndarray | None = None,
+    test_parts: Sequence[int] | None = None,
     final_folds: int | None = None,
 ) -> Design:
     """Repeated k-fold whose inner folds are the other outer ones, or else the given test parts.
@@ -105,9 +106,10 @@ def nested_design(
             fold = complete_folds(y, groups, folds, seed + repeat)
             trials = [np.where(fold == part, TEST, fold) for part in np.unique(fold)]
         else:
+            parts = np.array(test_parts)
             trials = [
-                _hold_out(test_parts == part, y, groups, folds, seed + repeat)
-                for part in np.unique(test_parts[test_parts >= 0])
+                _hold_out(parts == part, y, groups, folds, seed + repeat)
+                for part in np.unique(parts[parts >= 0])
             ]
         roles += trials
         passes += [repeat] * len(trials)

@@ -1,0 +1,34 @@
+# conda env create -f envs/environment.yaml && conda activate retinaflow && pip install .
+name: retinaflow
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11,<3.14
+  - pip
+  - charset-normalizer >=3.4
+  - filelock >=3.15
+  - jinja2 >=3.1
+  - lightgbm >=4.5
+  - matplotlib-base >=3.9
+  - natsort >=8.4
+  - numba >=0.61
+  - numpy >=2.1
+  - optuna >=4.0
+  - pandas >=3.0
+  - pillow >=11.0
+  - pyarrow >=18.0
+  - pydantic >=2.9
+  - pydicom >=3.0
+  - pyyaml >=6.0
+  - rich >=13.9
+  - scikit-image >=0.25
+  - scikit-learn >=1.8
+  - scipy >=1.14
+  - tifffile >=2024.8
+  - typer >=0.15
+  - pip:
+      - opencv-python-headless>=4.10
+      - python-calamine>=0.12
+      - snakemake>=9.27
+      - spectral>=0.24

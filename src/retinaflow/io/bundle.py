@@ -1,0 +1,58 @@
+"""Named tables, arrays and JSON values in one zip file. Nothing in it is code."""
+
+import json
+from collections.abc import Iterable
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+import numpy as np
+
+from retinaflow.io.atomic import atomic
+
+
+def write_bundle(path: Path, members: Iterable[tuple[str, Any]], compress: bool = True) -> None:
+    """Write data frames as Parquet, arrays as .npy and all else as JSON, one at a time."""
+    with atomic(path) as draft, ZipFile(draft, "w") as archive:
+        for name, value in members:
+            suffix, content = _encoded(value)
+            packing = ZIP_DEFLATED if compress and suffix != "parquet" else ZIP_STORED
+            archive.writestr(ZipInfo(f"{name}.{suffix}"), content, packing, compresslevel=1)
+
+
+def _encoded(value: Any) -> tuple[str, bytes]:
+    if hasattr(value, "to_parquet"):
+        return "parquet", value.to_parquet(index=False, compression="zstd")
+    if isinstance(value, np.ndarray | np.generic):
+        np.save(buffer := BytesIO(), value, allow_pickle=False)
+        return "npy", buffer.getvalue()
+    return "json", json.dumps(value, default=np.generic.item).encode()
+
+
+class Bundle:
+    """Reads a member when it is asked for."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = path
+        with ZipFile(path) as archive:
+            self.kinds = dict(name.rpartition(".")[::2] for name in archive.namelist())
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.kinds
+
+    def __getitem__(self, name: str) -> Any:
+        content = BytesIO(self.raw(name))
+        if self.kinds[name] == "parquet":
+            from pyarrow.parquet import ParquetFile
+
+            return ParquetFile(content).read(use_threads=False).to_pandas(use_threads=False)
+        return np.load(content) if self.kinds[name] == "npy" else json.load(content)
+
+    def raw(self, name: str) -> bytes:
+        with ZipFile(self.path) as archive:
+            return archive.read(f"{name}.{self.kinds[name]}")
+
+    def names(self, kind: str) -> list[str]:
+        """The members of one kind: parquet, npy or json."""
+        return [name for name, suffix in self.kinds.items() if suffix == kind]

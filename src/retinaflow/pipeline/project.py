@@ -1,0 +1,113 @@
+"""A config and its sheets, read and checked as a whole."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.methods.base import Method
+from retinaflow.methods.registry import METHODS, get_method
+from retinaflow.study.cohort import Study, build_study, field_of_view
+from retinaflow.study.config import ConfigText
+from retinaflow.study.settings import Config
+from retinaflow.study.tasks import Where
+
+
+@dataclass(frozen=True)
+class Project:
+    studies: list[Study]  # those whose settings could be read, even if their sheets have faults
+    compare: list[tuple[str, str]]
+    problems: list[Problem]
+
+
+def read_project(files: Sequence[str | Path], overrides: dict[str, Any] | None = None) -> Project:
+    """Paths are relative to the working directory. Faults are returned, never raised."""
+    try:
+        text = ConfigText(files, overrides)
+    except InputError as error:
+        return Project([], [], error.problems)
+    problems = []
+    try:
+        config = text.parse(Config)
+    except InputError as error:
+        problems += error.problems
+        written = text.values.get("studies")
+        written = written if isinstance(written, dict) else {}
+        config = Config.model_construct(
+            studies={name: keys for name, keys in written.items() if isinstance(keys, dict)}
+        )
+    studies = []
+    for name in config.studies:
+        try:
+            studies.append(_read_study(name, config, text))
+            problems += studies[-1].problems
+        except InputError as error:
+            problems += error.problems
+    if not problems:
+        problems += _comparison_problems(config, studies, text)
+    return Project(studies, config.compare, problems)
+
+
+def unreadable_files(project: Project) -> list[Problem]:
+    """Decode every file that exists, which takes a while."""
+    from retinaflow.pipeline.inspect import describe_scans
+
+    problems = []
+    for study in project.studies:
+        previewer = get_method(study.settings.method).previewer
+        for sample in (
+            sample for group in (study.samples, *study.applied.values()) for sample in group
+        ):
+            present = tuple(scan for scan in sample.scans if scan.path and Path(scan.path).exists())
+            problems += describe_scans([replace(sample, scans=present)], previewer)[1]
+    return problems
+
+
+def _read_study(name: str, config: Config, text: ConfigText) -> Study:
+    where = partial(text.where, "studies", name)
+    method_name = str(config.studies[name].get("method") or "")
+    if method_name not in METHODS:
+        what = f"'{method_name}' is no method" if method_name else "the study names no method"
+        raise InputError(Problem(where("method"), what, suggest(method_name, METHODS)))
+    method = get_method(method_name)
+    settings = text.parse(method.settings, "studies", name)
+    settings.batch_size = settings.batch_size or config.batch_size
+    study = build_study(name, config.seed, settings, method.sheet, method.own_task, where)
+    if study.samples and not study.sheet.problems:
+        study.problems.extend([*_scale_problems(study, method, where), *method.problems(study)])
+    elif not study.problems:
+        study.problems.append(Problem(study.sheet.name, "no sample is left", "Add some"))
+    return study
+
+
+def _scale_problems(study: Study, method: Method, where: Where) -> Iterator[Problem]:
+    if method.works_in_mm(study) or study.settings.mixed_scale == "allow":
+        return
+    for task in study.tasks:
+        fields = sorted({field_of_view(sample) or 0 for sample in task.samples} - {0})
+        if len(fields) > 1:
+            what = f"it mixes fields of view ({', '.join(f'{mm:g}' for mm in fields)} mm)"
+            remedy = "Keep one with `where: {fov_mm: ...}`, or set `mixed_scale: allow`"
+            yield Problem(where("tasks", task.name), what, remedy)
+
+
+def _comparison_problems(
+    config: Config, studies: list[Study], text: ConfigText
+) -> Iterator[Problem]:
+    tasks = {
+        f"{study.name}/{task.name}": task
+        for study in studies
+        for task in study.tasks
+        if task.classes
+    }
+    for number, pair in enumerate(config.compare):
+        where = text.where("compare", number)
+        if unknown := [name for name in pair if name not in tasks]:
+            yield Problem(where, f"'{unknown[0]}' is no STUDY/TASK", suggest(unknown[0], tasks))
+            continue
+        first, second = ({sample.patient for sample in tasks[name].samples} for name in pair)
+        if not first & second or len(tasks[pair[0]].classes) != len(tasks[pair[1]].classes):
+            what = "a paired comparison needs the same patients and as many classes"
+            yield Problem(where, what, "Compare tasks on the same eyes")

@@ -1,0 +1,29 @@
+"""From measured samples to the rows that are classified, and the patients that they count as."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from retinaflow.io.shards import Shards
+
+
+def classified_rows(samples: pd.DataFrame, flags: pd.DataFrame, deciding: Shards) -> pd.DataFrame:
+    """The samples that no flag excludes, or their regions if measuring listed some."""
+    flags = pd.concat([flags, deciding.table("flags")])
+    rows = samples[~samples["sample"].isin(flags.loc[flags["severity"] == "excluded", "sample"])]
+    if "rows" in deciding:
+        rows = rows.drop(columns="label").merge(deciding.table("rows"), on="sample")
+    return rows.reset_index(drop=True)
+
+
+def patient_groups(rows: pd.DataFrame, twins: pd.DataFrame) -> np.ndarray:
+    """Numbers the rows' patients. Those who share a picture, even through a third, count as one."""
+    ends = [
+        pd.concat(["sample " + rows["sample"], "sample " + twins["sample"].astype(str)]),
+        pd.concat(["patient " + rows["patient"], "sample " + twins["twin"].astype(str)]),
+    ]
+    nodes, names = pd.factorize(pd.concat(ends))
+    links = coo_array((np.ones(len(ends[0])), nodes.reshape(2, -1)), shape=(len(names),) * 2)
+    component = connected_components(links, directed=False)[1]
+    return pd.factorize(component[nodes[: len(rows)]])[0]

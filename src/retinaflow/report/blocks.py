@@ -1,0 +1,109 @@
+"""What a report is made of. All text is plain: it is escaped on its way to the page."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which readers with a colour deficiency can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#F0E442")
+
+mpl.rcParams.update(
+    {
+        "axes.prop_cycle": mpl.cycler(color=COLOURS),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlesize": 9,
+        "font.size": 9,
+        "legend.frameon": False,
+        "legend.fontsize": 8,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "retinaflow",
+        "text.parse_math": False,  # a label may hold dollar signs
+    }
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Saved whole as tables/NAME.csv. Columns `sample` and `patient` are replaced by aliases."""
+
+    name: str
+    caption: str
+    frame: pd.DataFrame
+    shown: int = 40  # rows on the page
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Saved as figures/NAME.svg. Neighbouring plots stand side by side if they fit."""
+
+    name: str
+    caption: str
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Labelled pictures, grey or RGB. Any but 8-bit ones are stretched to their own range."""
+
+    name: str
+    caption: str
+    pictures: list[tuple[str, np.ndarray]]
+    width: int = 160  # px
+    stepped: bool = False  # one picture at a time, with a slider
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning that must not be missed."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    text: str
+
+
+Block = str | Table | Plot | Gallery | Notice | Listing
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class Headline:
+    """A task's answer: "AUC", its value and interval, its counts, and what it means in words."""
+
+    metric: str
+    value: float
+    low: float
+    high: float
+    counts: str
+    sentences: list[str]
+    warnings: list[str]
+
+
+def new_figure(width: float = 3.6, height: float = 3.3, **grid: Any) -> tuple[Figure, Any]:
+    """A figure of that many inches (the page holds 9) and its axes; `grid` as for `subplots`."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, figure.subplots(**grid)
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    if np.isnan(value):
+        return "–"
+    return f"{value:.3f}" + ("" if np.isnan(low) else f" ({low:.3f} to {high:.3f})")
+
+
+def joined_intervals(table: pd.DataFrame, value: str = "value") -> pd.DataFrame:
+    """The columns `value`, low and high as one."""
+    text = [with_interval(*row) for row in table[[value, "low", "high"]].to_numpy(float)]
+    return table.assign(**{value: text}).drop(columns=["low", "high"])

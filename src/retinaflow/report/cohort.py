@@ -1,0 +1,89 @@
+"""Who was studied, who was left out, and what is wrong with the scans."""
+
+import pandas as pd
+
+from retinaflow.io.tables import read_csv
+from retinaflow.report.blocks import Block, Gallery, Section, Table, joined_intervals
+from retinaflow.report.results import StudyResults, TaskResults
+
+FLAGGED_SHOWN = 24
+
+
+def cohort_section(results: StudyResults, task: TaskResults) -> Section:
+    study = results.study
+    planned = next(each for each in study.tasks if each.name == task.name)
+    reasons = {
+        flag.sample: flag.message if flag.check == "excluded" else flag.check.replace("_", " ")
+        for flag in study.flags
+        if flag.severity == "excluded"
+    }
+    used = task["rows"]["sample"].nunique()
+    left_out = pd.Series(reasons, dtype=str).value_counts().sort_index().to_dict() | planned.dropped
+    left_out["failed a quality check"] = len(planned.samples) - used
+    flow = [
+        ("In the sheet", len(results.aliases["sample"])),
+        *((f"Left out: {reason}", -count) for reason, count in left_out.items() if count),
+        ("In this task", used),
+    ]
+    cohort = task["cohort"].set_index("class").map(lambda value: f"{round(value, 1):g}").T
+    return Section(
+        "Cohort",
+        [
+            Table(
+                "flow",
+                "From the sheet to the task.",
+                pd.DataFrame(flow, columns=["step", "samples"]),
+            ),
+            Table(
+                "cohort",
+                "Table 1. Covariates are summarised over samples.",
+                cohort.reset_index(names=""),
+            ),
+        ],
+    )
+
+
+def applied_sections(results: StudyResults, task: TaskResults) -> list[Section]:
+    sections = []
+    for name in results.study.applied:
+        folder = task.folder / "applied" / name
+        samples = read_csv(folder / "predictions.csv")["sample"].nunique()
+        flagged = read_csv(folder / "qc.csv").groupby("check")["sample"].nunique()
+        text = f"The final model, with its decisions frozen, predicted {samples:,} samples."
+        blocks: list[Block] = [
+            text,
+            Table(f"{name}_flags", "Flagged samples.", flagged.reset_index(name="samples")),
+        ]
+        if (folder / "metrics.csv").exists():
+            metrics = joined_intervals(read_csv(folder / "metrics.csv")).drop(columns="protocol")
+            caption = "External metrics, without the pictures and patients that were in training."
+            blocks.append(Table(f"{name}_metrics", caption, metrics))
+        sections.append(Section(f"Applied to {name}", blocks))
+    return sections
+
+
+def quality_section(results: StudyResults) -> Section:
+    flags = results.flags.rename(columns={"sample": "alias"})
+    if flags.empty:
+        text = "No scan is blank, saturated, duplicated, of an odd size or short of a layer."
+        return Section("Quality control", [text])
+    summary = flags.groupby(["severity", "check"])["alias"].nunique().reset_index(name="samples")
+    measured = {results.alias(sample.id): sample for sample in results.study.samples}
+    serious = flags[(flags["severity"] != "note") & flags["alias"].isin(list(measured))]
+    # The rarest faults first, so that a common one does not fill the sheet.
+    serious = serious.sort_values("check", key=lambda c: c.map(c.value_counts()), kind="stable")
+    pictures = [
+        (
+            f"{row.alias}: {row.check.replace('_', ' ')}",
+            results.preview(measured[row.alias].scans[0]).picture,
+        )
+        for row in serious.drop_duplicates("alias").head(FLAGGED_SHOWN).itertuples()
+    ]
+    return Section(
+        "Quality control",
+        [
+            Table("qc_summary", "Flagged samples. Only the excluded ones are left out.", summary),
+            Table("qc", "Each flag.", flags, shown=15),
+            Gallery("flagged", "Flagged scans.", pictures, 136),
+        ],
+    )

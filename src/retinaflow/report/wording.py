@@ -1,0 +1,99 @@
+"""Prose for a paper, written from the facts of a run."""
+
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from retinaflow.report.blocks import Block, Listing, Section, Table
+from retinaflow.report.results import Reporter, StudyResults, TaskResults
+from retinaflow.study.sheet import column_key
+
+# Keys whose values may hold a path or an id.
+PRIVATE = {"samples", "path", "exclude", "sample", "patient"}
+AUTHOR = "For the author"
+
+
+def folds_note(results: StudyResults, task: TaskResults) -> list[str]:
+    validation, used = results.study.settings.validation, task["folds"]["fold"].nunique()
+    if validation.leave_out or validation.test or used >= validation.folds:
+        return []
+    return [f"There are too few patients for {validation.folds} folds, so {used} were used."]
+
+
+def validation_design(results: StudyResults, task: TaskResults) -> str:
+    validation, folds = results.study.settings.validation, task["folds"]["fold"].nunique()
+    if validation.leave_out:
+        design = f"by leaving out each {validation.leave_out} in turn ({folds} in all)"
+    elif validation.test:
+        design = f"on a test part set aside by {' and '.join(validation.test)}"
+    else:
+        design = f"by nested, stratified {folds}-fold cross-validation"
+    repeats = f", repeated {validation.repeats} times" if validation.repeats > 1 else ""
+    return (
+        f"The task {task.name} ({task.counts}) was validated {design}{repeats}. No patient was on "
+        "both sides of any split, and samples that share a picture counted as one patient."
+    )
+
+
+def methods_section(
+    results: StudyResults, reporter: Reporter, method: str, software: dict[str, str]
+) -> Section:
+    study = results.study
+    excluded = results.flags.loc[results.flags["severity"] == "excluded", "sample"].nunique()
+    opening = (
+        f"{len(results.aliases['sample']):,} samples{' of generated eyes' if results.generated else ''} "
+        f"were analysed with {method}; {excluded} were left out, for the reasons listed under "
+        f"quality control. {reporter.measuring_text(results)}"
+    )
+    versions = ", ".join(f"{name} {version}" for name, version in software.items())
+    config = {"seed": study.seed, "studies": {study.name: study.settings.model_dump(mode="json")}}
+    blocks: list[Block] = [
+        opening,
+        *(reporter.validation_text(results, task) for task in results.tasks),
+        f"The random seed was {study.seed}. Software: {versions}.",
+        "The config with all defaults filled in, and without paths and ids:",
+        Listing(
+            yaml.dump(_public(config), sort_keys=False, default_flow_style=None, allow_unicode=True)
+        ),
+    ]
+    return Section("Methods, for your paper", blocks)
+
+
+def _public(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    given = {key: part for key, part in value.items() if part not in (None, {}, [])}
+    return {k: "…" if column_key(str(k)) in PRIVATE else _public(part) for k, part in given.items()}
+
+
+def tripod_section(results: StudyResults) -> Section:
+    """The items of TRIPOD+AI (Collins et al., BMJ 2024), by their numbers and topics."""
+    settings = results.study.settings
+    covariates = ", ".join(settings.covariates)
+    items = [
+        ("1–4", "Title, abstract, background, objectives", AUTHOR),
+        ("5–6", "Data sources, setting, eligibility", AUTHOR),
+        ("7", "Data preparation", "See Quality control and Methods"),
+        ("8", "Outcome", f"The classes are in the config. How labels were assigned: {AUTHOR.lower()}"),
+        ("9", "Predictors", "Measured from the pixels without sight of the labels; see Methods"),
+        ("10", "Sample size", f"Counts are in each task's cohort. Their reason: {AUTHOR.lower()}"),
+        ("11", "Missing data", "Samples that lack a file are left out and counted in the flow"),
+        ("12", "Analytical methods", "See Methods"),
+        ("13", "Class imbalance", "Folds are stratified; decisions are set on training rows alone"),
+        ("14", "Fairness", f"Compared across {covariates}" if covariates else AUTHOR),
+        ("15", "Model output", "See Methods, and each task's predictions.csv"),
+        ("16", "Training against evaluation data", "One cohort, split by patient"
+            + (f". How {', '.join(settings.apply)} differs: {AUTHOR.lower()}" if settings.apply else "")),
+        ("17–19", "Ethics, open science, patient involvement", AUTHOR),
+        ("20", "Participants", "See each task's cohort and flow"),
+        ("21", "Model development", "; ".join(f"{t.name}: {t.counts}" for t in results.tasks)),
+        ("22", "Model specification", "Each task's model.zip, used with `retinaflow predict`"),
+        ("23", "Model performance", "See each task's accuracy, with intervals"),
+        ("24", "Model updating", "None"),
+        ("25–27", "Interpretation, limitations, usability", AUTHOR),
+    ]  # fmt: skip
+    table = pd.DataFrame(items, columns=["item", "topic", "answer"])
+    return Section(
+        "TRIPOD+AI", [Table("tripod", "What this run can answer, and what only you can.", table)]
+    )

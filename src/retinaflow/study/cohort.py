@@ -1,0 +1,213 @@
+"""A study: its settings and sheets resolved to samples and tasks, with all faults found together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.study.samples import Flag, Sample, SheetRules
+from retinaflow.study.settings import ApplySettings, Filter, Range, StudySettings, TaskSettings
+from retinaflow.study.sheet import ONLY_LAYER, Sheet, column_key, number, read_sheet, same_text
+from retinaflow.study.sheet_cells import is_unknown
+from retinaflow.study.tasks import (
+    OwnTask,
+    Task,
+    Where,
+    build_task,
+    cell,
+    class_problems,
+    passes,
+    sample_problems,
+)
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    seed: int
+    settings: StudySettings
+    sheet: Sheet
+    samples: list[Sample]  # those to measure: not excluded, and with every layer
+    flags: list[Flag]
+    tasks: list[Task]
+    applied: dict[str, list[Sample]]
+    problems: list[Problem]
+
+    @property
+    def layers(self) -> list[str]:
+        return list(self.sheet.layers)
+
+
+def build_study(
+    name: str,
+    seed: int,
+    settings: StudySettings,
+    rules: SheetRules,
+    own: OwnTask | None,
+    where: Where,
+) -> Study:
+    sheet = read_sheet(settings, _with_field(rules), exclude=settings.exclude)
+    samples, flags = _usable(sheet, settings, rules)
+    problems = list(sheet.problems)
+    tasks, applied = [], {}
+    if sheet.samples:
+        problems += _column_problems(settings, sheet, where)
+        for task_name, wanted in _wanted_tasks(settings, samples, own).items():
+            task = build_task(task_name, wanted, samples, own)
+            problems += _task_problems(
+                task, settings, sheet, own, partial(where, "tasks", task_name)
+            )
+            tasks.append(task)
+    if settings.apply and sheet.samples and not tasks:
+        problems.append(Problem(where("apply"), "there is no model to apply", "Add a task"))
+    for sheet_name, entry in settings.apply.items():
+        try:
+            applied[sheet_name] = read_new_samples(entry, rules, sheet.layers, settings.fov_mm)
+            problems += _shared_id_problems(
+                entry, applied[sheet_name], tasks, where("apply", sheet_name)
+            )
+        except InputError as error:
+            problems += error.problems
+    return Study(name, seed, settings, sheet, samples, flags, tasks, applied, problems)
+
+
+def read_new_samples(
+    entry: ApplySettings,
+    rules: SheetRules,
+    layers: list[str],
+    fov_mm: float | None,
+    base: Path = Path(),
+) -> list[Sample]:
+    """The samples of a sheet to predict. Each must have all of the model's layers."""
+    if rules.slot == "layer" and not entry.layers and layers != [ONLY_LAYER]:
+        entry = entry.model_copy(update={"layers": layers})
+    sheet = read_sheet(entry, _with_field(rules), base)
+    problems = list(sheet.problems)
+    problems += [
+        Problem(sheet.name, f"sample {flag.sample} has no file", "Add it, or delete its row")
+        for flag in sheet.flags
+        if flag.check != "other_visit"
+    ]
+    spelling = {same_text(layer): layer for layer in layers}
+    samples = []
+    for sample in sheet.samples:
+        if rules.slot == "layer":
+            by_layer = {spelling.get(same_text(scan.layer)): scan for scan in sample.scans}
+            if missing := [layer for layer in layers if layer not in by_layer]:
+                what = f"sample {sample.id} lacks {', '.join(missing)}, which the model needs"
+                remedy = "Add the file, or give this sheet's names for the layers under `layers`"
+                problems.append(Problem(sample.scans[0].origin, what, remedy))
+                continue
+            sample = replace(sample, scans=tuple(replace(by_layer[x], layer=x) for x in layers))
+        samples.append(_in_field(sample, entry.fov_mm or fov_mm))
+    if problems:
+        raise InputError(*problems)
+    return samples
+
+
+def for_measuring(sample: Sample, rules: SheetRules) -> Sample:
+    """With only the cells that measuring reads, so that a corrected label measures nothing again."""
+    read = {rules.slot, *rules.files, *rules.numbers, *rules.texts}
+    scans = tuple(
+        replace(scan, values={key: text for key, text in scan.values.items() if key in read})
+        for scan in sample.scans
+    )
+    return Sample(sample.id, scans, eye=sample.eye if "eye" in read else "")
+
+
+def field_of_view(sample: Sample) -> float | None:
+    return number(sample.scans[0].values.get("fov_mm", ""))
+
+
+def _with_field(rules: SheetRules) -> SheetRules:
+    return replace(rules, numbers=tuple(dict.fromkeys((*rules.numbers, "fov_mm"))))
+
+
+def _in_field(sample: Sample, fov_mm: float | None) -> Sample:
+    """With the study's field of view where the sheet gives none."""
+    if fov_mm is None:
+        return sample
+    scans = (replace(scan, values={"fov_mm": str(fov_mm)} | scan.values) for scan in sample.scans)
+    return replace(sample, scans=tuple(scans))
+
+
+def _usable(
+    sheet: Sheet, settings: StudySettings, rules: SheetRules
+) -> tuple[list[Sample], list[Flag]]:
+    samples, flags = [], list(sheet.flags)
+    for sample in sheet.samples:
+        present = {scan.layer for scan in sample.scans}
+        missing = [layer for layer in sheet.layers if layer not in present]
+        if sample.id in settings.exclude:
+            flags.append(Flag(sample.id, "excluded", "excluded", settings.exclude[sample.id]))
+        elif missing and rules.slot == "layer":
+            flags.append(Flag(sample.id, "missing_layer", "excluded", f"No {', '.join(missing)}"))
+        else:
+            samples.append(_in_field(sample, settings.fov_mm))
+    return samples, flags
+
+
+def _wanted_tasks(
+    settings: StudySettings, samples: list[Sample], own: OwnTask | None
+) -> dict[str, TaskSettings]:
+    if settings.tasks is None and own and build_task("", TaskSettings(), samples, own).samples:
+        return {own.name: TaskSettings()}
+    return settings.tasks or {}
+
+
+def _column_problems(settings: StudySettings, sheet: Sheet, where: Where) -> Iterator[Problem]:
+    validation = settings.validation
+    filters: dict[tuple[str, ...], Filter] = {("validation", "test"): validation.test}
+    filters |= {("tasks", name, "where"): t.where for name, t in (settings.tasks or {}).items()}
+    used = [(keys, column) for keys, conditions in filters.items() for column in conditions]
+    used += [(("covariates",), column) for column in settings.covariates]
+    used += [(("validation", "leave_out"), validation.leave_out)] if validation.leave_out else []
+    for keys, column in used:
+        if column_key(column) not in sheet.columns:
+            what = f"{sheet.name} has no column '{column}'"
+            yield Problem(where(*keys), what, suggest(column, sheet.columns))
+        elif isinstance(filters.get(keys, {}).get(column), Range):
+            for sample in (s for s in sheet.samples if s.id not in settings.exclude):
+                if number(text := cell(sample, column)) is None and text and not is_unknown(text):
+                    what = f"{column} is '{text}', but a range needs a number"
+                    yield Problem(sample.scans[0].origin, what, "Correct the cell, or empty it")
+    ids = {sample.id for sample in sheet.samples}
+    for sample_id in sorted(settings.exclude.keys() - ids):
+        what = f"{sheet.name} has no sample '{sample_id}'"
+        yield Problem(where("exclude", sample_id), what, suggest(sample_id, ids))
+
+
+def _task_problems(
+    task: Task, settings: StudySettings, sheet: Sheet, own: OwnTask | None, where: Where
+) -> list[Problem]:
+    if own:
+        extra = task.settings.model_fields_set & {"classes", "positive", "unit"}
+        what = f"{settings.method} has its own classes and unit"
+        problems = [Problem(where(key), what, "Remove this key") for key in sorted(extra)]
+    else:
+        labels = {sample.label for sample in sheet.samples if sample.label}
+        problems = list(class_problems(task.settings, labels, where))
+    if problems or any(column_key(column) not in sheet.columns for column in task.settings.where):
+        return problems
+    problems += sample_problems(task, where)
+    if (column := settings.validation.leave_out) and column_key(column) in sheet.columns:
+        problems += [
+            Problem(sample.scans[0].origin, f"sample {sample.id} has no {column}", "Fill it in")
+            for sample in task.samples
+            if not cell(sample, column)
+        ]
+    if (test := settings.validation.test) and not any(passes(s, test) for s in task.samples):
+        problems.append(Problem(where(), "no sample passes `validation: test`", "Widen the filter"))
+    return problems
+
+
+def _shared_id_problems(
+    entry: ApplySettings, samples: list[Sample], tasks: list[Task], where: str
+) -> Iterator[Problem]:
+    trained = {sample.patient for task in tasks for sample in task.samples}
+    shared = sorted(trained & {sample.patient for sample in samples if sample.patient})
+    if shared and entry.same_patients is None:
+        what = f"{len(shared)} patient id(s), such as {shared[0]}, are in the study's sheet too"
+        remedy = "Add `same_patients: true` if they are the same people, or else `false`"
+        yield Problem(where, what, remedy)

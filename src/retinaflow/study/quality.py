@@ -1,0 +1,140 @@
+"""Checks on pixels that hold for every method: blank, saturated, duplicate and odd pictures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from retinaflow.io.images import image_format, read_image
+from retinaflow.study.samples import Flag, Scan
+
+SIGNATURE_PX = 64
+NEAR_DUPLICATE = 0.8  # the correlation of two signatures
+BLANK, SATURATED = 0.999, 0.25  # the share of pixels at one level; at the highest level
+FLAG_COLUMNS = list(Flag._fields)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """One picture that stands for a scan, (H, W) or (H, W, 3), such as a volume's middle B-scan."""
+
+    picture: np.ndarray
+    format: str
+    pixels: np.ndarray | None = None  # all of the scan, where that is more than the picture
+
+
+def preview_image(scan: Scan) -> Preview:
+    return Preview(read_image(scan.path), image_format(scan.path))
+
+
+def describe(preview: Preview) -> dict[str, Any]:
+    """What the checks need to know of a scan."""
+    picture = preview.picture
+    pixels = np.ascontiguousarray(picture if preview.pixels is None else preview.pixels)
+    step = max(1, min(picture.shape[:2]) // 512)
+    grey = np.nan_to_num(np.atleast_3d(picture[::step, ::step]).mean(axis=2, dtype=np.float32))
+    return {
+        "height": picture.shape[0],
+        "width": picture.shape[1],
+        "format": preview.format,
+        "bits": 8 * picture.itemsize,
+        "coloured": picture.ndim == 3,
+        "hash": sha256(pixels.data).hexdigest()[:32],
+        "blank": bool(np.mean(grey == np.median(grey)) >= BLANK),
+        "saturated": float(np.mean(grey == grey.max())),
+        "signature": _signature(grey).tobytes(),
+    }
+
+
+def _signature(grey: np.ndarray) -> np.ndarray:
+    """The signs of a thumbnail's finest detail: eyes share their outline, but not this."""
+    small = cv2.resize(grey, (SIGNATURE_PX, SIGNATURE_PX), interpolation=cv2.INTER_AREA)
+    detail = cv2.Sobel(small, cv2.CV_32F, 2, 2, ksize=3)
+    return (np.sign(detail) * (np.abs(detail) > 0.02 * small.std() + 1e-3)).astype(np.int8)
+
+
+def sizes(pictures: pd.DataFrame) -> pd.Series:
+    return pictures["width"].astype(str) + "×" + pictures["height"].astype(str)
+
+
+def picture_flags(pictures: pd.DataFrame, grey_expected: bool) -> pd.DataFrame:
+    """Flags from a table of `describe` rows with their `sample` and `layer`."""
+    all_blank = pictures.groupby("sample")["blank"].transform("all")
+    size = sizes(pictures)
+    usual = size.groupby(pictures["layer"]).transform(lambda of_layer: of_layer.mode()[0])
+    checks = [
+        (all_blank, "blank", "excluded", "Every picture is of one grey level"),
+        (pictures["blank"] & ~all_blank, "blank", "warning", "A picture is of one grey level"),
+        (
+            (pictures["saturated"] > SATURATED) & ~pictures["blank"],
+            "saturated",
+            "warning",
+            f"Over {SATURATED:.0%} of a picture is at its brightest level",
+        ),
+        (
+            pictures["coloured"] & grey_expected,
+            "colour",
+            "warning",
+            "A picture is coloured where grey is expected; its luminance was measured",
+        ),
+        (size != usual, "size", "warning", "It is " + size + " px where most are " + usual),
+        (
+            pictures["bits"] != pictures["bits"].mode()[0],
+            "bit_depth",
+            "warning",
+            "It has " + pictures["bits"].astype(str) + " bits a pixel, unlike most",
+        ),
+    ]
+    flags = [
+        pictures.assign(check=check, severity=severity, message=message).loc[hit, FLAG_COLUMNS]
+        for hit, check, severity, message in checks
+    ]
+    return pd.concat(flags, ignore_index=True).drop_duplicates()
+
+
+def find_twins(pictures: pd.DataFrame) -> pd.DataFrame:
+    """Pairs of samples (`sample`, `twin`, `identical`) that share a picture, or all but share one.
+
+    Each picture is paired with the first that it matches, so the table stays as long as the sheet.
+    """
+    pictures = pictures[~pictures["blank"]]
+    first = pictures.groupby("hash")["sample"].transform("first")
+    pairs = [(one, other, True) for one, other in zip(pictures["sample"], first, strict=True)]
+    for _, layer in pictures.drop_duplicates("hash").groupby("layer"):
+        samples = layer["sample"].to_numpy()
+        owner = pd.factorize(samples)[0]
+        signs = np.array([np.frombuffer(row, np.int8) for row in layer["signature"]], np.float32)
+        lengths = np.sqrt(np.count_nonzero(signs, axis=1)).clip(min=SIGNATURE_PX / 4)
+        for start in range(0, len(signs), 512):
+            block, seen = slice(start, start + 512), slice(start + 512)
+            alike = signs[block] @ signs[seen].T > NEAR_DUPLICATE * np.outer(
+                lengths[block], lengths[seen]
+            )
+            alike &= owner[block, None] > owner[seen]
+            for row in np.flatnonzero(alike.any(axis=1)):
+                pairs.append((samples[start + row], samples[alike[row].argmax()], False))
+    twins = pd.DataFrame(pairs, columns=["sample", "twin", "identical"])
+    return twins[twins["sample"] != twins["twin"]].drop_duplicates(["sample", "twin"])
+
+
+def all_flags(
+    listed: list[Flag],
+    tables: list[pd.DataFrame],
+    twins: pd.DataFrame,
+    name: Callable[[str], str] = str,
+) -> pd.DataFrame:
+    """The rows of qc.csv, with each sample called by `name`. Both of two twins are flagged."""
+    flags = [*listed]
+    for table in tables:
+        flags += map(Flag._make, table.reindex(columns=FLAG_COLUMNS).to_numpy())
+    for first, second, identical in twins.to_numpy():
+        check, how = ("duplicate", "The") if identical else ("near_duplicate", "Nearly the")
+        for sample, twin in ((first, second), (second, first)):
+            message = f"{how} same picture as {name(twin)}; the two count as one patient"
+            flags.append(Flag(sample, check, "warning", message))
+    named = {flag._replace(sample=name(flag.sample)) for flag in flags}
+    return pd.DataFrame(sorted(named), columns=FLAG_COLUMNS)

@@ -1,0 +1,136 @@
+"""From a task's settings to its classes and its samples."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from retinaflow.errors import Problem, suggest
+from retinaflow.study.samples import Sample
+from retinaflow.study.settings import Filter, Range, TaskSettings
+from retinaflow.study.sheet import column_key, number, same_text
+
+FEWEST_PATIENTS = 3
+Where = Callable[..., str]  # from config keys to their file and line
+
+
+class OwnTask(NamedTuple):
+    """A method's built-in question. It takes the samples with a file in the column `needs`."""
+
+    name: str
+    needs: str
+    classes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Task:
+    """`classes` gives each class's labels. They are sorted, but with two the positive one is last."""
+
+    name: str
+    settings: TaskSettings
+    classes: dict[str, list[str]]
+    samples: list[Sample]
+    class_of: dict[str, str]  # by sample id; empty in a method's own task
+    dropped: dict[str, int]  # how many of the measured samples it leaves out, by reason
+
+
+def cell(sample: Sample, column: str) -> str:
+    fixed = {"sample": sample.id, "patient": sample.patient, "label": sample.label}
+    key = column_key(column)
+    return (fixed | {"eye": sample.eye}).get(key) or sample.values.get(key, "")
+
+
+def passes(sample: Sample, conditions: Filter) -> bool:
+    return all(_meets(cell(sample, column), wanted) for column, wanted in conditions.items())
+
+
+def _meets(text: str, wanted: Range | list[str]) -> bool:
+    value = number(text)
+    if isinstance(wanted, Range):
+        return value is not None and not (
+            (wanted.min is not None and value < wanted.min)
+            or (wanted.max is not None and value > wanted.max)
+        )
+    return same_text(text) in map(same_text, wanted)
+
+
+def classes_by_label(classes: dict[str, list[str]]) -> dict[str, str]:
+    return {same_text(label): name for name, labels in classes.items() for label in labels}
+
+
+def build_task(
+    name: str, settings: TaskSettings, samples: list[Sample], own: OwnTask | None
+) -> Task:
+    if own:
+        classes, class_of = {label: [label] for label in own.classes}, {}
+        eligible = [s for s in samples if any(own.needs in scan.values for scan in s.scans)]
+        dropped = Counter({f"no {own.needs}": len(samples) - len(eligible)})
+    else:
+        positive = same_text(settings.positive or "") if len(settings.classes) == 2 else None
+        order = sorted(settings.classes, key=lambda name: (same_text(name) == positive, name))
+        classes = {name: sorted(settings.classes[name]) for name in order}
+        by_label = classes_by_label(classes)
+        found = {sample.id: by_label.get(same_text(sample.label)) for sample in samples}
+        class_of = {sample: name for sample, name in found.items() if name}
+        eligible = [sample for sample in samples if sample.id in class_of]
+        dropped = Counter(
+            f"label {sample.label} is not in this task" if sample.label else "no label"
+            for sample in samples
+            if sample.id not in class_of
+        )
+    chosen = [sample for sample in eligible if passes(sample, settings.where)]
+    dropped["outside the task's filter"] = len(eligible) - len(chosen)
+    return Task(name, settings, classes, chosen, class_of, dict(sorted((+dropped).items())))
+
+
+def class_problems(settings: TaskSettings, labels: set[str], where: Where) -> Iterator[Problem]:
+    """What is wrong with a task's classes, given the sheet's labels."""
+    named = [label for group in settings.classes.values() for label in group]
+    if len(settings.classes) < 2:
+        remedy = "Name two or more, as in `classes: [normal, dr]`"
+        yield Problem(where("classes"), "a task needs classes to tell apart", remedy)
+    for label, count in Counter(map(same_text, named)).items():
+        if count > 1:
+            yield Problem(where("classes"), f"the label '{label}' is named twice", "Keep one")
+    for label in named:
+        if same_text(label) not in map(same_text, labels):
+            remedy = suggest(label, labels) if labels else "Fill the sheet's `label` column"
+            yield Problem(where("classes"), f"no row of the sheet has the label '{label}'", remedy)
+    positive = settings.positive or ""
+    if len(settings.classes) == 2 and same_text(positive) not in map(same_text, settings.classes):
+        what = "a task of two classes must name its `positive` one"
+        yield Problem(where("positive"), what, suggest(positive, settings.classes))
+    if len(settings.classes) > 2 and settings.threshold.model_dump(exclude_none=True):
+        yield Problem(where("threshold"), "a threshold needs two classes", "Remove it")
+
+
+def sample_problems(task: Task, where: Where) -> Iterator[Problem]:
+    """What keeps a task's samples from giving an honest estimate."""
+    patients: dict[str, set[str]] = {name: set() for name in task.classes if task.class_of}
+    unit_classes = defaultdict(set)
+    for sample in task.samples:
+        origin, name = sample.scans[0].origin, task.class_of.get(sample.id, "")
+        if not sample.patient:
+            remedy = "Name the person, so that two eyes never straddle a split"
+            yield Problem(origin, f"sample {sample.id} has no patient", remedy)
+        patients.setdefault(name, set()).add(sample.patient or sample.id)
+        unit = unit_of(sample, task.settings.unit)
+        unit_classes[unit].add(name)
+        if task.settings.unit == "eye" and not sample.eye:
+            yield Problem(
+                origin, f"sample {sample.id} has no eye", "Write OD or OS for `unit: eye`"
+            )
+        if len(unit_classes[unit]) > 1:
+            what = f"patient {sample.patient} has two classes within one {task.settings.unit}"
+            yield Problem(origin, what, "Score a smaller `unit`, or exclude one of the samples")
+    for name, people in (patients or {"": set()}).items():
+        if len(people) < FEWEST_PATIENTS:
+            what = f"{f'class {name}' if name else 'the task'} has {len(people)} patient(s)"
+            remedy = f"An honest estimate needs {FEWEST_PATIENTS}: add patients, or widen the task"
+            yield Problem(where(), what, remedy)
+
+
+def unit_of(sample: Sample, unit: str) -> tuple[str, ...]:
+    """What the sample's probabilities are averaged within."""
+    patient = sample.patient or sample.id
+    return {"sample": (sample.id,), "eye": (patient, sample.eye), "patient": (patient,)}[unit]

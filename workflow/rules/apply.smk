@@ -1,0 +1,20 @@
+"""The final model on further sheets."""
+
+
+rule apply:
+    """Predict a sheet's samples, and score them if they have labels."""
+    input:
+        plan.inputs("apply"),
+    output:
+        "results/{study}/{task}/applied/{sheet}/predictions.csv",
+        "results/{study}/{task}/applied/{sheet}/qc.csv",
+    log:
+        "results/.work/{study}/logs/apply/{task}.{sheet}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **plan.resources("apply"),
+    params:
+        **plan.params("apply"),
+    script:
+        "../scripts/run.py"

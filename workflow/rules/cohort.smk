@@ -1,0 +1,74 @@
+"""Every scan is decoded and checked, and each task's folds are fixed, before the long work."""
+
+
+rule inspect:
+    """Decode a batch of scans, and note their size, format and fingerprint."""
+    input:
+        plan.inputs("inspect"),
+    output:
+        "results/.work/{study}/inspect/{job}.zip",
+    log:
+        "results/.work/{study}/logs/inspect/{job}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **plan.resources("inspect"),
+    params:
+        **plan.params("inspect"),
+    script:
+        "../scripts/run.py"
+
+
+rule quality:
+    """Stop at unreadable files; flag blank, saturated and duplicate pictures."""
+    input:
+        plan.inputs("quality"),
+    output:
+        "results/.work/{study}/quality/{job}.zip",
+    log:
+        "results/.work/{study}/logs/quality/{job}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **plan.resources("quality"),
+    params:
+        **plan.params("quality"),
+    script:
+        "../scripts/run.py"
+
+
+rule clear:
+    """Let measuring begin. A failed check leaves this mark, and so the shards, as they were."""
+    localrule: True
+    input:
+        plan.inputs("clear"),
+    output:
+        "results/.work/{study}/cleared",
+    log:
+        "results/.work/{study}/logs/clear.log",
+    resources:
+        mem_mb=10,
+        runtime=1,
+    conda:
+        ENVIRONMENT
+    shell:
+        "touch {output:q} 2> {log:q}"
+
+
+rule split:
+    """Deal a task's patients into folds."""
+    input:
+        plan.inputs("split"),
+    output:
+        "results/.work/{study}/split/{job}.zip",
+    log:
+        "results/.work/{study}/logs/split/{job}.log",
+    priority: 2
+    conda:
+        ENVIRONMENT
+    resources:
+        **plan.resources("split"),
+    params:
+        **plan.params("split"),
+    script:
+        "../scripts/run.py"

@@ -1,0 +1,39 @@
+"""Shards of features, and their copies for the user."""
+
+
+rule measure:
+    """Measure one batch of samples by one recipe."""
+    input:
+        plan.inputs("measure"),
+        ancient("results/.work/{study}/cleared"),
+    output:
+        "results/.work/{study}/measure/{job}.zip",
+    log:
+        "results/.work/{study}/logs/measure/{job}.log",
+    priority: 1
+    conda:
+        ENVIRONMENT
+    resources:
+        **plan.resources("measure"),
+    params:
+        **plan.params("measure"),
+    script:
+        "../scripts/run.py"
+
+
+rule publish:
+    """Lay out features/, measurements.csv and qc.csv."""
+    input:
+        plan.inputs("publish"),
+    output:
+        "results/{study}/qc.csv",
+    log:
+        "results/.work/{study}/logs/publish.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **plan.resources("publish"),
+    params:
+        **plan.params("publish"),
+    script:
+        "../scripts/run.py"

@@ -1,0 +1,37 @@
+"""The long work of a task."""
+
+
+rule search:
+    """Score one part of a task's candidates on all splits."""
+    input:
+        plan.inputs("search"),
+    output:
+        "results/.work/{study}/search/{job}.zip",
+    log:
+        "results/.work/{study}/logs/search/{job}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **plan.resources("search"),
+    params:
+        **plan.params("search"),
+    script:
+        "../scripts/run.py"
+
+
+rule analyse:
+    """Run a paper's own protocol, explanations or permutations."""
+    input:
+        plan.inputs("analyse"),
+    output:
+        "results/.work/{study}/analyse/{job}.zip",
+    log:
+        "results/.work/{study}/logs/analyse/{job}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **plan.resources("analyse"),
+    params:
+        **plan.params("analyse"),
+    script:
+        "../scripts/run.py"
