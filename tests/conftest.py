@@ -1,8 +1,14 @@
 import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parents[1]
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
@@ -13,7 +19,41 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def real_data():
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def run_workflow():
+    """Runs Snakemake in a folder on a config, given as YAML or a dict. Returns what it printed."""
+
+    def run(folder, config, *options, source=None, fails=False):
+        text = config if isinstance(config, str) else yaml.safe_dump(config)
+        (folder / "config.yaml").write_text(text, "utf-8")
+        command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", "2"]
+        done = subprocess.run(
+            [*command, "--configfile", "config.yaml", *options],
+            cwd=folder,
+            env=os.environ | ({"PYTHONPATH": str(source)} if source else {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert (done.returncode != 0) == fails, done.stdout
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def sixth_method(tmp_path_factory):
+    """A copy of the source with brightness.py added as the guide says, for `source=` above."""
+    source = tmp_path_factory.mktemp("source")
+    methods = shutil.copytree(ROOT / "src" / "retinaflow", source / "retinaflow") / "methods"
+    shutil.copy(ROOT / "tests" / "brightness.py", methods)
+    line = '    "brightness": "retinaflow.methods.brightness:Brightness",\n'
+    registry = methods / "registry.py"
+    registry.write_text(registry.read_text().replace("METHODS = {\n", "METHODS = {\n" + line))
+    return source
