@@ -1,0 +1,45 @@
+from itertools import product
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from retinaflow.measure.oct.filters import band_mean, blur_known, envelope, rise, smooth
+from retinaflow.measure.oct.paths import Link, shortest_path, trace_stack
+
+
+@given(st.integers(0, 10_000), st.floats(0, 0.3), st.integers(1, 3))
+def test_shortest_path_is_as_cheap_as_the_best_of_all_paths(seed, stiffness, reach):
+    rng = np.random.default_rng(seed)
+    cost, guide = rng.random((6, 5)), rng.integers(0, 2, 5)
+
+    def totals(paths):
+        steps = np.diff(paths - guide)
+        total = cost[paths, np.arange(5)].sum(axis=1) + stiffness * (steps**2).sum(axis=1)
+        return np.where(np.abs(steps).max(axis=1) <= reach, total, np.inf)
+
+    path = shortest_path(cost, stiffness, guide, top=1, bottom=4, reach=reach)
+    every = np.array(list(product(range(1, 5), repeat=5)))
+    assert abs(totals(path[None])[0] - totals(every).min()) < 1e-5
+
+
+def test_a_path_jumps_with_its_band():
+    band = np.array([0, 0, 30, 30])
+    assert shortest_path(np.zeros((40, 4)), 1, top=band, bottom=band).tolist() == band.tolist()
+
+
+def test_a_stack_leaves_the_stronger_edge_to_the_boundary_that_has_no_other():
+    cost = np.zeros((30, 8), np.float32)
+    cost[10], cost[18] = -1, -0.3
+    upper, lower = trace_stack([Link(cost), Link(cost, 4, 12)], [1, 0], 0.1)
+    assert (upper == 10).all() and (lower == 18).all()
+
+
+def test_filters_on_values_worked_by_hand():
+    image = np.arange(12, dtype=np.float32).reshape(6, 2)
+    assert band_mean(image, np.array([1, 4]), np.array([3, 4])).tolist() == [3, 9]
+    assert rise(image, 2)[2].tolist() == [6, 6]
+    assert np.allclose(smooth(np.arange(9.0), 2), np.arange(9))
+    assert np.allclose(envelope(np.array([0.0, -5, -5, -5, 0]), 1), [0, -1.5, -2, -1.5, 0])
+    holed = np.array([[2, np.nan, 2, 2]])
+    assert np.allclose(blur_known(holed, 0, 1), holed, equal_nan=True)

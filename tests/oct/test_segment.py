@@ -1,0 +1,126 @@
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from retinaflow.demo.oct import generate_eye
+from retinaflow.io.volumes import read_volume
+from retinaflow.measure.oct.layers import BM, BOUNDARIES, ILM, IZ_RPE, MZ_EZ
+from retinaflow.measure.oct.quality import DOUBTFUL
+from retinaflow.measure.oct.segment import segment
+from retinaflow.measure.oct.spacing import Spacing
+
+
+def eye(label="normal", shape=(3, 256, 256), seed=1, **options):
+    return generate_eye(np.random.default_rng(seed), label, shape, **options)
+
+
+def outline_error(found, lines):
+    return np.abs(found.lines - lines)[:, [ILM, BM]].mean()
+
+
+@pytest.mark.parametrize("label", ["normal", "AMD", "DME"])
+def test_thickness_is_within_three_percent(label):
+    truth = eye(label, (7, 256, 256))
+    found = segment(truth.bscans, truth.spacing)
+    for top in (ILM, MZ_EZ, IZ_RPE):
+        ours, true = ((lines[:, BM] - lines[:, top]).mean() for lines in (found.lines, truth.lines))
+        assert ours == pytest.approx(true, rel=0.03)
+    assert np.abs(found.lines - truth.lines).mean(axis=(0, 2)).max() < 1
+    assert found.quality.min() > DOUBTFUL
+
+
+@pytest.mark.parametrize(("axial_um", "height"), [(1.95, 1024), (2.6, 420), (7.0, 160)])
+@pytest.mark.parametrize("known", [True, False])
+def test_other_axial_scales(axial_um, height, known):
+    truth = eye(shape=(1, height, 400), axial_um=axial_um)
+    found = segment(truth.bscans, truth.spacing if known else Spacing())
+    assert outline_error(found, truth.lines) * axial_um < 3
+
+
+def test_a_retina_swollen_to_twice_its_thickness():
+    truth = eye("DME", (3, 400, 256), severity=2.4)
+    assert (truth.lines[:, BM] - truth.lines[:, ILM]).max() * 3.9 > 640
+    assert outline_error(segment(truth.bscans), truth.lines) < 0.6
+
+
+def test_tilt_a_white_wedge_an_icon_and_sixteen_bits():
+    truth = eye()
+    drop = np.arange(256) * 0.7
+    rows = np.arange(480)[:, None] - drop - 20
+    columns = np.tile(np.arange(256, dtype=np.float32), (480, 1))
+    tilted = cv2.remap(truth.bscans[1], columns, rows.astype(np.float32), 1, borderValue=255)
+    cv2.rectangle(tilted, (15, 235), (55, 270), 230)
+    found = segment(tilted[None].astype(np.uint16) * 257)
+    assert np.nanmean(np.abs(found.lines - truth.lines[1] - drop - 20)[0, [ILM, BM]]) < 0.6
+    assert np.isfinite(found.lines).mean() > 0.95
+
+
+@pytest.mark.parametrize("kind", ["black", "white", "noise", "ramp", "tiny"])
+def test_no_retina_gives_no_boundary(kind):
+    noise = np.random.default_rng(0).integers(0, 255, (2, 300, 400))
+    bscans = {
+        "black": noise * 0,
+        "white": noise * 0 + 255,
+        "noise": noise,
+        "ramp": noise * 0 + np.arange(300)[:, None],
+        "tiny": noise[:, :3, :2],
+    }[kind]
+    found = segment(bscans)
+    assert np.isnan(found.lines).all() and not found.quality.any()
+
+
+def test_boundaries_stop_where_the_retina_does():
+    truth = eye()
+    truth.bscans[:, :, 200:] = np.random.default_rng(0).normal(22, 9, (3, 256, 56)).clip(0)
+    lines = segment(truth.bscans, truth.spacing).lines
+    assert np.isnan(lines[..., 206:]).all() and np.isfinite(lines[..., :194]).all()
+
+
+@pytest.mark.parametrize("signal", [0, 0.1])
+def test_close_neighbours_repair_a_ruined_bscan(signal):
+    truth = eye(shape=(49, 256, 128))
+    bscans, lines = truth.bscans[10:15], truth.lines[10:15]
+    bscans[2] = (signal * bscans[2] + np.random.default_rng(0).normal(100, 60, (256, 128))).clip(
+        0, 255
+    )
+    found = segment(bscans, truth.spacing)
+    assert found.borrowed.all(axis=1).tolist() == [False, False, True, False, False]
+    assert found.quality[2] < DOUBTFUL and not found.readable[2]
+    assert np.abs(np.diff(found.lines[2, [ILM, BM]] - lines[2, [ILM, BM]], axis=0)).mean() < 1
+    assert not segment(bscans, truth.spacing._replace(bscan_um=500)).borrowed.any()
+
+
+def test_given_boundaries_are_kept_and_the_others_make_room():
+    truth = eye()
+    ours = segment(truth.bscans, truth.spacing).lines
+    given = np.full_like(ours, np.nan)
+    given[1, ILM] = truth.lines[1, ILM] + 12
+    given[2, BM, :40] = np.inf
+    lines = segment(truth.bscans, truth.spacing, given).lines
+    assert np.array_equal(lines[0], ours[0]) and np.array_equal(lines[1, ILM], given[1, ILM])
+    assert (np.diff(lines[1], axis=0) >= 0).all()
+    assert np.isnan(lines[2, :, :40]).all() and np.isfinite(lines[2, :, 40:]).all()
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 999), st.integers(48, 256), st.integers(48, 256), st.integers(0, 80))
+def test_boundaries_never_cross_or_leave_the_picture(seed, height, width, noise):
+    rng = np.random.default_rng(seed)
+    bscans = eye(("AMD", "DME")[seed % 2], (1, 256, 256), seed).bscans[:, -height:, :width]
+    lines = segment(bscans + rng.normal(0, noise, bscans.shape)).lines[0]
+    assert (np.isnan(lines).any(axis=0) == np.isnan(lines).all(axis=0)).all()
+    assert not ((np.diff(lines, axis=0) < 0).any() or (lines < 0).any() or (lines >= height).any())
+
+
+@pytest.mark.parametrize(
+    ("name", "sample", "limit"), [("oct-miami", "subject05", 1.2), ("oct-nr206", "normal3", 2.5)]
+)
+def test_against_tracings(real_data, name, sample, limit):
+    truth = pd.read_parquet(real_data / name / "boundaries.parquet")
+    truth = truth[(truth["sample"] == sample) & truth.boundary.isin(BOUNDARIES)]
+    lines = segment(read_volume(real_data / name / "bscans" / sample).bscans).lines
+    ours = lines[truth.bscan, [BOUNDARIES.index(name) for name in truth.boundary], truth.x]
+    assert np.abs(ours - truth.y.to_numpy()).mean() < limit
