@@ -13,4 +13,4 @@ include: "workflow/rules/report.smk"
 rule all:
     default_target: True
     input:
-        plan.targets,
+        plan.targets(rules),

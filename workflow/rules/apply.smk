@@ -10,6 +10,8 @@ rule apply:
         "results/{study}/{task}/applied/{sheet}/qc.csv",
     log:
         "results/.work/{study}/logs/apply/{task}.{sheet}.log",
+    group:
+        plan.group("apply")
     conda:
         ENVIRONMENT
     resources:

@@ -9,6 +9,8 @@ rule inspect:
         "results/.work/{study}/inspect/{job}.zip",
     log:
         "results/.work/{study}/logs/inspect/{job}.log",
+    group:
+        plan.group("inspect")
     conda:
         ENVIRONMENT
     resources:
@@ -27,6 +29,8 @@ rule quality:
         "results/.work/{study}/quality/{job}.zip",
     log:
         "results/.work/{study}/logs/quality/{job}.log",
+    group:
+        plan.group("quality")
     conda:
         ENVIRONMENT
     resources:
@@ -64,6 +68,8 @@ rule split:
     log:
         "results/.work/{study}/logs/split/{job}.log",
     priority: 2
+    group:
+        plan.group("split")
     conda:
         ENVIRONMENT
     resources:

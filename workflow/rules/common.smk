@@ -1,6 +1,7 @@
 """The plan that every rule asks for its inputs, its call and its resources."""
 
 import os
+import shlex
 from contextlib import contextmanager
 
 from snakemake.utils import min_version
@@ -9,6 +10,11 @@ from retinaflow.errors import InputError
 from retinaflow.pipeline.plan import Plan
 
 min_version("9.27")
+
+# Snakemake puts Python's path into commands unquoted, which fails in a folder such as "My study".
+if os.name == "posix" and shlex.quote(sys.executable) != sys.executable:
+    folder, sys.executable = os.path.split(sys.executable)
+    os.environ["PATH"] = folder + os.pathsep + os.environ["PATH"]
 
 
 @contextmanager

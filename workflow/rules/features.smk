@@ -11,6 +11,8 @@ rule measure:
     log:
         "results/.work/{study}/logs/measure/{job}.log",
     priority: 1
+    group:
+        plan.group("measure")
     conda:
         ENVIRONMENT
     resources:
@@ -29,6 +31,8 @@ rule publish:
         "results/{study}/qc.csv",
     log:
         "results/.work/{study}/logs/publish.log",
+    group:
+        plan.group("publish")
     conda:
         ENVIRONMENT
     resources:

@@ -9,6 +9,8 @@ rule search:
         "results/.work/{study}/search/{job}.zip",
     log:
         "results/.work/{study}/logs/search/{job}.log",
+    group:
+        plan.group("search")
     conda:
         ENVIRONMENT
     resources:
@@ -27,6 +29,8 @@ rule analyse:
         "results/.work/{study}/analyse/{job}.zip",
     log:
         "results/.work/{study}/logs/analyse/{job}.log",
+    group:
+        plan.group("analyse")
     conda:
         ENVIRONMENT
     resources:

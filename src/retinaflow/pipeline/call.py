@@ -1,6 +1,7 @@
 """What runs inside a job: one function, with its log and its way of failing."""
 
 import logging
+import os
 import sys
 import time
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from retinaflow.progress import LOGGER
 
 @dataclass(frozen=True)
 class Call:
-    title: str  # "dr: search lbp-8-2"
+    title: str  # "dr search lbp-8-2"
     function: str  # "module:name", of (output: Path, **arguments)
     arguments: dict[str, Any]
 
@@ -28,6 +29,7 @@ class Call:
         logging.captureWarnings(True)
         LOGGER.addHandler(console)
         LOGGER.setLevel(logging.INFO)
+        os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "retinaflow.pipeline.numba_cache.Locator"
         start = time.monotonic()
         try:
             resolve_name(self.function)(Path(output), **self.arguments)

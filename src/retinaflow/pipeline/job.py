@@ -9,6 +9,7 @@ from retinaflow.pipeline.fingerprint import code_digest, digest
 
 WORK = "results/.work"
 LIBRARIES_MB = 600
+START_SECONDS = 1
 
 # What the user reads has a fixed name. Every other output has its job's fingerprint in its name.
 FIXED_NAMES = {
@@ -63,6 +64,10 @@ class Job:
             slot = ".".join(filter(None, [self.study, self.stage, *self.name.split("/")]))
             return f"{WORK}/_stamps/{slot}/{self.fingerprint}"
         return None
+
+    @property
+    def duration(self) -> float:
+        return START_SECONDS + self.seconds
 
     @property
     def call(self) -> Call:

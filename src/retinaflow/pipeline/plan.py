@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from retinaflow.pipeline.project import Project, read_project, unreadable_files
 from retinaflow.pipeline.study_plan import StudyPlan
 
 SAFETY = 4  # time asked of a cluster, over the estimate
+SHORT_SECONDS = 30
 
 
 class Plan:
@@ -37,10 +37,29 @@ class Plan:
             raise InputError(*project.problems)
         return cls(project)
 
-    @property
-    def targets(self) -> list[str]:
-        """The stamps are named too, or Snakemake would not miss them while their outputs exist."""
-        return [path for job in self.jobs if job.stamp for path in (job.stamp, job.output)]
+    def targets(self, rules: Any) -> list[str]:
+        """Every file, since Snakemake does not miss one while what was made from it exists."""
+        paths = []
+        for job in self.jobs:
+            if job.stamp:
+                task, _, sheet = job.name.partition("/applied/")
+                wildcards = {"study": job.study, "task": task, "sheet": sheet}
+                outputs = getattr(rules, job.stage).output
+                paths += [job.stamp, *(str(output).format_map(wildcards) for output in outputs)]
+            else:
+                paths.append(job.output)
+        return paths
+
+    def due(self) -> list[Job]:
+        """The jobs that a run would start now."""
+        due: dict[Job, None] = {}
+        for job in self.jobs:  # a job's inputs come before it
+            output, stamp = Path(job.output), Path(job.stamp or job.output)
+            fresh = output.exists() and stamp.exists()
+            fresh = fresh and output.stat().st_mtime >= stamp.stat().st_mtime
+            if not fresh or any(other in due for other in job.inputs):
+                due[job] = None
+        return list(due)
 
     def inputs(self, stage: str) -> Callable[..., list[str]]:
         return self._asking(
@@ -66,6 +85,10 @@ class Plan:
             "runtime": growing(lambda job: 3 + SAFETY * job.seconds / 60),
         }
 
+    def group(self, stage: str) -> Callable[..., str | None]:
+        """On a cluster, jobs that are shorter than their wait in the queue are sent together."""
+        return self._asking(stage, lambda job: stage if job.seconds < SHORT_SECONDS else None)
+
     def _asking(self, stage: str, question: Callable[[Job], Any]) -> Callable[..., Any]:
         def answer(wildcards: Any) -> Any:
             study, *name = list(wildcards) or [""]
@@ -89,10 +112,8 @@ class Plan:
             for stale in set(work.glob("*/*.zip")) - planned:
                 stale.unlink()
                 (work / "logs" / stale.parent.name / f"{stale.stem}.log").unlink(missing_ok=True)
-            for folder in (work, Path("results", study.name)):
-                for draft in list(folder.rglob(UNFINISHED)):
-                    with suppress(FileNotFoundError):
-                        draft.unlink()
+        for draft in list(Path("results").rglob(UNFINISHED)):
+            draft.unlink(missing_ok=True)
 
 
 def _index(project: Project, studies: list[StudyPlan]) -> Job:
