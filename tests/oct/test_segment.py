@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from retinaflow.demo.oct import generate_eye
 from retinaflow.io.volumes import read_volume
-from retinaflow.measure.oct.layers import BM, BOUNDARIES, ILM, IZ_RPE, MZ_EZ
+from retinaflow.measure.oct.boundaries import BM, BOUNDARIES, ILM, IZ_RPE, MZ_EZ
 from retinaflow.measure.oct.quality import DOUBTFUL
 from retinaflow.measure.oct.segment import segment
 from retinaflow.measure.oct.spacing import Spacing

@@ -9,7 +9,7 @@ from pydicom import Dataset
 
 from retinaflow.errors import InputError
 from retinaflow.io.volumes import read_volume
-from retinaflow.measure.oct.layers import BM, ILM
+from retinaflow.measure.oct.boundaries import BM, ILM
 from retinaflow.measure.oct.segment import segment
 
 PAGES = np.arange(12, dtype=np.uint8)[:, None, None] * np.ones((8, 6), np.uint8)

@@ -1,8 +1,11 @@
 """Generated OCT volumes whose boundaries and lesions are known."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+import tifffile
 
 from retinaflow.measure.oct.filters import blur
 from retinaflow.measure.oct.spacing import Spacing
@@ -114,3 +117,26 @@ def _oedema(
         down = (z - top[at] - rng.uniform(0.2, 0.8) * room[at]) / 13
         spots |= down**2 + ((x - x[at]) / 40) ** 2 < 1
     return cysts & ~spots, spots
+
+
+def write_study(
+    folder: Path, patients: int = 12, shape: tuple[int, int, int] = (9, 224, 256)
+) -> None:
+    """As many patients of each label, with a sheet. The mildest disease is too slight to see."""
+    rng = np.random.default_rng(0)
+    rows = []
+    for number, label in enumerate(["normal", "AMD", "DME"] * patients):
+        eye = generate_eye(rng, label, shape, 4.5, severity=max(rng.uniform(-0.2, 1.2), 0))
+        name = f"eye{number:03}"
+        tifffile.imwrite(folder / f"{name}.tif", eye.bscans, photometric="minisblack")
+        about = {
+            "sample": name,
+            "patient": name,
+            "label": label,
+            "path": f"{name}.tif",
+            "eye": "OD",
+        }
+        rows.append(
+            about | eye.spacing._asdict() | {"age": rng.integers(55, 85), "generated": "yes"}
+        )
+    pd.DataFrame(rows).to_csv(folder / "samples.csv", index=False)

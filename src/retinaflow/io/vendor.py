@@ -26,6 +26,7 @@ class Volume(NamedTuple):
     spacing: Spacing = UNKNOWN
     eye: str = ""  # OD, OS, or empty
     superior_first: bool | None = None  # the order of the B-scans, if the format settles it
+    is_raster: bool = True  # not so for a star, a circle, or upright B-scans
 
 
 def read(paths: list[Path], number: int | None) -> Volume:
@@ -104,10 +105,11 @@ def _heidelberg(
     _, start, _, end = np.reshape(np.array(ends, float), (-1, 4)).T
     steps = np.diff(start)
     # Stars, circles and upright rasters have no map whose rows are B-scans.
-    if not (len(steps) and np.allclose(steps, np.diff(end), atol=0.01) and np.ptp(steps) < 0.01):
-        return Volume(bscans, micrometres(axial, lateral, 0), eye_of(side))
     x0, y0, x1, y1 = ends[0]
-    between = steps.mean() / np.cos(np.arctan2(y1 - y0, x1 - x0)) * (abs(y1 - y0) < abs(x1 - x0))
+    parallel = len(steps) and np.allclose([steps, np.diff(end)], steps.mean(), atol=0.01)
+    if not (parallel and abs(y1 - y0) < abs(x1 - x0)):
+        return Volume(bscans, micrometres(axial, lateral, 0), eye_of(side), is_raster=False)
+    between = steps.mean() * abs(x1 - x0) / np.hypot(x1 - x0, y1 - y0)
     return Volume(bscans, micrometres(axial, lateral, between), eye_of(side), bool(steps[0] > 0))
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from retinaflow.measure.oct import lesions
+from retinaflow.measure.oct.boundaries import BM, ILM, IPL_INL, IZ_RPE, MZ_EZ, ONL_ELM, OPL_ONL
 from retinaflow.measure.oct.curviness import count_peaks, curviness
 from retinaflow.measure.oct.etdrs import find_fovea, sector_means
 from retinaflow.measure.oct.filters import blur, blur_known, bridge, shift_columns
-from retinaflow.measure.oct.layers import BM, ILM, IPL_INL, IZ_RPE, MZ_EZ, ONL_ELM, OPL_ONL
 from retinaflow.measure.oct.outline import working_image
 from retinaflow.measure.oct.segment import Segmentation, resample, working_shape
 from retinaflow.measure.oct.spacing import Spacing

@@ -16,16 +16,9 @@ from retinaflow.measure.oct.filters import (
 )
 from retinaflow.measure.oct.paths import Link, between_rows, refine, shortest_path, trace_stack
 
-BOUNDARIES = (
-    "ILM", "RNFL-GCL", "GCL-IPL", "IPL-INL", "INL-OPL", "OPL-ONL",
-    "ONL-ELM", "ELM-MZ", "MZ-EZ", "EZ-OSL", "IZ-RPE", "BM",
-)  # fmt: skip
-ILM, RNFL_GCL, GCL_IPL, IPL_INL, INL_OPL, OPL_ONL = range(6)
-ONL_ELM, ELM_MZ, MZ_EZ, EZ_OSL, IZ_RPE, BM = range(6, 12)
-
 
 def find_layers(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray:
-    """Rows of `BOUNDARIES`, (12, columns). They never cross."""
+    """Rows of the boundaries, (12, columns). They never cross."""
     *outer, underside = _outer_boundaries(image, rpe)
     inner = _inner_boundaries(image, ilm, outer[0])
     lines = np.stack([ilm, *inner, *outer, _bruchs_membrane(image, underside)])

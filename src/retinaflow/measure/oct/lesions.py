@@ -7,8 +7,7 @@ twelve boundaries in those rows, with NaN where there is no retina.
 import cv2
 import numpy as np
 
-from retinaflow.measure.oct.filters import band_mean, blur, runs, smooth
-from retinaflow.measure.oct.layers import (
+from retinaflow.measure.oct.boundaries import (
     BM,
     ILM,
     IPL_INL,
@@ -17,6 +16,7 @@ from retinaflow.measure.oct.layers import (
     OPL_ONL,
     RNFL_GCL,
 )
+from retinaflow.measure.oct.filters import band_mean, blur, runs, smooth
 
 
 def between(image: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from retinaflow.measure.oct.boundaries import BM, ILM, IZ_RPE, MZ_EZ
 from retinaflow.measure.oct.filters import band_mean, blur, runs, shift_columns, smooth, window_mean
-from retinaflow.measure.oct.layers import BM, ILM, IZ_RPE, MZ_EZ
 
 DOUBTFUL = 0.95  # a B-scan that scores less is flagged
 NARROWEST = 12  # columns of retina that are worth tracing

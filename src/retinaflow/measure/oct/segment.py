@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from retinaflow.measure.oct.boundaries import BM, BOUNDARIES, ILM
 from retinaflow.measure.oct.filters import runs
-from retinaflow.measure.oct.layers import BM, BOUNDARIES, ILM, find_layers
+from retinaflow.measure.oct.layers import find_layers
 from retinaflow.measure.oct.outline import COLUMN_UM, ROW_UM, find_outline, working_image
 from retinaflow.measure.oct.quality import NARROWEST, frayed_ends, has_retina, support
 from retinaflow.measure.oct.spacing import UNKNOWN, Spacing

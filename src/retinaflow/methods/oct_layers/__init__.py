@@ -1,0 +1,1 @@
+"""AMD and DME from the layers of SD-OCT."""

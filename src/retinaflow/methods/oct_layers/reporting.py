@@ -1,0 +1,169 @@
+"""Overlays, maps, and the paper's tables 3 and 4."""
+
+from collections import defaultdict
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from retinaflow.learn.classifiers import KINDS
+from retinaflow.methods.oct_layers.evaluation import headline_classifier
+from retinaflow.methods.oct_layers.names import FEATURES, UNIT
+from retinaflow.report.blocks import Block, Gallery, Plot, Section, Table, new_figure
+from retinaflow.report.classification import ClassificationReporter
+from retinaflow.report.results import StudyResults, TaskResults
+
+LABELS_SHOWN, SHOWN_PER_LABEL, DOUBTFUL_SHOWN = 6, 4, 12
+METRICS = ["sensitivity", "specificity", "f1", "accuracy", "auc"]
+
+
+class LayerReporter(ClassificationReporter):
+    published_note = "It uses the paper's ten features alone."
+    published_spread = "mean ± one SD over repeats"
+
+    def measuring_text(self, results: StudyResults) -> str:
+        settings = results.study.settings.model_dump()
+        text = (
+            "Twelve retinal boundaries were traced in each B-scan as shortest paths. They gave "
+            "ten features: the amounts of hyper-reflective spots and of drusen, the curviness of "
+            "MZ-EZ and of OPL-ONL, and the mean and 70th percentile of the thickness of the "
+            "retina, of MZ-EZ to BM and of IZ-RPE to BM."
+        )
+        if "extended" in settings["features"]:
+            text += (
+                " A wider set added each layer's thickness and reflectivity, intraretinal fluid, "
+                "the regularity of the outer bands and, for volumes, ETDRS sector means."
+            )
+        titles = ", ".join(KINDS[kind].title for kind in settings["classifiers"])
+        return f"{text} The classifiers were: {titles}." if results.tasks else text
+
+    def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
+        repeats = task.analyses.table("published")
+        rows = [
+            {"classifier": KINDS[kind].title} | _mean_sd(part)
+            for kind, part in repeats.groupby("classifier")
+        ]
+        caption = (
+            f"The paper's table 4: each classifier on the ten features, as mean (SD) in percent "
+            f"over {repeats['repeat'].nunique()} × {repeats['folds'].max()}-fold cross-validation."
+        )
+        table = Table("published_classifiers", caption, pd.DataFrame(rows))
+        return [*super().task_sections(results, task), Section("The paper's protocol", [table])]
+
+    def study_sections(self, results: StudyResults) -> list[Section]:
+        measured = results.shards["layers"].table("measurements").set_index("sample")
+        if measured.empty:
+            return []
+        by_label = defaultdict(list)
+        for sample in sorted(measured.index, key=results.alias):
+            by_label[results.samples[sample].label or "no label"].append(sample)
+        shown = dict(
+            sorted(by_label.items(), key=lambda item: (-len(item[1]), item[0]))[:LABELS_SHOWN]
+        )
+        sections = [
+            Section("Boundaries and lesions", _overlays(results, shown, measured)),
+            Section("Measurements", [_summary(shown, measured), *_maps(results, shown, measured)]),
+        ]
+        if results.tasks:
+            sections.append(Section("The paper's protocol, task by task", [_tasks_table(results)]))
+        return sections
+
+    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame]:
+        return {"bscans": results.shards["layers"].table("bscans")}
+
+
+def _mean_sd(repeats: pd.DataFrame) -> dict[str, str]:
+    percent = 100 * repeats[METRICS]
+    return {
+        name: f"{values.mean():.1f}" + (f" ({values.std():.1f})" if len(values) > 1 else "")
+        for name, values in percent.items()
+    }
+
+
+def _tasks_table(results: StudyResults) -> Table:
+    rows = []
+    for task in results.tasks:
+        repeats = task.analyses.table("published")
+        kind = headline_classifier(repeats)
+        about = {"task": task.name, "classes": len(task.classes), "classifier": KINDS[kind].title}
+        rows.append(about | _mean_sd(repeats[repeats["classifier"] == kind]))
+    caption = "The paper's table 3: mean (SD) over repeats, in percent."
+    return Table("published_tasks", caption, pd.DataFrame(rows))
+
+
+def _overlays(
+    results: StudyResults, shown: dict[str, list[str]], measured: pd.DataFrame
+) -> list[Block]:
+    def pictures(name: str, samples: list[str], most: int) -> list[tuple[str, np.ndarray]]:
+        found: list[tuple[str, np.ndarray]] = []
+        for sample in samples:
+            if (
+                len(found) < most
+                and (jpeg := results.shards["layers"].array(name, sample)) is not None
+            ):
+                label = f"{results.alias(sample)} {results.samples[sample].label}"
+                found.append((label, np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))))
+        return found
+
+    examples = [
+        each for samples in shown.values() for each in pictures("middle", samples, SHOWN_PER_LABEL)
+    ]
+    caption = (
+        "The middle B-scan of some eyes of each label, taken blindly. ILM and BM are red, drusen "
+        "orange, hyper-reflective spots magenta and fluid blue."
+    )
+    blocks: list[Block] = [Gallery("boundaries", caption, examples, 420)]
+    poorest = sorted(
+        measured.index, key=lambda sample: (measured.at[sample, "quality"], results.alias(sample))
+    )
+    if doubtful := pictures("worst", poorest, DOUBTFUL_SHOWN):
+        caption = (
+            "The most doubtful B-scans. bscans.csv scores them all. Correct an eye through the "
+            "sheet's column 'boundaries', or leave it out with 'exclude'."
+        )
+        blocks.append(Gallery("doubtful", caption, doubtful, 420))
+    return blocks
+
+
+def _summary(shown: dict[str, list[str]], measured: pd.DataFrame) -> Table:
+    def quartiles(values: pd.Series) -> str:
+        return (
+            "{:.3g} ({:.3g} to {:.3g})".format(*values.quantile([0.5, 0.25, 0.75]))
+            if values.count()
+            else "–"
+        )
+
+    names = [name for name in measured if UNIT.sub("", name) in [*FEATURES["paper"], "fluid"]]
+    table = pd.DataFrame(
+        {label: measured.loc[samples, names].apply(quartiles) for label, samples in shown.items()}
+    )
+    caption = (
+        "Median (quartiles) by label. A name ends in its unit: px and px2 are pixels, where the "
+        "spacing is unknown, and an area is the mean cross-section per B-scan."
+    )
+    return Table(
+        "features_by_label", caption, table.reset_index(names="feature", allow_duplicates=True)
+    )
+
+
+def _maps(results: StudyResults, shown: dict[str, list[str]], measured: pd.DataFrame) -> list[Plot]:
+    in_um = measured.index[measured["axial_um"].notna()]
+    maps = {}
+    for label, samples in shown.items():
+        for sample in (sample for sample in samples if sample in in_um):
+            if (found := results.shards["layers"].array("maps", sample)) is not None:
+                maps[f"{results.alias(sample)} {label}"] = found.astype(float)
+                break
+    if not maps:
+        return []
+    figure, axes = new_figure(
+        min(9, 1.2 + 2.2 * len(maps)), 4.2, nrows=2, ncols=len(maps), squeeze=False
+    )
+    scales = [("Retina (µm)", "viridis", 150, 550), ("Drusen height (µm)", "magma", 0, 100)]
+    for row, (title, colours, low, high) in enumerate(scales):
+        for panel, (name, both) in zip(axes[row], maps.items(), strict=True):
+            image = panel.imshow(both[row], cmap=colours, vmin=low, vmax=high, aspect="auto")
+            panel.set_axis_off()
+            panel.set_title("" if row else name)
+        figure.colorbar(image, ax=axes[row], label=title)
+    return [Plot("maps", "Thickness and drusen over the whole scan, superior at the top.", figure)]
