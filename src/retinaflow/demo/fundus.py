@@ -1,12 +1,14 @@
 """Generated eyes with drusen, each seen by a colour camera and by a 16-band mosaic camera."""
 
-import csv
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+import pandas as pd
 from PIL import Image
+
+from retinaflow.io.tables import write_csv
 
 SIZE = 320
 WAVELENGTHS = np.linspace(460, 630, 16).round()
@@ -106,10 +108,7 @@ def write_eyes(folder: Path, patients: int = 12, seed: int = 0, difference: bool
             row = {"sample": sample, "patient": patient, "path": names[camera]}
             rows.append(row | {kind: names[kind] for kind in masks})
     for camera, rows in sheets.items():
-        with (folder / f"{camera}.csv").open("w", newline="") as file:
-            writer = csv.DictWriter(file, rows[0])
-            writer.writeheader()
-            writer.writerows(rows)
+        write_csv(pd.DataFrame(rows).assign(generated="yes"), folder / f"{camera}.csv")
 
 
 def _distance(row: float, column: float) -> np.ndarray:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from retinaflow.errors import InputError, Problem
-from retinaflow.io.images import MAX_VOXELS, exif_orientation, read_image, read_pages
+from retinaflow.io.envi_files import envi_data, envi_header
+from retinaflow.io.images import MAX_VOXELS, exif_orientation, image_format, read_image, read_pages
 
 Layout = Sequence[Sequence[float]]  # the band number or wavelength of each pixel of a mosaic's cell
 
-_ENVI_SUFFIXES = ("", ".raw", ".img", ".dat", ".bin", ".bsq", ".bil", ".bip")
 _ENVI_AXES = {"bsq": "byx", "bil": "ybx", "bip": "yxb"}
 _ENVI_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 
@@ -23,6 +23,7 @@ class Cube(NamedTuple):
     """`pixels` is (H, W, bands) as stored, at the file's bit depth; `orientation` is EXIF's."""
 
     pixels: np.ndarray
+    format: str
     wavelengths: tuple[float, ...] = ()
     orientation: int = 1
 
@@ -33,9 +34,10 @@ def read_cube(path: str | Path, mosaic: Layout | None = None) -> Cube:
     if header := envi_header(path):
         cube = _read_envi(header, path)
     elif _is_tiff(path):
-        cube = Cube(_read_tiff(path))
+        cube = Cube(_read_tiff(path), "TIFF")
     else:
-        cube = Cube(np.atleast_3d(read_image(path)), orientation=exif_orientation(path))
+        pixels = np.atleast_3d(read_image(path))
+        cube = Cube(pixels, image_format(path), orientation=exif_orientation(path))
     if mosaic is None:
         return cube
 
@@ -47,7 +49,7 @@ def read_cube(path: str | Path, mosaic: Layout | None = None) -> Cube:
             f"which is not one grey frame of whole {across}×{down} cells"
         )
         raise InputError(Problem(str(path), what, "Give the raw frame, or leave `mosaic` out"))
-    return Cube(decode_mosaic(cube.pixels[..., 0], mosaic), orientation=cube.orientation)
+    return cube._replace(pixels=decode_mosaic(cube.pixels[..., 0], mosaic))
 
 
 def decode_mosaic(frame: np.ndarray, layout: Layout) -> np.ndarray:
@@ -55,26 +57,6 @@ def decode_mosaic(frame: np.ndarray, layout: Layout) -> np.ndarray:
     down, across = np.shape(layout)
     places = [divmod(place, across) for place in np.argsort(layout, axis=None)]
     return np.dstack([frame[row::down, column::across] for row, column in places])
-
-
-def envi_header(path: Path) -> Path | None:
-    """The header of an ENVI cube, given either of its two files; None for any other file."""
-    if path.suffix.lower() == ".hdr":
-        return path
-    if path.suffix.lower() not in _ENVI_SUFFIXES:
-        return None
-    return _beside([path.with_suffix(""), path], [".hdr"])
-
-
-def envi_data(header: Path) -> Path | None:
-    """The file of pixels that lies beside an ENVI header."""
-    return _beside([header.with_suffix("")], _ENVI_SUFFIXES)
-
-
-def _beside(stems: Sequence[Path], suffixes: Sequence[str]) -> Path | None:
-    endings = [*suffixes, *map(str.upper, suffixes)]
-    paths = (Path(f"{stem}{ending}") for stem in stems for ending in endings)
-    return next(filter(Path.is_file, paths), None)
 
 
 def _check_size(path: Path, shape: Sequence[int]) -> None:
@@ -113,7 +95,8 @@ def _read_envi(header: Path, given: Path) -> Cube:
         what = f"holds {data.stat().st_size:,} bytes, but {header} describes {expected:,}"
         raise InputError(Problem(str(data), what, "Copy or export the cube again"))
     pixels = np.fromfile(data, dtype, offset=offset).astype(dtype.newbyteorder("="), copy=False)
-    return Cube(pixels.reshape(shape).transpose([axes.index(axis) for axis in "yxb"]), wavelengths)
+    pixels = pixels.reshape(shape).transpose([axes.index(axis) for axis in "yxb"])
+    return Cube(pixels, "ENVI", wavelengths)
 
 
 def _is_tiff(path: Path) -> bool:

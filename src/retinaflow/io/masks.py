@@ -1,5 +1,6 @@
 """Masks as people draw them, laid on the pixels of the picture that they were drawn on."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def read_mask(path: str | Path, picture: str | Path, shape: tuple[int, ...]) -> 
 
 
 def read_labels(
-    path: str | Path, picture: str | Path, shapes: list[tuple[int, ...]], orientation: int = 1
+    path: str | Path, picture: str | Path, shapes: Sequence[tuple[int, ...]], orientation: int = 1
 ) -> np.ndarray:
     """A mask as integers: 0 for the background, and another for each label or colour.
 

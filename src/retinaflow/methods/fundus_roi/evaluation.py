@@ -1,0 +1,45 @@
+"""The nested evaluation is the shared one; `published` is read from the paper's runs."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retinaflow.learn.intervals import auc_estimate
+from retinaflow.learn.welch import mean_and_margin
+from retinaflow.methods.classification import PAPER_METRICS, Classification
+from retinaflow.methods.task import Context, Evaluation, TaskData
+
+
+class RegionEvaluator(Classification):
+    def published(self, task: TaskData, leaderboard: pd.DataFrame) -> dict[str, Any]:
+        """The most accurate classifier at the first ratio: means, with their 95% intervals."""
+        runs = leading_runs(task.analyses.table("runs"))
+        runs = runs[runs["classifier"] == most_accurate(runs)]
+        summaries = {name: mean_and_margin(runs[name].to_numpy()) for name in PAPER_METRICS}
+        return {
+            name: np.clip([mean, mean - margin, mean + margin], 0, 1)
+            for name, (mean, margin) in summaries.items()
+        }
+
+    def evaluate(self, task: TaskData, context: Context) -> Evaluation:
+        evaluation = super().evaluate(task, context)
+        area = task.rows["area_px"].to_numpy(float)
+        by_size = auc_estimate(np.column_stack([-area, area]), task.y, task.groups, 0 * task.y)
+        details = {
+            "size_auc": [float(value) for value in by_size[:3]],
+            "protocol": self.settings | {"seed": task.seed},
+        }
+        return replace(evaluation, details=evaluation.details | details)
+
+
+def leading_runs(runs: pd.DataFrame) -> pd.DataFrame:
+    """Those with all features and the largest training part."""
+    return runs[
+        (runs["features"] == "both") & (runs["train_percent"] == runs["train_percent"].max())
+    ]
+
+
+def most_accurate(runs: pd.DataFrame) -> str:
+    return str(runs.groupby("classifier")["accuracy"].mean().idxmax())

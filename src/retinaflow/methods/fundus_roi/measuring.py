@@ -1,0 +1,146 @@
+"""From a picture and its masks to regions and their features."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from retinaflow.io.cubes import Cube, Layout, read_cube
+from retinaflow.io.images import read_image
+from retinaflow.io.masks import read_labels
+from retinaflow.measure.healthy import find_anatomy, place_twins
+from retinaflow.measure.region_features import FEATURES, PROFILE, region_features, region_profiles
+from retinaflow.measure.regions import Regions, find_regions
+from retinaflow.methods.fundus_roi.columns import column_names
+from retinaflow.study.quality import Preview
+from retinaflow.study.samples import Sample, Scan
+
+PLACE = ["centre_x", "centre_y", "area_px"]
+
+# Why a region is left out: the check, its severity, and the reason in words.
+REASONS = {
+    "tiny_region": ("note", "smaller than `min_area`"),
+    "undefined_region": ("warning", "with a missing value, or no two pixels at `distance`"),
+    "overlap": ("warning", "marked as healthy, but touching a lesion's pixels"),
+    "no_twin": ("note", "with no room for a healthy region of that shape; predicted, not scored"),
+}
+
+
+class Measured(NamedTuple):
+    """The regions of one class. `table` has region, label, `PLACE`, left_out and the features."""
+
+    regions: Regions
+    table: pd.DataFrame
+
+
+def preview(scan: Scan) -> Preview:
+    cube = read_cube(scan.path)
+    height, width, bands = cube.pixels.shape
+    for column in scan.values.keys() & {"mask", "healthy_mask"}:
+        # Only the study knows whether a grey picture is a mosaic, whose masks may be smaller.
+        rows, columns = read_image(scan.values[column]).shape[:2] if bands == 1 else (height, width)
+        if (rows, columns) == (height, width) or height % rows or width % columns:
+            read_labels(scan.values[column], scan.path, [(height, width)], cube.orientation)
+    return Preview(picture(cube.pixels), cube.format, cube.pixels)
+
+
+def picture(pixels: np.ndarray) -> np.ndarray:
+    """A cube to look at: grey, colour, or its last, middle and first bands as colour."""
+    bands = pixels.shape[2]
+    if bands < 3:
+        return pixels[..., 0]
+    return pixels if bands == 3 else pixels[..., [-1, bands // 2, 0]]
+
+
+def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
+    cube, lesions, healthy = measure_regions(sample.scans[0], settings)
+    table = pd.concat([lesions.table, healthy.table], ignore_index=True)
+    features = column_names(cube.pixels.shape[2], FEATURES + PROFILE)
+    rows = table[table["left_out"].isin(["", "no_twin"])]
+    rows = rows.assign(label=rows["label"].where(rows["left_out"] == "", ""))
+    summary = {"lesions": len(lesions.regions), "lesion_area_px": lesions.regions.areas.sum()}
+    means = rows.loc[rows.index < len(lesions.regions), features].mean().to_frame().T
+    return {
+        "rows": rows[["region", "label", *PLACE]],
+        "features": rows[["region", *features]],
+        "regions": table.drop(columns=features),
+        "measurements": pd.concat([pd.DataFrame([summary]), means], axis=1),
+        "camera": _camera(cube),
+        "flags": pd.DataFrame(_flags(table, rows), columns=["check", "severity", "message"]),
+    }
+
+
+def measure_regions(scan: Scan, settings: dict[str, Any]) -> tuple[Cube, Measured, Measured]:
+    """The picture, its lesions and its healthy regions. A twin takes its lesion's number."""
+    cube = read_cube(scan.path, settings["mosaic"])
+    pixels = cube.pixels
+
+    def drawn(column: str, label: str) -> Measured:
+        regions = find_regions(_read_mask(scan, column, cube, settings["mosaic"]))
+        return _measured(pixels, regions, label, np.arange(len(regions)), settings)
+
+    lesions = drawn("mask", "lesion")
+    marked = lesions.regions.mask(pixels.shape)
+    if "healthy_mask" in scan.values:
+        healthy = drawn("healthy_mask", "healthy")
+        overlap = healthy.regions.mean(marked[healthy.regions.rows, healthy.regions.columns]) > 0
+        healthy.table.loc[overlap, "left_out"] = "overlap"
+        return cube, lesions, healthy
+
+    usable = (lesions.table["left_out"] == "").to_numpy()
+    room = find_anatomy(pixels, marked).healthy(pixels.shape)
+    twins, placed = place_twins(lesions.regions.select(usable), room, settings["seed"])
+    owners = np.flatnonzero(usable)[placed]
+    healthy = _measured(pixels, twins, "healthy", owners, settings)
+    # Were a lesion kept without its twin, the classes would differ in size.
+    alone = np.setdiff1d(np.flatnonzero(usable), owners[healthy.table["left_out"] == ""])
+    lesions.table.loc[alone, "left_out"] = "no_twin"
+    return cube, lesions, healthy
+
+
+def _read_mask(scan: Scan, column: str, cube: Cube, mosaic: Layout | None) -> np.ndarray:
+    """A mosaic's mask may be drawn on one band, or on the raw frame."""
+    height, width, _ = cube.pixels.shape
+    if column not in scan.values:
+        return np.zeros((height, width), np.uint8)
+    down, across = np.shape(mosaic) if mosaic else (1, 1)
+    shapes = sorted({(height, width), (height * down, width * across)})
+    labels = read_labels(scan.values[column], scan.path, shapes, cube.orientation)
+    if labels.shape == (height, width):
+        return labels
+    return labels[down // 2 :: down, across // 2 :: across]
+
+
+def _measured(
+    pixels: np.ndarray, regions: Regions, label: str, numbers: np.ndarray, settings: dict[str, Any]
+) -> Measured:
+    paper = region_features(pixels, regions, settings["levels"], settings["distance"])
+    columns = column_names(pixels.shape[2], FEATURES + PROFILE)
+    values = np.dstack([paper, region_profiles(pixels, regions)]).reshape(-1, len(columns))
+    faults = [regions.areas < settings["min_area"], ~np.isfinite(values).all(axis=1)]
+    table = pd.DataFrame(
+        {
+            "region": pd.Series([f"{label}-{number + 1}" for number in numbers], dtype=str),
+            "label": label,
+            "centre_x": regions.mean(regions.columns).round(1),
+            "centre_y": regions.mean(regions.rows).round(1),
+            "area_px": regions.areas,
+            "left_out": np.select(faults, ["tiny_region", "undefined_region"], ""),
+        }
+    )
+    return Measured(regions, table.join(pd.DataFrame(values, columns=columns)))
+
+
+def _camera(cube: Cube) -> pd.DataFrame:
+    wavelengths = cube.wavelengths or (np.nan,)
+    facts = cube.pixels.shape[2], 8 * cube.pixels.itemsize, wavelengths[0], wavelengths[-1]
+    return pd.DataFrame([facts], columns=["bands", "bits", "first", "last"], dtype=float)
+
+
+def _flags(table: pd.DataFrame, rows: pd.DataFrame) -> Iterator[tuple[str, str, str]]:
+    for check, (severity, reason) in REASONS.items():
+        if count := (table["left_out"] == check).sum():
+            yield check, severity, f"{count} region(s) left out: {reason}"
+    if rows.empty:
+        yield "no_regions", "excluded", "It has no mask, or no region that can be measured"

@@ -1,0 +1,231 @@
+"""The report: regions on their pictures, and the paper's tables and figures."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from retinaflow.learn.classifiers import KINDS
+from retinaflow.learn.welch import mean_and_margin, welch
+from retinaflow.methods.fundus_roi.evaluation import leading_runs, most_accurate
+from retinaflow.methods.fundus_roi.measuring import Measured, measure_regions, picture
+from retinaflow.methods.fundus_roi.published import under_sampled_runs
+from retinaflow.methods.registry import get_method
+from retinaflow.report.blocks import (
+    Block,
+    Gallery,
+    Headline,
+    Plot,
+    Section,
+    Table,
+    new_figure,
+    with_interval,
+)
+from retinaflow.report.classification import ClassificationReporter
+from retinaflow.report.results import StudyResults, TaskResults
+
+METRICS = ("accuracy", "sensitivity", "specificity")
+PICTURES_SHOWN = 6
+PICTURE_WIDTH = 640
+INKS = {"lesion": (255, 255, 255), "healthy": (0, 230, 255), "left out": (255, 0, 255)}
+WELCH_CAVEAT = (
+    "The repeats share their rows, so these intervals and tests describe the luck of the split. "
+    "They are too narrow to say what would happen in other eyes."
+)
+
+
+class RegionReporter(ClassificationReporter):
+    published_note = (
+        "That figure is optimistic for new eyes: it puts bands of one region, and regions of one "
+        "eye, on both sides of a split. It also sees one band at a time, so it can be the lower."
+    )
+    published_spread = "its best classifier; mean and 95% interval over random splits"
+
+    def headline(self, results: StudyResults, task: TaskResults) -> Headline:
+        headline = super().headline(results, task)
+        area, low, high = task["size_auc"]
+        if low <= 0.5 <= high:
+            return headline
+        warning = (
+            f"A region's size alone predicts its class (AUC {max(area, 1 - area):.2f}), and "
+            "features change with size. Draw healthy regions as large as the lesions, or leave "
+            "`healthy_mask` empty to have them placed."
+        )
+        return replace(headline, warnings=[*headline.warnings, warning])
+
+    def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
+        accuracy, confounders, *rest = super().task_sections(results, task)
+        size = f"A region's area alone gives AUC {with_interval(*task['size_auc'])}."
+        confounders.blocks.append(size)
+        return [
+            accuracy,
+            confounders,
+            *rest,
+            Section("The paper's protocol", _protocol(task)),
+            Section("What the forest uses", _forest(task)),
+        ]
+
+    def measuring_text(self, results: StudyResults) -> str:
+        settings = results.study.settings.model_dump()
+        placed = sum("healthy_mask" not in s.scans[0].values for s in results.study.samples)
+        text = "Lesions were the connected regions of each mask. "
+        if placed:
+            text += (
+                f"In {placed:,} samples, each lesion's shape was copied to a random place nearby, "
+                "inside the field and off vessels, disc and lesions, as a healthy region. "
+            )
+        text += (
+            "In each band, six intensity and thirteen Haralick features were measured from the "
+            f"region's own pixels ({settings['levels']} levels between its least and greatest "
+            f"value, distance {settings['distance']}, mean of four directions)."
+        )
+        if "extended" in settings["features"]:
+            text += " Some candidates also saw its variation, rim contrast and doming."
+        return text
+
+    def study_sections(self, results: StudyResults) -> list[Section]:
+        [recipe] = get_method(results.study.settings.method).recipes(results.study)
+        shown = sorted(
+            results.shards["regions"].table("regions")["sample"].unique(), key=results.alias
+        )
+        pictures = []
+        for sample in shown[:PICTURES_SHOWN]:
+            cube, *classes = measure_regions(results.samples[sample].scans[0], recipe.settings)
+            pictures.append((results.alias(sample), _outlined(picture(cube.pixels), classes)))
+        caption = "Lesions in white, healthy regions in cyan, and those left out in magenta."
+        return [Section("Regions", [Gallery("regions", caption, pictures, 2 * PICTURE_WIDTH // 3)])]
+
+    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame]:
+        return {"regions": results.shards["regions"].table("regions")}
+
+    def comparison_sections(self, first: TaskResults, second: TaskResults) -> list[Section]:
+        rows = [task.analyses.table("band_rows") for task in (first, second)]
+        fewest, runs = min(map(len, rows)), []
+        for task, own in zip((first, second), rows, strict=True):
+            protocol = task["protocol"]
+            if len(own) > fewest:
+                repeats = pd.DataFrame(under_sampled_runs(own, fewest, protocol))
+            else:
+                repeats = leading_runs(task.analyses.table("runs"))
+                repeats = repeats[repeats["classifier"] == protocol["kind"]]
+            name = f"{task.folder.parent.name}/{task.name}, {_title(protocol['kind']).lower()}"
+            runs.append(repeats.assign(study=name))
+        caption = (
+            f"The paper's protocol on {fewest:,} rows of each study, the larger one under-sampled; "
+            f"p is Welch's. {WELCH_CAVEAT}"
+        )
+        table = _against_first(pd.concat(runs), "study")
+        return [Section("The same pair by the paper's protocol", [Table("welch", caption, table)])]
+
+
+def _title(kind: str) -> str:
+    return KINDS[kind].title
+
+
+def _against_first(runs: pd.DataFrame, factor: str) -> pd.DataFrame:
+    """Each level's means with their 95% margins, and Welch's p against the first level."""
+    levels = dict(list(runs.groupby(factor, sort=False)))
+    first, rows = next(iter(levels.values())), []
+    for name, level in levels.items():
+        row = {factor: name}
+        for metric in METRICS:
+            values = level[metric].to_numpy()
+            p = np.nan if level is first else welch(first[metric].to_numpy(), values).p
+            row |= {metric: "{:.1%} ± {:.1%}".format(*mean_and_margin(values)), f"p, {metric}": p}
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _by_classifier(runs: pd.DataFrame, factor: str) -> pd.DataFrame:
+    tables = {kind: _against_first(own, factor) for kind, own in runs.groupby("classifier")}
+    return pd.concat(tables, names=["classifier"]).reset_index("classifier")
+
+
+def _protocol(task: TaskResults) -> list[Block]:
+    runs = task.analyses.table("runs")
+    runs = runs.assign(classifier=runs["classifier"].map(_title))
+    leading, percent = leading_runs(runs), runs["train_percent"].max()
+    best = most_accurate(leading)
+    best_first = leading.sort_values("classifier", key=lambda kind: kind != best, kind="stable")
+    return [
+        f"Each band of each region is a row: {len(task.analyses.table('band_rows')):,} rows, split "
+        f"at random {runs['repeat'].nunique()} times for each ratio. The tables give means with "
+        f"95% margins, and Welch's p. {WELCH_CAVEAT}",
+        Table(
+            "published_classifiers",
+            f"Classifiers, trained on {percent}% and tested against the most accurate.",
+            _against_first(best_first, "classifier"),
+        ),
+        Table(
+            "published_ratios",
+            f"Training shares, tested against {percent}%.",
+            _by_classifier(runs[runs["features"] == "both"], "train_percent"),
+        ),
+        Table(
+            "published_features",
+            "Feature sets, tested against both together.",
+            _by_classifier(runs[runs["train_percent"] == percent], "features"),
+        ),
+        Table(
+            "published_intensity_texture",
+            "Texture features, tested against intensity features.",
+            _by_classifier(runs[runs["features"] != "both"], "features"),
+        ),
+    ]
+
+
+def _forest(task: TaskResults) -> list[Block]:
+    errors, chosen = task.analyses.table("out_of_bag"), task.analyses.table("forest").iloc[0]
+    curves, axes = new_figure(2.9, 3.3)
+    for count, error in errors.items():
+        axes.plot(errors.index + 1, error, linewidth=1, label=count)
+    axes.plot(chosen["trees"], errors.min().min(), "ko")
+    # Until most rows have been out of the bag, the error says nothing.
+    settled = errors.iloc[9:].to_numpy()
+    axes.set(xlabel="Trees", ylabel="Out-of-bag error", ylim=(0, 1.2 * settled.max() + 0.01))
+    axes.legend(title="Features per split", ncols=3, columnspacing=1, handlelength=1)
+
+    importance = task.analyses.table("importance").sort_values("importance", ascending=False)
+    bars, axes = new_figure(3.2, 3.3)
+    axes.barh(importance["feature"].str.replace("_", " ")[::-1], importance["importance"][::-1])
+    axes.set(xlabel="Share of Gini decrease")
+    axes.tick_params(axis="y", labelsize=7)
+
+    top, rows = importance["feature"].iloc[0], task.analyses.table("band_rows")
+    values = [rows.loc[rows["y"] == y, top].to_numpy() for y in range(2)]
+    spread, axes = new_figure(2.4, 3.3)
+    axes.boxplot(values, tick_labels=task.classes, widths=0.6, showfliers=False)
+    axes.set(ylabel=top.replace("_", " ").capitalize())
+    return [
+        Plot(
+            "out_of_bag",
+            f"The least error is at {chosen['trees']} trees and {chosen['features']} features.",
+            curves,
+        ),
+        Plot("importance", "Importance in that forest, grown on all the protocol's rows.", bars),
+        Plot(
+            "top_feature", f"The top feature by class; Welch's p = {welch(*values).p:.2g}.", spread
+        ),
+        Table("importance", "Gini importance.", importance, shown=5),
+    ]
+
+
+def _outlined(pixels: np.ndarray, classes: list[Measured]) -> np.ndarray:
+    scale = PICTURE_WIDTH / max(pixels.shape[:2])
+    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
+
+    def resized(image: np.ndarray) -> np.ndarray:
+        image = np.nan_to_num(image.astype(np.float32), copy=False, posinf=0, neginf=0)
+        return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+    small = np.dstack([resized(band) for band in np.moveaxis(np.atleast_3d(pixels), 2, 0)])
+    small = 255 * np.clip(small / (np.percentile(small, 99.9) or 1), 0, 1)
+    canvas = np.broadcast_to(small, (*size[::-1], 3)).astype(np.uint8, order="C")
+    for regions, table in classes:
+        inks = table["label"].where(table["left_out"] == "", "left out")
+        for ink in inks.unique():
+            inside = resized(regions.select((inks == ink).to_numpy()).mask(pixels.shape)) > 0
+            ring = cv2.dilate(inside.view(np.uint8), np.ones((3, 3), np.uint8)) > inside
+            canvas[ring] = INKS[ink]
+    return canvas
