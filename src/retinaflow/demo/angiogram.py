@@ -56,7 +56,7 @@ def generate_background(width: int, rng: np.random.Generator) -> np.ndarray:
             tips.append((points[-1], headings[-1] - fork / 5, calibre * 0.8))
             tips.append((points[-1], headings[-1] + fork, calibre * 0.5))
     radius = np.hypot(*(np.indices(shape) / width - 0.5))
-    tissue = 90 - 40 * np.exp(-((radius / 0.08) ** 2)) + 5 * _mottle(shape, width / 100, rng)
+    tissue = 90 - 40 * np.exp(-((radius / 0.08) ** 2)) + 12 * _mottle(shape, width / 100, rng)
     return (tissue + Grid(shape, canvas.shape).shrink(canvas)) * (radius < 0.49)
 
 

@@ -15,13 +15,14 @@ QUORUM = 0.5  # the share of the model's range of scores that must vote on a row
 def fit(x: np.ndarray, y: np.ndarray, rounds: int, smoothing: float) -> Arrays:
     """Boost on (N, F) features and N booleans. Stops early when no unused feature varies.
 
-    `smoothing` is a share of the starting weight, added to each class on each side. The weights
-    are not scaled back to a sum of 1, so a round that has little left to explain scores little.
+    Each class starts with half of the weight. `smoothing` is a weight added to each class on each
+    side. The weights are not scaled back to a sum of 1, so a round that has little left to explain
+    scores little.
     """
     cuts = {n: cut for n, column in enumerate(x.T) if len(cut := _thresholds(column))}
     # A row's cell is its class and its bin. NaN sorts after infinity, into a bin of its own.
     cells = {n: 2 * np.searchsorted([*cut, np.inf], x[:, n]) + y for n, cut in cuts.items()}
-    weights = np.full(len(y), 1 / len(y))
+    weights = 0.5 / np.where(y, y.sum(), (~y).sum())
     chosen = []
     for _ in range(min(rounds, len(cuts))):
         splits = {n: _best_split(cells[n], weights, len(cuts[n])) for n in cells}

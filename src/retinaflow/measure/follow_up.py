@@ -9,6 +9,7 @@ from retinaflow.measure.leakage import fit_line, region_curve
 from retinaflow.measure.quadratic import Grid, resample
 
 MIN_SHARED_FRAMES = 3
+SURROUND = (0.03, 0.12)  # from and to this far from the lesion, as shares of the width
 
 
 class Visit(NamedTuple):
@@ -29,41 +30,39 @@ class Visit(NamedTuple):
 def treatment_effect(before: Visit, after: Visit, lesion: np.ndarray) -> dict[str, float]:
     """Leakage inside the earlier `lesion` at two registered visits, and its reductions (0 to 1).
 
-    Speeds are in the earlier visit's grey levels per second. A slope depends on the flash and on
-    when frames were taken, so the later curves are read at the earlier times, and brought to the
-    earlier `exposure` by the retina around the lesion. `excess` is the speed over that retina's.
+    A slope depends on the flash and on when frames were taken. So the lesion is measured against
+    the retina around it in each frame, and the later visit is read at the earlier one's times.
+    `relative` is the slope of that ratio, per second: healthy retina has none. `speed` is the
+    paper's slope, in the earlier visit's grey levels per second: it includes the retina's fading.
     """
     reach = ndimage.distance_transform_edt(~lesion) / lesion.shape[1]
-    seen = np.isfinite(before.severity + after.severity)
-    regions = (lesion, seen & (reach > 0.02) & (reach < 0.06))
-    early, late = (
-        np.stack([region_curve(v.frames, r) for r in regions], 1) for v in (before, after)
+    around = (reach > SURROUND[0]) & (reach < SURROUND[1])
+    for visit in (before, after):
+        showing = np.isfinite(region_curve(visit.frames, lesion))
+        around &= np.isfinite(visit.frames[showing]).all(axis=0)
+    level = region_curve(before.frames, around)
+    later = region_curve(after.frames, lesion) / region_curve(after.frames, around)
+    ratios = np.column_stack(
+        [region_curve(before.frames, lesion) / level, _read_at(before.times, after.times, later)]
     )
-    late = _read_at(before.times, after.times, late)
-    shared = np.isfinite(early + late).all(axis=1)
-    exposure, speeds = np.nan, np.full((2, 2), np.nan)
-    if shared.sum() >= MIN_SHARED_FRAMES:
-        exposure = late[shared, 1].sum() / early[shared, 1].sum()
-        curves = np.stack([early, late / exposure], axis=1)
-        speeds = fit_line(curves[shared], before.times[shared])[0]
+    shared = np.isfinite(ratios).all(axis=1)
+    ratios[~shared | (shared.sum() < MIN_SHARED_FRAMES)] = np.nan
     measures = {
-        "speed": speeds[:, 0],
-        "excess": speeds[:, 0] - speeds[:, 1],
+        "speed": fit_line(ratios * level[:, None], before.times)[0],
+        "relative": fit_line(ratios, before.times)[0],
         "severity": region_curve(np.stack([before.severity, after.severity]), lesion),
     }
-    effect = {"exposure": float(exposure)}
+    effect = {}
     for name, (first, second) in measures.items():
         reduction = 1 - second / first if first > 0 else np.nan
         effect |= {f"{name}_before": first, f"{name}_after": second, f"{name}_reduction": reduction}
     return effect
 
 
-def _read_at(wanted: np.ndarray, times: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    """(T, C) curves at other times. NaN more than a fifth before their start or past their end."""
-    known = np.isfinite(curves).all(axis=1)
-    if not known.any():
-        return np.full((len(wanted), curves.shape[1]), np.nan)
-    times = times[known]
-    read = np.stack([np.interp(wanted, times, curve) for curve in curves[known].T], axis=1)
-    read[(wanted < 0.8 * times[0]) | (wanted > 1.2 * times[-1])] = np.nan
-    return read
+def _read_at(wanted: np.ndarray, times: np.ndarray, curve: np.ndarray) -> np.ndarray:
+    """A curve at other times. NaN more than a fifth before its start or past its end."""
+    times, curve = times[np.isfinite(curve)], curve[np.isfinite(curve)]
+    if not len(times):
+        return np.full(len(wanted), np.nan)
+    within = (wanted >= 0.8 * times[0]) & (wanted <= 1.2 * times[-1])
+    return np.where(within, np.interp(wanted, times, curve), np.nan)

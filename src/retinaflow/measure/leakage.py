@@ -98,28 +98,26 @@ def training_pixels(maps: np.ndarray, lesion: np.ndarray) -> np.ndarray:
     An eye with a small lesion, or none, still gives one background pixel in 256.
     """
     usable = np.isfinite(maps).any(axis=0)
-    inside, outside = usable & lesion, usable & ~lesion
-    return inside | _thinned(outside, max(inside.sum(), outside.sum() / 256))
+    chosen, outside = usable & lesion, usable & ~lesion
+    spacing = int(np.clip(np.round(np.sqrt(outside.sum() / max(chosen.sum(), 1))), 1, 16))
+    chosen[::spacing, ::spacing] = usable[::spacing, ::spacing]
+    return chosen
 
 
-def look_alikes(maps: np.ndarray, lesion: np.ndarray) -> np.ndarray:
-    """The hundredth of the background that is brightest late on, clear of the lesion's halo.
+def look_alikes(
+    frames: np.ndarray, times: np.ndarray, lesion: np.ndarray, bounds: Sequence[float], growth: bool
+) -> np.ndarray:
+    """(N, F) features of the hundredth of the background that is brightest in the last two phases.
 
-    An even lattice all but misses the disc, and a model that has not seen it outlines it.
+    An even lattice all but misses the disc, and a model that has not seen it outlines it. The
+    lesion is cut out first, since it sets the scale: in a clear eye the disc scores brighter.
     """
-    late = _mean(maps[3:5].astype(np.float32))
     halo = np.ones((lesion.shape[1] // 50 * 2 + 1,) * 2, np.uint8)
-    clear = np.isfinite(late) & (cv2.dilate(lesion.astype(np.uint8), halo) == 0)
-    if not clear.any():
-        return clear
-    return clear & (late > np.percentile(late[clear], 99))
-
-
-def _thinned(mask: np.ndarray, count: float) -> np.ndarray:
-    spacing = max(1, round(np.sqrt(mask.sum() / max(count, 1))))
-    thinned = np.zeros_like(mask)
-    thinned[::spacing, ::spacing] = mask[::spacing, ::spacing]
-    return thinned
+    clear = np.where(cv2.dilate(lesion.astype(np.uint8), halo), np.float32(np.nan), frames)
+    maps = features(clear, times, bounds, growth)
+    late = _mean(maps[len(bounds) - 1 : len(bounds) + 1])
+    seen = late[np.isfinite(late)]
+    return maps[:, late > (np.percentile(seen, 99) if len(seen) else np.inf)].T
 
 
 def region_curve(frames: np.ndarray, region: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Choroidal neovascularisation in fluorescein angiograms."""

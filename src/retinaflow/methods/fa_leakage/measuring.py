@@ -1,0 +1,99 @@
+"""Register a sample's frames, and describe each pixel's course. No mask sways either."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retinaflow.errors import InputError
+from retinaflow.io.images import read_grey
+from retinaflow.io.masks import read_mask
+from retinaflow.measure import leakage
+from retinaflow.measure.sequence import align, align_mask, register_sequence, working_grid
+from retinaflow.methods.fa_leakage.checks import baselines, sequence_problems
+from retinaflow.study.quality import Preview, preview_image
+from retinaflow.study.samples import Sample, Scan
+
+COEFFICIENTS = [f"{axis}{n}" for axis in "xy" for n in range(6)]
+
+
+def preview(scan: Scan) -> Preview:
+    shown = preview_image(scan)
+    if "mask" in scan.values:
+        read_mask(scan.values["mask"], scan.path, shown.picture.shape)
+    return shown
+
+
+def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
+    """Tables in the input's pixels, and arrays on the reference frame's working grid."""
+    if problems := list(sequence_problems(sample)):
+        raise InputError(*problems)
+    images = [read_grey(scan.path) for scan in sample.scans]
+    times = np.array([float(scan.values.get("time_s", 0)) for scan in sample.scans])
+    reference, found = register_sequence(images)
+    ok = np.array([result.ok for result in found])
+    grid = working_grid(images[reference].shape, settings["width"])
+    frames = np.stack(
+        [
+            align(images[n], found[n].transform, grid) / _levels(images[n])
+            for n in np.flatnonzero(ok)
+        ]
+    )
+    design = settings["phases_s"], settings["growth"]
+    maps = leakage.features(frames, times[ok], *design).astype(np.float16)
+    arrays = {"frames": frames.astype(np.float16), "times": times[ok], "features": maps}
+
+    flags = [
+        ("registration", f"The frame at {time:g} s could not be registered, and is left out")
+        for time in times[~ok]
+    ]
+    flags += _phase_flags(times[ok], settings["phases_s"])
+    for scan, image, result in zip(sample.scans, images, found, strict=True):
+        if "mask" in scan.values and not result.ok:
+            flags.append(("mask_lost", "The traced frame is not registered, so its mask is unused"))
+        elif "mask" in scan.values:
+            drawn = read_mask(scan.values["mask"], scan.path, image.shape)
+            mask = align_mask(drawn, result.transform, grid)
+            # Training reads these few pixels, so that it need not open every map in every fold.
+            even = leakage.training_pixels(maps, mask)
+            arrays |= {
+                "mask": mask,
+                "lesion_pixels": maps[:, even & mask].T,
+                "even_pixels": maps[:, even & ~mask].T,
+                "look_alike_pixels": leakage.look_alikes(frames, times[ok], mask, *design),
+            }
+
+    pixel_mm = float(sample.scans[reference].values.get("fov_mm", "nan")) / grid.native[1]
+    facts = {
+        "frames": len(images),
+        "registered": ok.sum(),
+        "least_agreement": min(result.agreement for result in found if result.ok),
+        "reference_s": times[reference],
+        "width": grid.native[1],
+        "height": grid.native[0],
+        "pixel_mm": pixel_mm,
+        "baseline": "".join(baselines(sample)),
+    }
+    coefficients = pd.DataFrame(
+        [result.transform.ravel() for result in found], columns=COEFFICIENTS
+    )
+    return arrays | {
+        "sequence": pd.DataFrame([facts]),
+        "registration": pd.DataFrame({"time_s": times, "ok": ok}).join(coefficients),
+        "flags": pd.DataFrame(flags, columns=["check", "message"]).assign(severity="warning"),
+    }
+
+
+def _levels(image: np.ndarray) -> int:
+    """How many of its values make one grey level of the paper's 0 to 255."""
+    return 257 if image.dtype.kind in "iu" and image.itemsize > 1 else 1
+
+
+def _phase_flags(times: np.ndarray, bounds: list[float]) -> Iterator[tuple[str, str]]:
+    names = np.array(leakage.phase_names(bounds))
+    counts = np.bincount(leakage.phase_of(times, bounds), minlength=len(names))
+    if (counts == 0).any():
+        yield "missing_phase", f"No registered frame in: {', '.join(names[counts == 0])}"
+    if np.count_nonzero(counts) < leakage.MIN_PHASES:
+        yield "not_assessable", f"Leakage needs frames in {leakage.MIN_PHASES} phases or more"

@@ -1,0 +1,176 @@
+"""The lesion model: training it on traced sequences, and what it says of a sequence."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import binary_dilation
+
+from retinaflow.errors import InputError, Problem
+from retinaflow.io.shards import Shards
+from retinaflow.learn import stumps
+from retinaflow.learn.candidates import Arrays
+from retinaflow.measure.follow_up import Visit, treatment_effect
+from retinaflow.measure.leakage import fit_line
+from retinaflow.measure.lesion import compare, outline, seed_level
+from retinaflow.measure.orientation import structure
+from retinaflow.measure.quadratic import Grid
+from retinaflow.measure.registration import register
+
+LESION, NO_LESION, NOT_ASSESSABLE = "lesion", "no lesion", "not assessable"
+SCORES = ["over", "under", "accuracy", "dice"]
+MOST_PIXELS = 250_000  # a dozen thresholds gain nothing from more
+LEAST_ASSESSED = 0.5  # of the reference's field
+SEED_WIDTH = 512  # at which `min_seed_px` is given
+
+
+@dataclass
+class Measured:
+    """One sample as measuring left it. Its arrays are read when they are first needed."""
+
+    shards: Shards
+    facts: pd.Series
+
+    def _array(self, name: str) -> Any:
+        return self.shards.array(name, str(self.facts.name))
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        return self._array("frames").astype(np.float32)
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        return self._array("times")
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return np.moveaxis(self._array("features").astype(np.float32), 0, -1)
+
+    @cached_property
+    def mask(self) -> np.ndarray | None:
+        return self._array("mask")
+
+    @property
+    def pixels(self) -> "Pixels | None":
+        kinds = [self._array(f"{kind}_pixels") for kind in Pixels._fields]
+        return None if kinds[0] is None else Pixels(*kinds)
+
+    @property
+    def reference(self) -> np.ndarray:
+        return self.frames[self.times == self.facts["reference_s"]][0]
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.frames.shape[1:], (self.facts["height"], self.facts["width"]))
+
+
+class Sequences:
+    """A recipe's measured samples, by id."""
+
+    def __init__(self, shards: Shards) -> None:
+        self.shards, self.facts = shards, shards.table("sequence").set_index("sample")
+
+    def __getitem__(self, sample: str) -> Measured:
+        return Measured(self.shards, self.facts.loc[sample])
+
+
+class Pixels(NamedTuple):
+    """(N, F) features to train on: the lesion's, and two samples of the background."""
+
+    lesion: np.ndarray
+    even: np.ndarray
+    look_alike: np.ndarray
+
+    @classmethod
+    def pooled(cls, eyes: Iterable["Pixels | None"], look_alikes: bool) -> "Pixels":
+        traced = [
+            eye if look_alikes else eye._replace(look_alike=eye.even[:0]) for eye in eyes if eye
+        ]
+        if not any(len(eye.lesion) for eye in traced):
+            what = "a training part holds no traced lesion that can be assessed"
+            remedy = "Trace lesions in more patients, and see qc.csv for sequences that lack phases"
+            raise InputError(Problem("the task", what, remedy))
+        step = math.ceil(sum(len(kind) for eye in traced for kind in eye) / MOST_PIXELS)
+        kinds = zip(*traced, strict=True)
+        return cls(*(np.vstack([x[::step] for x in kind], dtype=np.float32) for kind in kinds))
+
+    def boost(self, rounds: int, smoothing: float) -> Arrays:
+        x = np.vstack(self)
+        return stumps.fit(x, np.arange(len(x)) < len(self.lesion), rounds, smoothing)
+
+
+class Finding(NamedTuple):
+    """A severity map and the lesion's pixels, on the working grid."""
+
+    severity: np.ndarray
+    lesion: np.ndarray
+    assessed: float  # the share of the field that has a severity
+
+    @property
+    def status(self) -> str:
+        if self.assessed < LEAST_ASSESSED:
+            return NOT_ASSESSABLE
+        return LESION if self.lesion.any() else NO_LESION
+
+
+class LesionModel(NamedTuple):
+    """Boosted thresholds, and the settings of `outline`."""
+
+    rounds: Arrays
+    outlining: dict[str, Any]
+
+    @classmethod
+    def of(cls, rounds: Arrays, pixels: Pixels, outlining: dict[str, Any]) -> "LesionModel":
+        """With the level of its lesion seeds learnt from the pixels that trained the rounds."""
+        lesion, rivals = (stumps.severity(rounds, x) for x in (pixels.lesion, pixels.look_alike))
+        level = seed_level(lesion, rivals, outlining["lesion_seed"])
+        return cls(rounds, outlining | {"lesion_seed": level})
+
+    def find(self, sequence: Measured) -> Finding:
+        severity = stumps.severity(self.rounds, sequence.features)
+        assessed = np.isfinite(severity).sum() / max(np.isfinite(sequence.reference).sum(), 1)
+        if assessed < LEAST_ASSESSED:
+            return Finding(severity, np.zeros(severity.shape, bool), assessed)
+        least = self.outlining["min_seed_px"] * (severity.shape[1] / SEED_WIDTH) ** 2
+        lesion = outline(severity, sequence.frames, **self.outlining | {"min_seed_px": least})
+        return Finding(severity, lesion, min(assessed, 1))
+
+    def follow(self, before: Measured, after: Measured) -> dict[str, Any]:
+        """The treatment's effect inside the lesion that this model outlines `before`."""
+        first = self.find(before)
+        if first.status != LESION:
+            return {"follow_up": f"baseline: {first.status}"}
+        pose = register(*(structure(np.nan_to_num(s.reference)) for s in (before, after)))
+        if not pose.ok:
+            return {"follow_up": "visits not registered"}
+        later = Visit(after.frames, after.times, stumps.severity(self.rounds, after.features))
+        later = later.seen_from(pose.transform, first.lesion.shape)
+        earlier = Visit(before.frames, before.times, first.severity)
+        effect = treatment_effect(earlier, later, first.lesion)
+        if np.isnan(effect["severity_after"] + effect["speed_after"]):
+            return {"follow_up": NOT_ASSESSABLE}
+        return {"follow_up": "measured", **effect}
+
+
+def describe(sequence: Measured, finding: Finding, scored: bool = True) -> dict[str, Any]:
+    """A row of lesions.csv, in the input's pixels. What cannot be assessed is NaN, never 0."""
+    severity, lesion, assessed = finding
+    cell = sequence.grid.step.prod() if finding.status != NOT_ASSESSABLE else np.nan
+    speeds = pd.Series(fit_line(sequence.frames[:, lesion], sequence.times)[0], dtype=float)
+    row = {
+        "area_px": lesion.sum() * cell,
+        "mean_severity": pd.Series(severity[lesion]).mean(),
+        "leakage_speed": speeds.mean(),
+        **dict.fromkeys([*SCORES, "traced_px"], np.nan),
+        "area_mm2": lesion.sum() * cell * sequence.facts["pixel_mm"] ** 2,
+        "status": finding.status,
+        "assessed": assessed,
+        "cut_off": bool(np.isnan(severity[binary_dilation(lesion)]).any()),
+    }
+    if scored and sequence.mask is not None and finding.status != NOT_ASSESSABLE:
+        row |= compare(lesion, sequence.mask) | {"traced_px": sequence.mask.sum() * cell}
+    return row

@@ -1,0 +1,255 @@
+"""The report's sections on registration, outlines, the boosted model and follow-up visits."""
+
+import cv2
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from retinaflow.measure.leakage import feature_names, region_curve, unit_range
+from retinaflow.methods.fa_leakage.method import Settings, settings_of
+from retinaflow.methods.fa_leakage.model import NOT_ASSESSABLE, Measured, Sequences
+from retinaflow.report.blocks import (
+    COLOURS,
+    Block,
+    Gallery,
+    Headline,
+    Notice,
+    Plot,
+    Section,
+    Table,
+    joined_intervals,
+    new_figure,
+    with_interval,
+)
+from retinaflow.report.results import Reporter, StudyResults, TaskResults
+from retinaflow.report.wording import validation_design
+
+STEPPED = 12  # sequences whose frames are on the page
+OUTLINE, TRACING, UNSEEN = (255, 140, 0), (0, 170, 255), (30, 30, 60)
+COLUMNS_SHOWN = ["sample", "status", "area_px", "area_mm2", "mean_severity", "leakage_speed"]
+
+
+class LesionReporter(Reporter):
+    def headline(self, results: StudyResults, task: TaskResults) -> Headline:
+        tests = task["predictions"].drop_duplicates("sample")
+        traced, clear = (tests["traced_px"] > 0).sum(), (tests["traced_px"] == 0).sum()
+        sentences = [
+            f"For patients it had never seen, the model found {task.metric('sensitivity')[0]:.0%} "
+            f"of {traced} traced lesions, with a mean Dice of {task.metric('dice')[0]:.2f}.",
+            f"It drew no outline in {task.metric('specificity')[0]:.0%} of {clear} clear eyes."
+            if clear
+            else "No eye was traced as clear, so the rate of false outlines is unknown.",
+            f"The paper's own procedure gives {task.metric('accuracy', 'published')[0]:.2f}.",
+        ]
+        warnings = []
+        if unscored := len(tests) - traced - clear:
+            warnings.append(
+                f"{unscored} traced sequence(s) are in no figure: they could not be assessed, or "
+                "the traced frame could not be registered."
+            )
+        if results.generated:
+            sentences.append("Generated lesions cannot be compared with the paper's real ones.")
+        value, low, high = task.metric("accuracy")
+        return Headline("Accuracy", value, low, high, task.counts, sentences, warnings)
+
+    def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
+        return [
+            Section("Accuracy", _accuracy(task)),
+            Section("Severity and outlines", _outlines(results, task)),
+            Section("The model", _model(settings_of(results.study), task)),
+            Section("Follow-up", _follow_up(results, task)),
+        ]
+
+    def study_sections(self, results: StudyResults) -> list[Section]:
+        sequences = Sequences(results.shards["sequence"])
+        facts = sequences.facts.sort_values("least_agreement", kind="stable")
+        facts = facts.iloc[np.argsort(facts["registered"] - facts["frames"], kind="stable")]
+        blocks: list[Block] = [
+            f"{facts['registered'].sum():,} of {facts['frames'].sum():,} frames were registered. "
+            "Others are left out. Agreement is the share of blocks that confirm a frame's place. "
+            "Move a slider: the vessels should stand still. Dark blue is not covered by the frame.",
+            Table(
+                "registration",
+                "Sequences, the most troubled first.",
+                facts[["frames", "registered", "least_agreement", "reference_s"]].reset_index(),
+                shown=STEPPED,
+            ),
+        ]
+        if not results.tasks and (facts["baseline"] != "").any():
+            blocks.insert(
+                0, Notice("Follow-up visits need a model: trace lesions, or use a saved one.")
+            )
+        for sample in facts.index[:STEPPED]:
+            sequence, alias = sequences[sample], results.alias(sample)
+            frames = zip(sequence.times, unit_range(sequence.frames), strict=True)
+            pictures = [(f"{time:g} s", _grey(frame)) for time, frame in frames]
+            blocks.append(Gallery(f"frames_{alias}", alias, pictures, 200, stepped=True))
+        return [Section("Registration", blocks)]
+
+    def measuring_text(self, results: StudyResults) -> str:
+        settings = settings_of(results.study)
+        text = (
+            "The frames of each sequence were registered to one of them with a quadratic transform, "
+            "fitted to matched blocks of edge directions; frames that failed were left out."
+        )
+        if not results.tasks:
+            return text
+        return (
+            f"{text} At a width of at most {settings.width} px, each pixel had "
+            f"{len(_feature_names(settings))} features of its brightness over time. AdaBoost "
+            f"({settings.boosting.rounds} rounds) gave a severity map, whose extremes seeded a "
+            "random walker."
+        )
+
+    def validation_text(self, results: StudyResults, task: TaskResults) -> str:
+        design = validation_design(results, task).replace("nested, stratified ", "")
+        return (
+            f"{design} Accuracy is 1 − √((over² + under²)/2), averaged over traced lesions "
+            f"(0 if one was missed). It was {with_interval(*task.metric('accuracy'))}; the 95% "
+            "score interval took the patient as the unit."
+        )
+
+    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame | None]:
+        first = results.tasks[0] if results.tasks else None
+        tables = {
+            name: first[name] if first else None for name in ("lesions", "outlines", "follow_up")
+        }
+        return {name: t if t is not None and t.shape[1] else None for name, t in tables.items()}
+
+
+def _accuracy(task: TaskResults) -> list[Block]:
+    metrics = joined_intervals(task["metrics"])
+    table = metrics.pivot(index="metric", columns="protocol", values="value")
+    caption = (
+        "With 95% intervals. Over is the share of an outline outside the tracing, and under the "
+        "share of the tracing missed. Sensitivity and specificity count whole sequences. Published "
+        "leaves one patient out, trains on an even background and keeps fixed seed levels."
+    )
+    return [Table("metrics", caption, table.loc[metrics["metric"].unique()].reset_index())]
+
+
+def _outlines(results: StudyResults, task: TaskResults) -> list[Block]:
+    sequences, lesions = Sequences(results.shards["sequence"]), task["lesions"]
+    by_sample = lesions.set_index("sample")
+    pictures = []
+    figure, axes = new_figure(4.6, 3.0)
+    for number, sample in enumerate(task["pictured"]):
+        sequence, row, alias = sequences[sample], by_sample.loc[sample], results.alias(sample)
+        severity, lesion = task[f"severity/{number}"].astype(float), task[f"lesion/{number}"]
+        verdict = f"accuracy {row.accuracy:.2f}" if row.traced_px > 0 else row.status
+        pictures += [
+            (f"{alias}: severity", _coloured(severity)),
+            (f"{alias}: {verdict}", _outlined(sequence, lesion)),
+        ]
+        regions = {"outlined": lesion, "background": severity < 0.1}
+        for colour, (name, region) in zip(COLOURS[1::-1], regions.items(), strict=True):
+            if region.any():
+                values = sequence.frames[:, region]
+                curve = region_curve(values, np.isfinite(values).all(axis=0))
+                axes.plot(sequence.times, curve, ".-", color=colour, lw=0.8, ms=3, label=name)
+    handles, labels = axes.get_legend_handles_labels()
+    axes.legend(dict(zip(labels, handles, strict=True)).values(), dict.fromkeys(labels))
+    axes.set(xlabel="seconds since the injection", ylabel="mean grey level")
+    caption = (
+        "From the worst outline to the best. Severity runs from black (0) through purple to yellow "
+        "(1). The outline is orange and the tracing blue, on a late frame."
+    )
+    shown = lesions[[*COLUMNS_SHOWN, "accuracy"]].dropna(axis=1, how="all")
+    blocks: list[Block] = [
+        Gallery("outlines", caption, pictures, 200),
+        Plot("curves", "Brightness over time in the sequences above.", figure),
+        Table("lesions", "Lesions. Leakage speed is in grey levels per second.", shown),
+    ]
+    if count := (lesions["status"] == NOT_ASSESSABLE).sum():
+        blocks.append(Notice(f"{count} sequence(s) lack the phases to be assessed. They may leak."))
+    if count := lesions["cut_off"].sum():
+        blocks.append(Notice(f"{count} outline(s) reach the edge of the field, and may be larger."))
+    return blocks
+
+
+def _model(settings: Settings, task: TaskResults) -> list[Block]:
+    picks, names = task["picks"], np.array(_feature_names(settings))
+    picks = picks.assign(feature=names[picks["feature"]])
+    is_final = picks["model"] == picks["model"].max()
+    folds = picks[~is_final].groupby("feature")["round"]
+    order = pd.DataFrame({"mean round": folds.mean(), "share of folds": folds.size()})
+    order["share of folds"] /= picks["model"].max()
+    caption = (
+        "The saved model: the score below and above each threshold. Its lesion seeds have a "
+        f"severity over {task['lesion_seed']:.2f}."
+    )
+    return [
+        Table(
+            "order",
+            "The order in which the folds picked features.",
+            order.sort_values("mean round").reset_index(),
+        ),
+        Table(
+            "model",
+            caption,
+            picks.loc[is_final, ["round", "feature", "threshold", "below", "above"]],
+        ),
+        Plot(
+            "rounds",
+            "Held-out accuracy against the number of rounds. The line marks the number used, which "
+            "was set beforehand.",
+            _rounds_figure(task.leaderboard, settings.boosting.rounds),
+        ),
+    ]
+
+
+def _rounds_figure(scores: pd.DataFrame, used: int) -> Figure:
+    figure, axes = new_figure(4.0, 2.6)
+    axes.plot(scores["rounds"], scores["accuracy"], "o-", ms=4)
+    axes.axvline(used, color="grey", ls=":")
+    axes.set(xlabel="rounds", ylabel="accuracy", ylim=(0, 1.02), xticks=list(scores["rounds"]))
+    return figure
+
+
+def _follow_up(results: StudyResults, task: TaskResults) -> list[Block]:
+    if not len(visits := task["follow_up"]):
+        return []
+    names = {"sample": "sample", "baseline": "baseline", "follow_up": "state"}
+    names |= {
+        f"{m}_{w}": f"{m} {w}"
+        for m in ("speed", "severity")
+        for w in ("before", "after", "reduction")
+    }
+    names["relative_reduction"] = "relative reduction"
+    table = visits.assign(baseline=visits["baseline"].map(results.alias)).reindex(
+        columns=list(names)
+    )
+    caption = (
+        "Leakage speed (grey levels per second) and severity inside the baseline's outline, and "
+        "their reductions from 0 to 1. Speed includes the fading of the retina, so it can fall by "
+        "more than 1. Relative is the fall in speed against the retina around the lesion."
+    )
+    return [Table("follow_up", caption, table.rename(columns=names))]
+
+
+def _feature_names(settings: Settings) -> list[str]:
+    return feature_names(settings.phases_s, "extended" in settings.features)
+
+
+def _grey(image: np.ndarray) -> np.ndarray:
+    """An image in 0–1 as RGB, with its shadows lifted so that the vessels of dim frames show."""
+    levels = (255 * np.nan_to_num(image) ** 0.7).astype(np.uint8)
+    return np.where(np.isnan(image)[..., None], np.array(UNSEEN, np.uint8), levels[..., None])
+
+
+def _coloured(severity: np.ndarray) -> np.ndarray:
+    colours = mpl.colormaps["inferno"].with_extremes(bad=np.divide(UNSEEN, 255))
+    return colours(severity, bytes=True)[..., :3]
+
+
+def _outlined(sequence: Measured, lesion: np.ndarray) -> np.ndarray:
+    picture = _grey(unit_range(sequence.frames[-2:][0]))
+    thickness = max(1, picture.shape[1] // 256)
+    for region, colour in ((sequence.mask, TRACING), (lesion, OUTLINE)):
+        if region is not None:
+            lines, _ = cv2.findContours(
+                region.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
+            )
+            cv2.drawContours(picture, lines, -1, colour, thickness)
+    return picture
