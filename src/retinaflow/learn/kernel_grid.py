@@ -1,12 +1,20 @@
-"""The candidates of the kernel search: layers × feature variant × classifier."""
+"""The candidates of the kernel search: layers × feature variant × classifier.
+
+Planning reads this module, so it imports no numerical library.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from retinaflow.learn.candidates import Candidate
+if TYPE_CHECKING:
+    from retinaflow.learn.candidates import Candidate
+
+VARIANCE_KEPT = 0.95
 
 Layers = tuple[str, ...]
 Variant = Literal["whole", "pca"]
@@ -14,7 +22,11 @@ Metric = Literal["euclidean", "manhattan", "chebyshev"]
 Kernel = Literal["linear", "rbf", "poly"]
 
 T = TypeVar("T")
-Choices = Annotated[tuple[T, ...], AfterValidator(lambda values: tuple(sorted(set(values))))]
+Choices = Annotated[
+    tuple[T, ...],
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+    AfterValidator(lambda values: tuple(sorted(set(values)))),
+]
 Positive = Annotated[float, Field(ge=1e-12, le=1e6)]
 
 
@@ -31,10 +43,16 @@ class Grid(BaseModel):
     degree: Choices[Annotated[int, Field(ge=2, le=15)]] = (2, 3, 4, 5, 6, 7, 8, 9)
 
     @model_validator(mode="after")
-    def _not_empty(self) -> "Grid":
-        if not self.classifiers():
+    def _not_empty(self) -> Grid:
+        if not self.size:
             raise ValueError("no classifier is left; give k and metrics, or C and kernels")
         return self
+
+    @property
+    def size(self) -> int:
+        shapes = {"linear": 1, "rbf": len(self.gamma), "poly": len(self.degree)}
+        kernels = sum(shapes[kernel] for kernel in self.kernels)
+        return len(self.metrics) * len(self.k) + kernels * len(self.C)
 
     def classifiers(self) -> list[Candidate]:
         """Those that share a metric or a kernel are adjacent, with k or C ascending."""

@@ -4,7 +4,6 @@ All rows are samples, in the same order for every layer. Labels run from 0, and 
 must hold every class. Nothing passes from one split to another but distances between pairs of rows.
 """
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -13,13 +12,16 @@ import numpy as np
 
 from retinaflow.learn import svm
 from retinaflow.learn.candidates import Arrays, Candidate, Scored, Split
-from retinaflow.learn.kernel_grid import Grid, Variant, candidates_of, layer_combinations
+from retinaflow.learn.kernel_grid import (
+    VARIANCE_KEPT,
+    Grid,
+    Variant,
+    candidates_of,
+    layer_combinations,
+)
 from retinaflow.learn.kernel_spaces import Histograms, Principal, Whole
 from retinaflow.learn.kernels import METRICS, Space, nearest
-
-log = logging.getLogger(__name__)
-
-VARIANCE_KEPT = 0.95
+from retinaflow.progress import progress
 
 
 def search(
@@ -36,13 +38,12 @@ def search(
     for variant in variants:
         features = _features(histograms, variant, variance_kept)
         scores: dict[str, list[np.ndarray]] = {name: [] for name in named}
-        for number, split in enumerate(splits, 1):
+        for split in progress(splits, f"splits of {variant} features"):
             labels = y[split.train]
             for name, space in zip(
                 named, features.spaces(split, list(named.values())), strict=True
             ):
                 scores[name].append(bank.score(space, labels))
-            log.info("%s features: split %d of %d", variant, number, len(splits))
         for name in named:
             yield Scored(candidates_of(name, variant, classifiers), scores.pop(name))
 

@@ -1,116 +1,183 @@
 """Dense binary texture codes of a grey image: LBP, its riu2 labels, and BRIEF.
 
-Only pixels whose whole neighbourhood lies inside the image get a code, so a code map is smaller
-than its image and no border rule enters a histogram.
+Only pixels whose whole window lies inside the image get a code, so a code map is smaller than its
+image and no border rule enters a histogram.
+
+>>> Lbp(points=4, radius=1, riu2=True).histogram(np.zeros((5, 5))).tolist()
+[0, 0, 0, 0, 9, 0]
 """
 
 import math
+from abc import ABC, abstractmethod
 
 import cv2
 import numpy as np
 from numba import njit
 
-# On 8-bit OCTA this blur puts 3σ near 5 grey levels, the size of threshold that the paper reports.
-NOISE_BLUR_PX = 0.35
+from retinaflow.measure.brief_pattern import NOISE_BLUR_PX, SIGMAS, Pairs
+
+_LBP, _RIU2, _BRIEF = range(3)
+_BAND_PIXELS = 2048  # coded and counted at a time, within the processor's first cache
 
 
-def lbp_codes(image: np.ndarray, points: int, radius: float) -> np.ndarray:
-    """Local binary patterns (Ojala et al. 2002) of up to 32 points, each below 2**points.
+class Descriptor(ABC):
+    """Gives every window of `side` × `side` pixels a code below `bins`."""
+
+    side: int
+    bins: int
+    _kind: int
+    _taps: np.ndarray  # (bit, pixel, row and column within the window)
+
+    def histogram(self, image: np.ndarray) -> np.ndarray:
+        """How often each code occurs in an image (H, W), as uint32 (bins,)."""
+        counts = np.zeros(self.bins, np.uint32)
+        self._scan(image, counts, mapping=False)
+        return counts
+
+    def codes(self, image: np.ndarray) -> np.ndarray:
+        """The code map, as uint32 (H − side + 1, W − side + 1)."""
+        codes = np.empty(image.size, np.uint32)
+        self._scan(image, codes, mapping=True)
+        return codes.reshape(image.shape)[: 1 - self.side, : 1 - self.side]
+
+    @abstractmethod
+    def _numbers(self, image: np.ndarray) -> np.ndarray:
+        """What each bit's test needs besides its pixels, as float32 (bit, any)."""
+
+    def _scan(self, image: np.ndarray, out: np.ndarray, mapping: bool) -> None:
+        if image.ndim != 2 or min(image.shape) < self.side:
+            raise ValueError(f"need a grey image of at least {self.side} px, not {image.shape}")
+        grey = np.ascontiguousarray(image, np.uint8 if image.dtype == np.uint8 else np.float32)
+        taps = self._taps @ (image.shape[1], 1)
+        _scan(grey, self.side, self._kind, taps, self._numbers(grey), out, mapping)
+
+
+class Lbp(Descriptor):
+    """Local binary patterns (Ojala et al. 2002) of up to 32 points on a circle; radius in pixels.
 
     Bit 0 is the point to the right of the centre, and bits go clockwise. A bit is set where the
-    bilinear sample is at least the centre. Each side of the image loses ceil(radius) pixels.
+    bilinear sample is at least the centre. With `riu2`, a pattern with at most two changes between
+    0 and 1 is labelled by its count of ones, and every other pattern by points + 1.
     """
-    margin = math.ceil(radius)
-    grey = _as_grey(image, 2 * margin + 1)
-    angles = 2 * np.pi * np.arange(points) / points
-    places = margin + radius * np.column_stack([np.sin(angles), np.cos(angles)])
-    places = np.where(np.abs(places - places.round()) < 1e-9, places.round(), places)
-    # Irrational weights can cancel exactly. Rounding must not decide such a tie.
-    tie = 1e-13 * float(np.abs(image).max())
-    return _circle_codes(grey, places, margin, tie)
+
+    def __init__(self, points: int, radius: float, riu2: bool = False) -> None:
+        if not 2 <= points <= 32 or radius <= 0:
+            raise ValueError("need 2 to 32 points and a positive radius")
+        self.side = 2 * math.ceil(radius) + 1
+        self.bins, self._kind = (points + 2, _RIU2) if riu2 else (2**points, _LBP)
+        angles = 2 * np.pi * np.arange(points) / points
+        places = (radius * np.column_stack([np.sin(angles), np.cos(angles)])).round(12)[:, None]
+        is_far = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], bool)
+        corners = np.where(is_far, np.ceil(places), np.floor(places))
+        self._taps = corners.astype(np.int64) + self.side // 2
+        self._weights = np.where(is_far, places % 1, 1 - places % 1).prod(axis=2).astype(np.float32)
+
+    def _numbers(self, image: np.ndarray) -> np.ndarray:
+        return self._weights
 
 
-def riu2_codes(image: np.ndarray, points: int, radius: float) -> np.ndarray:
-    """Rotation-invariant uniform labels: a uniform pattern's count of ones, else points + 1."""
-    codes = lbp_codes(image, points, radius)
-    turned = (codes >> 1) | ((codes & 1) << (points - 1))
-    mixed = np.bitwise_count(codes ^ turned) > 2
-    return np.maximum(np.bitwise_count(codes), mixed * np.uint8(points + 1))
+class Brief(Descriptor):
+    """BRIEF (Calonder et al. 2010) of every size × size patch, for `pairs` from `brief_pairs`.
 
-
-def brief_pairs(size: int, count: int, seed: int) -> np.ndarray:
-    """Different pairs of pixels, uniform over a square patch, as (count, 2, row and column)."""
-    rng = np.random.default_rng([seed, size, count])
-    pairs = np.column_stack(np.triu_indices(size * size, 1))
-    chosen = rng.permuted(rng.choice(pairs, count, replace=False), axis=1)
-    return np.stack(np.divmod(chosen, size), axis=-1)
-
-
-def brief_codes(image: np.ndarray, size: int, pairs: np.ndarray, threshold: float) -> np.ndarray:
-    """BRIEF (Calonder et al. 2010) of every size × size patch, each below 2**len(pairs).
-
-    Bit i is set where the first pixel of pair i exceeds the second by more than `threshold`.
+    Bit i is set where the first pixel of pair i exceeds the second by more than `sigmas` times
+    the image's `noise_level`.
     """
-    if pairs.min() < 0 or pairs.max() >= size:
-        raise ValueError(f"a pair of pixels lies outside the {size} × {size} patch")
-    return _pair_codes(_as_grey(image, size), pairs.astype(np.int64), size, float(threshold))
+
+    def __init__(
+        self, size: int, pairs: Pairs, sigmas: float = SIGMAS, blur_px: float = NOISE_BLUR_PX
+    ) -> None:
+        self.side, self.bins, self._kind = size, 2 ** len(pairs), _BRIEF
+        self._taps, self._sigmas, self._blur_px = np.array(pairs, np.int64), sigmas, blur_px
+        if self._taps.shape[1:] != (2, 2) or not 0 <= self._taps.min() <= self._taps.max() < size:
+            raise ValueError(f"need pairs of pixels inside the {size} × {size} patch")
+
+    def _numbers(self, image: np.ndarray) -> np.ndarray:
+        threshold = self._sigmas * noise_level(image, self._blur_px)
+        return np.full((len(self._taps), 1), threshold, np.float32)
 
 
 def noise_level(image: np.ndarray, blur_px: float = NOISE_BLUR_PX) -> float:
     """The standard deviation of the image less its Gaussian blur, in grey levels."""
-    grey = _as_grey(image, 1)
+    grey = np.ascontiguousarray(image, np.float32)
     width = 2 * max(1, round(4 * blur_px)) + 1
     blurred = cv2.GaussianBlur(grey, (width, width), blur_px, borderType=cv2.BORDER_REFLECT)
-    return float((grey - blurred).std())
-
-
-def histogram(codes: np.ndarray, bins: int) -> np.ndarray:
-    """How often each code occurs, as uint32 (bins,)."""
-    return np.bincount(codes.ravel(), minlength=bins).astype(np.uint32)
-
-
-def _as_grey(image: np.ndarray, least_side: int) -> np.ndarray:
-    if image.ndim != 2 or min(image.shape) < least_side:
-        raise ValueError(f"need a grey image of at least {least_side} px a side, not {image.shape}")
-    return np.ascontiguousarray(image, dtype=np.float64)
+    return float(cv2.meanStdDev(cv2.subtract(grey, blurred, dst=blurred))[1].item())
 
 
 @njit(cache=True)
-def _circle_codes(grey: np.ndarray, places: np.ndarray, margin: int, tie: float) -> np.ndarray:
-    height, width = grey.shape[0] - 2 * margin, grey.shape[1] - 2 * margin
-    codes = np.zeros((height, width), np.uint32)
-    for y in range(height):
-        row, centre = codes[y], grey[y + margin, margin:]
-        for point in range(len(places)):
-            bit = np.uint32(1 << point)
-            top, left = math.floor(places[point, 0]), math.floor(places[point, 1])
-            bottom, right = math.ceil(places[point, 0]), math.ceil(places[point, 1])
-            a, b = grey[y + top, left:], grey[y + top, right:]
-            c, d = grey[y + bottom, left:], grey[y + bottom, right:]
-            if top == bottom and left == right:
-                for x in range(width):
-                    row[x] |= bit if a[x] >= centre[x] else np.uint32(0)
-                continue
-            down, across = places[point, 0] - top, places[point, 1] - left
-            wa, wb = (1 - down) * (1 - across), (1 - down) * across
-            wc, wd = down * (1 - across), down * across
-            for x in range(width):
-                upper = wa * (a[x] - centre[x]) + wb * (b[x] - centre[x])
-                lower = wc * (c[x] - centre[x]) + wd * (d[x] - centre[x])
-                row[x] |= bit if upper + lower >= -tie else np.uint32(0)
-    return codes
+def _scan(
+    image: np.ndarray,
+    side: int,
+    kind: int,
+    taps: np.ndarray,
+    numbers: np.ndarray,
+    out: np.ndarray,
+    mapping: bool,
+) -> None:
+    """Takes each band of rows as one long row, which vectorises with no remainder on each line."""
+    height, width = image.shape
+    band = max(_BAND_PIXELS // width, 4)
+    grey, buffer = np.zeros((band + side) * width, np.float32), np.empty(band * width, np.uint32)
+    for top in range(0, height - side + 1, band):
+        rows = min(band, height - side + 1 - top)
+        source = image[top : top + rows + side - 1].ravel()
+        for x in range(len(source)):
+            grey[x] = source[x]
+        codes = (out[top * width :] if mapping else buffer)[: rows * width]
+        codes[:] = 0
+        if kind == _BRIEF:
+            _compare_pairs(grey, taps, numbers, codes)
+        else:
+            _compare_circle(grey, grey[side // 2 * (width + 1) :], taps, numbers, codes)
+        if kind == _RIU2:
+            _label_uniform(codes, len(taps))
+        for row in range(0 if mapping else rows):
+            for code in codes[row * width : (row + 1) * width - side + 1]:
+                out[code] += np.uint32(1)
 
 
-@njit(cache=True)
-def _pair_codes(grey: np.ndarray, pairs: np.ndarray, size: int, threshold: float) -> np.ndarray:
-    height, width = grey.shape[0] - size + 1, grey.shape[1] - size + 1
-    codes = np.zeros((height, width), np.uint32)
-    for y in range(height):
-        row = codes[y]
-        for pair in range(len(pairs)):
-            bit = np.uint32(1 << pair)
-            first = grey[y + pairs[pair, 0, 0], pairs[pair, 0, 1] :]
-            second = grey[y + pairs[pair, 1, 0], pairs[pair, 1, 1] :]
-            for x in range(width):
-                row[x] |= bit if first[x] - second[x] > threshold else np.uint32(0)
-    return codes
+@njit
+def _compare_circle(
+    grey: np.ndarray, centre: np.ndarray, taps: np.ndarray, weights: np.ndarray, codes: np.ndarray
+) -> None:
+    """Interpolates differences from the centre, without fastmath, so that ties are exact."""
+    for point in range(len(taps)):
+        bit = np.uint32(1 << point)
+        a, b = grey[taps[point, 0] :], grey[taps[point, 1] :]
+        c, d = grey[taps[point, 2] :], grey[taps[point, 3] :]
+        wa, wb, wc, wd = weights[point, 0], weights[point, 1], weights[point, 2], weights[point, 3]
+        if wa == 1:
+            for x in range(len(codes)):
+                codes[x] |= bit if a[x] >= centre[x] else np.uint32(0)
+            continue
+        for x in range(len(codes)):
+            above = wa * (a[x] - centre[x]) + wb * (b[x] - centre[x])
+            below = wc * (centre[x] - c[x]) + wd * (centre[x] - d[x])
+            codes[x] |= bit if above >= below else np.uint32(0)
+
+
+@njit
+def _compare_pairs(
+    grey: np.ndarray, taps: np.ndarray, thresholds: np.ndarray, codes: np.ndarray
+) -> None:
+    for pair in range(len(taps)):
+        bit, threshold = np.uint32(1 << pair), thresholds[pair, 0]
+        first, second = grey[taps[pair, 0] :], grey[taps[pair, 1] :]
+        for x in range(len(codes)):
+            codes[x] |= bit if first[x] - second[x] > threshold else np.uint32(0)
+
+
+@njit
+def _label_uniform(codes: np.ndarray, points: int) -> None:
+    last, mixed = np.uint32((points - 1) & 31), np.uint32(points + 1)
+    for x in range(len(codes)):
+        changes = np.uint32(codes[x] ^ (codes[x] >> 1 | (codes[x] & 1) << last))
+        changes = np.uint32(changes & (changes - 1))  # clears the lowest of them
+        codes[x] = mixed if np.uint32(changes & (changes - 1)) else _count_ones(codes[x])
+
+
+@njit
+def _count_ones(bits: np.uint32) -> np.uint32:
+    bits = np.uint32(bits - (bits >> 1 & 0x55555555))
+    bits = np.uint32((bits & 0x33333333) + (bits >> 2 & 0x33333333))
+    return np.uint32(np.uint32(((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101) >> 24)

@@ -1,0 +1,1 @@
+"""AMD and other disease from the texture of en-face OCTA images."""

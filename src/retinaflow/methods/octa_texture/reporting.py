@@ -1,0 +1,180 @@
+"""The paper's tables, and pictures of what the descriptors see."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from retinaflow.io.images import read_grey
+from retinaflow.learn.kernel_grid import layer_combinations
+from retinaflow.methods.octa_texture.measuring import descriptor_of
+from retinaflow.methods.octa_texture.method import OctaTexture, Settings
+from retinaflow.methods.work import Recipe
+from retinaflow.report.blocks import COLOURS, Block, Gallery, Plot, Section, Table, new_figure
+from retinaflow.report.classification import ClassificationReporter
+from retinaflow.report.results import StudyResults, TaskResults
+from retinaflow.study.samples import Sample
+
+VARIANTS = {"whole": "whole", "pca": "PCA"}
+FIVE_METRICS = ("auc", "accuracy", "sensitivity", "specificity", "precision")
+LABELS_SHOWN = 6
+BARS = 256  # wider histograms are drawn with neighbouring bins merged
+
+
+class TextureReporter(ClassificationReporter):
+    def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
+        return [
+            *super().task_sections(results, task),
+            Section("Layers and features", _paper_tables(task.leaderboard, results.study.layers)),
+            *([Section("Principal components", _components(task))] * bool(len(task["components"]))),
+        ]
+
+    def study_sections(self, results: StudyResults) -> list[Section]:
+        examples = _examples(results)
+        return [Section("Texture", _textures(results, examples))] if examples else []
+
+    def measuring_text(self, results: StudyResults) -> str:
+        settings, layers = results.study.settings, results.study.layers
+        assert isinstance(settings, Settings)
+        families = {
+            "lbp_riu2": "rotation-invariant uniform local binary patterns at (points, radius)",
+            "lbp": "local binary patterns at (points, radius)",
+            "brief": "BRIEF at (patch size, pairs)",
+        }
+        descriptors = [
+            f"{families[family]} " + ", ".join(f"({a}, {b:g})" for a, b in sorted(set(listed)))
+            for family, listed in settings.descriptors
+            if listed
+        ]
+        text = (
+            f"Each en-face image ({', '.join(layers)}) was summarised by histograms of dense "
+            f"texture codes: {'; '.join(descriptors)}."
+        )
+        if not results.tasks:
+            return text
+        variants = {
+            "whole": "as relative frequencies, centred and scaled to a total variance of 10",
+            "pca": "standardised and reduced to the principal components that held "
+            f"{100 * settings.pca_variance:g}% of their variance",
+        }
+        kinds = results.tasks[0].leaderboard["classifier"].unique()
+        names = {"knn": "k-nearest-neighbour", "svm": "support vector"}
+        combined = "each combination of layers" if len(layers) > 1 else "the layer"
+        used = ", or ".join(variants[name] for name in settings.variants[::-1])
+        return (
+            f"{text} The histograms of {combined} were used {used}, with all scaling fitted on "
+            f"training rows. Each such set of features was given to {settings.classifiers.size} "
+            f"{' and '.join(names[kind] for kind in sorted(kinds))} classifiers."
+        )
+
+
+def _paper_tables(leaderboard: pd.DataFrame, layers: list[str]) -> list[Block]:
+    """The leaderboard is sorted, so the first row of each group is its best."""
+    best = leaderboard.drop_duplicates(["layers", "variant"]).set_index(["layers", "variant"])
+    variants = [name for name in VARIANTS if name in best.index.levels[1]]
+    best = best.reindex(pd.MultiIndex.from_product([list(layer_combinations(layers)), variants]))
+    shown = pd.DataFrame(
+        {
+            "descriptor": best["descriptor"],
+            "classifier": best["id"].str.rpartition(" | ")[2],
+            **{name: _with_sd(best[name], best[f"{name}_sd"]) for name in FIVE_METRICS},
+        }
+    ).rename_axis(["layers", "features"])
+    blocks: list[Block] = [
+        "These tables follow the paper: mean ± SD over folds, for the candidate with the best mean "
+        "AUC. Each figure is optimistic, since the eyes that measure it also chose it."
+    ]
+    for variant in variants:
+        table = shown.xs(variant, level="features")[["descriptor", "classifier", "auc"]]
+        caption = (
+            f"The best candidate for each combination of layers: {VARIANTS[variant]} features."
+        )
+        blocks.append(Table(f"best_{variant}", caption, table.reset_index()))
+    if len(variants) == 2:
+        areas = {VARIANTS[name]: shown["auc"].xs(name, level="features") for name in variants}
+        gain = best["auc"].xs("pca", level=1) - best["auc"].xs("whole", level=1)
+        table = pd.DataFrame(areas).assign(gain_from_PCA=gain).reset_index()
+        blocks.append(Table("whole_against_pca", "AUC of whole against PCA features.", table))
+    caption = "Five metrics of the same candidates, each at its classifier's own threshold."
+    table = shown[list(FIVE_METRICS)].rename(index=VARIANTS, level="features").reset_index()
+    return [*blocks, Table("five_metrics", caption, table)]
+
+
+def _with_sd(means: pd.Series, spreads: pd.Series) -> pd.Series:
+    text = means.map("{:.2f}".format) + " ± " + spreads.map("{:.2f}".format)
+    return text.where(means.notna(), "–")
+
+
+def _components(task: TaskResults) -> list[Block]:
+    table = task["components"]
+    shares, kept = table["share_of_variance"], int(table["kept"].sum())
+    figure, (each, together) = new_figure(7, 2.6, ncols=2, sharex=True)
+    edges = np.arange(len(table) + 1) + 0.5
+    each.stairs(shares, edges, fill=True, color="0.75", label="left out")
+    each.stairs(shares[:kept], edges[: kept + 1], fill=True, color=COLOURS[0], label="kept")
+    each.set(xlabel="Component", ylabel="Share of variance")
+    each.legend(reverse=True)
+    together.plot(table["component"], shares.cumsum())
+    together.plot(kept, shares[:kept].sum(), "o", color=COLOURS[0])
+    together.set(xlabel="Components", ylabel="Cumulative share", ylim=(0, 1.03))
+    for axes in (each, together):
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    caption = (
+        f"Explained variance of the best PCA candidate's features, {table['descriptor'].iloc[0]} of "
+        f"{table['layers'].iloc[0]}, on all rows: {kept} of {len(table)} components are kept."
+    )
+    return [Plot("explained_variance", caption, figure)]
+
+
+def _examples(results: StudyResults) -> dict[str, Sample]:
+    """One sample for each label, those of tasks first. Aliases are in no telling order."""
+    excluded = set(results.flags.query("severity == 'excluded'")["sample"])
+    usable = [s for s in results.study.samples if results.alias(s.id) not in excluded]
+    by_label = {s.label: s for s in sorted(usable, key=lambda s: results.alias(s.id))}
+    in_tasks = [
+        label for task in results.study.tasks for some in task.classes.values() for label in some
+    ]
+    labels = [label for label in in_tasks if label in by_label] or sorted(by_label)[:LABELS_SHOWN]
+    return {label or "no label": by_label[label] for label in labels}
+
+
+def _shown_recipe(results: StudyResults) -> Recipe:
+    """The descriptor of the first task's best candidate."""
+    recipes = {recipe.name: recipe for recipe in OctaTexture().recipes(results.study)}
+    names = [task.leaderboard["search"].iloc[0] for task in results.tasks]
+    return recipes[[*names, *recipes][0]]
+
+
+def _textures(results: StudyResults, examples: dict[str, Sample]) -> list[Block]:
+    recipe = _shown_recipe(results)
+    descriptor = descriptor_of(recipe.settings)
+    blocks: list[Block] = []
+    histograms: dict[str, dict[str, np.ndarray]] = {layer: {} for layer in results.study.layers}
+    for number, (label, sample) in enumerate(examples.items(), 1):
+        pictures = []
+        for scan in sample.scans:
+            image = read_grey(scan.path)
+            pictures += [(scan.layer, image), (f"{scan.layer}: codes", descriptor.codes(image))]
+            histograms[scan.layer][label] = descriptor.histogram(image)
+        caption = f"{label}: sample {results.alias(sample.id)} and its {recipe.name} code maps."
+        blocks.append(Gallery(f"codes_{number}", caption, pictures, 200))
+    caption = f"The {recipe.name} histograms of those images."
+    return [*blocks, Plot("histograms", caption, _histogram_figure(histograms))]
+
+
+def _histogram_figure(histograms: dict[str, dict[str, np.ndarray]]) -> Figure:
+    columns = min(len(histograms), 2)
+    rows = -(-len(histograms) // columns)
+    figure, grid = new_figure(8.4, 2.2 * rows, nrows=rows, ncols=columns, squeeze=False)
+    for axes, (layer, by_label) in zip(grid.flat, histograms.items(), strict=False):
+        for label, counts in by_label.items():
+            merged = counts.reshape(min(len(counts), BARS), -1).sum(axis=1)
+            edges = np.linspace(0, len(counts), len(merged) + 1) - 0.5
+            axes.stairs(merged / merged.sum(), edges, baseline=None, label=label)
+        axes.set(title=layer, xlabel="Code", ylabel="Share of pixels", ylim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    for axes in grid.flat[len(histograms) :]:
+        axes.remove()
+    figure.legend(*grid.flat[0].get_legend_handles_labels(), loc="outside right upper")
+    return figure
