@@ -10,8 +10,9 @@ from lime.lime_tabular import LimeTabularExplainer
 
 from retinaflow.io.images import read_grey
 from retinaflow.learn import classifiers, lime
-from retinaflow.measure.rings import PERCENTILES, ring_edges, ring_map, ring_percentiles
+from retinaflow.measure.rings import PERCENTILES, ring_map, ring_percentiles
 from retinaflow.measure.vessels import PIXEL_MM, resample, trace
+from retinaflow.methods.octa_rings.settings import ring_edges
 
 COHORT = REAL_DATA / "octa500-3mm"
 SEEDS = 8
@@ -78,10 +79,10 @@ def explanations(images, y):
 def fovea(images):
     random, pixel, errors, offsets = np.random.default_rng(0), 3 / 304, [], []
     for image in images:
-        whole = (np.array(trace(resample(image, 3)).fovea) + 0.5) * PIXEL_MM
+        whole = (np.array(trace(resample(image, (300, 300))).fovea) + 0.5) * PIXEL_MM
         offsets.append(np.hypot(*(whole - 1.5)))
         for x, y in random.integers(81, size=(2, 2)):
-            crop = trace(resample(image[y : y + 224, x : x + 224], 224 * pixel))
+            crop = trace(resample(image[y : y + 224, x : x + 224], (221, 221)))
             found = (np.array(crop.fovea) + 0.5) * PIXEL_MM + np.array([x, y]) * pixel
             errors.append(np.hypot(*(found - whole)))
     print(f"fovea: {np.sum(np.array(errors) <= 0.1)} of {len(errors)} crops within 0.1 mm")

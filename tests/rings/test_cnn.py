@@ -29,7 +29,7 @@ def test_it_learns_from_a_file_of_weights_and_never_sees_test_labels(tmp_path):
     torch.save(pretrained(name, 3).state_dict(), tmp_path / "weights.pth")
     network = pretrained(name, 1, str(tmp_path / "weights.pth"))
     y = np.arange(32) % 2
-    images = np.random.default_rng(0).uniform(0.3, 0.7, (32, 64, 64, 1)).astype(np.float32)
+    images = np.random.default_rng(0).integers(80, 180, (32, 64, 64, 1), np.uint8)
     images[y == 1, 16:48, 16:48] = 0
     splits = [Split(np.arange(24), np.arange(24, 32))]
     (scores,) = cross_validate(network, images, y, splits, seed=0, epochs=15, views=2)

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retinaflow.measure.rings import PERCENTILES, ring_edges, ring_map, ring_means, ring_percentiles
+from retinaflow.measure.rings import PERCENTILES, ring_map, ring_means, ring_percentiles
+from retinaflow.methods.octa_rings.settings import ring_edges
 
 
 @pytest.mark.parametrize(("width", "count"), [(25, 21), (50, 11), (75, 7), (100, 6), (128, 4)])

@@ -58,8 +58,8 @@ def test_the_fovea_is_found_again_in_shifted_crops_of_real_scans(real_data):
     random, pixel = np.random.default_rng(1), 3 / 304
     for path in sorted((real_data / "octa500-3mm" / "ILM_OPL").iterdir())[::8]:
         image = read_grey(path)
-        whole = np.array(trace(resample(image, 3)).fovea) * PIXEL_MM
+        whole = np.array(trace(resample(image, (300, 300))).fovea) * PIXEL_MM
         x, y = corner = random.integers(81, size=2)
-        crop = trace(resample(image[y : y + 224, x : x + 224], 224 * pixel))
+        crop = trace(resample(image[y : y + 224, x : x + 224], (221, 221)))
         assert np.hypot(*(np.array(crop.fovea) * PIXEL_MM + corner * pixel - whole)) < 0.1
         assert np.hypot(*(whole - 1.5)) < 0.5  # the device was aimed at the fovea

@@ -38,14 +38,14 @@ def cross_validate(
     views: int = 8,
     rate: float = 1e-3,
 ) -> list[np.ndarray]:
-    """Each split's probabilities (test row, class). `images` are (row, y, x, channel), 0 to 1.
+    """Each split's probabilities (test row, class). `images` are (row, y, x, channel), uint8.
 
     Classes weigh equally in the loss, so the most probable class is a balanced decision.
     """
     torch.set_num_threads(1)  # sums, and so results, would depend on the number of threads
     frozen, tail = split_network(network)
     random = np.random.default_rng(seed)
-    cached = [_frozen_output(frozen, image, views, random) for image in images]
+    cached = [_frozen_output(frozen, image / np.float32(255), views, random) for image in images]
     labels = torch.as_tensor(y, dtype=torch.long)
     probabilities = []
     for train, test in splits:

@@ -1,27 +1,21 @@
 """Concentric rings around a point, and the statistics of an image inside each."""
 
-from math import ceil
-
 import numpy as np
 from numba import njit
+from numpy.typing import ArrayLike
 
 PERCENTILES = tuple(range(10, 100, 10))
-MOST_RINGS = 100
 
 
-def ring_edges(width: float, radius: float) -> np.ndarray:
-    """Radii from 0 to `radius` in steps of `width`. The last ring may be narrower."""
-    return np.minimum(width * np.arange(ceil(radius / width - 1e-9) + 1), radius).astype(float)
-
-
-def ring_map(shape: tuple[int, ...], centre: tuple[float, float], edges: np.ndarray) -> np.ndarray:
+def ring_map(shape: tuple[int, ...], centre: tuple[float, float], edges: ArrayLike) -> np.ndarray:
     """Each pixel's ring, from 0, or the number of rings for a pixel outside them all.
 
     `centre` is (x, y), with the first pixel's middle at (0, 0). A pixel is in ring k if its middle
     lies at `edges[k]` or further, and nearer than `edges[k + 1]`.
     """
-    if len(edges) > MOST_RINGS + 1:
-        raise ValueError(f"at most {MOST_RINGS} rings can be measured")
+    edges = np.asarray(edges, float)
+    if len(edges) > 256:
+        raise ValueError("rings are numbered in a byte, so there are at most 255")
     if edges[0] != 0 or not np.isfinite(centre).all():
         raise ValueError("rings start from radius 0 at a finite centre")
     across = (np.arange(shape[1], dtype=float) - centre[0]) ** 2

@@ -35,18 +35,17 @@ class Network(NamedTuple):
     fovea: tuple[float, float]  # the zone's centre, or without one the emptiest point
 
 
-def trace(image: np.ndarray) -> Network:
-    """The vessels, avascular zone and fovea of a resampled angiogram."""
-    start = emptiest_point(image)
+def trace(image: np.ndarray, start: tuple[int, int] | None = None) -> Network:
+    """The vessels, avascular zone and fovea of an angiogram. `start` is a point near the fovea."""
+    start = start or emptiest_point(image)
     vessels = find_vessels(image, start)
     zone = avascular_zone(vessels, start)
     return Network(vessels, zone, zone.centre if zone else start)
 
 
-def resample(image: np.ndarray, fov_mm: float) -> np.ndarray:
-    """An image that is `fov_mm` wide, in pixels of `PIXEL_MM`."""
-    width = round(fov_mm / PIXEL_MM)
-    height = max(1, round(width * image.shape[0] / image.shape[1]))
+def resample(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The image at another (height, width), such as (300, 300) for a field of 3 mm."""
+    height, width = shape
     how = cv2.INTER_AREA if width < image.shape[1] / 1.5 else cv2.INTER_CUBIC
     return cv2.resize(image.astype(np.float32), (width, height), interpolation=how)
 
@@ -55,7 +54,7 @@ def emptiest_point(image: np.ndarray) -> tuple[int, int]:
     """Where a dark patch without vessels is most clearly enclosed by vessels: near the fovea."""
     flow = _unit(_blur(image, CAPILLARY)) + _unit(np.abs(_ridges(image)))
     # Against its surroundings and away from the edges, so that a dim side or corner does not win.
-    fullness = _blur(flow, FOVEA) - _blur(flow, 4 * FOVEA) / 2
+    fullness = _wide_blur(flow, FOVEA) - _wide_blur(flow, 4 * FOVEA) / 2
     down, across = (np.linspace(-1, 1, size) ** 4 for size in image.shape)
     y, x = np.unravel_index(np.argmin(fullness + down[:, None] + across), image.shape)
     return int(x), int(y)
@@ -133,3 +132,9 @@ def _unit(values: np.ndarray) -> np.ndarray:
 
 def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(image, (0, 0), sigma)
+
+
+def _wide_blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    """At a quarter of the size, since the cost of a blur grows with its width."""
+    small = cv2.resize(image, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    return cv2.resize(_blur(small, sigma / 4), image.shape[::-1])

@@ -1,0 +1,174 @@
+"""From an eye's layers to the features of its rings.
+
+Points and radii are held in image widths from the top left corner, so that they serve a layer at
+its own resolution and at the one on which vessels are traced.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from retinaflow.errors import InputError, Problem
+from retinaflow.io.images import read_grey
+from retinaflow.measure import vessels
+from retinaflow.measure.rings import ring_map, ring_means, ring_percentiles
+from retinaflow.methods.octa_rings.columns import PERCENTILE_MEASURES, VESSEL_MEASURES, ring_column
+from retinaflow.study.samples import Sample
+from retinaflow.study.sheet_cells import number
+
+ASSUMED_FIELD_MM = 3.0  # sets the size of a capillary where the field of view is unknown
+FIELDS_MM = (1.0, 24.0)
+FEWEST_PIXELS = 32
+OFF_CENTRE = 75 / 1024  # one of the paper's rings
+
+
+def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
+    images = _read_layers(sample)
+    if "size" in settings:
+        return {"pixels": _network_input(images, settings["size"])}
+    field = _field_mm(sample) if settings["to_scale"] else ASSUMED_FIELD_MM
+    height, width = next(iter(images.values())).shape
+    shape = round(field / vessels.PIXEL_MM * height / width), round(field / vessels.PIXEL_MM)
+    resampled = {layer: vessels.resample(image, shape) for layer, image in images.items()}
+    # All layers together, since some have no avascular zone of their own.
+    whole = vessels.trace(np.mean(list(resampled.values()), axis=0))
+    given = _given_fovea(sample, images)
+    found = (np.array(whole.fovea) + 0.5) / shape[1]
+    fovea, middle = found if given is None else given, np.array([1, height / width]) / 2
+    followed = given is not None or (settings["centre"] == "fovea" and whole.zone is not None)
+    centre, scale = fovea if followed else middle, 1 / field if settings["unit"] == "mm" else 1.0
+    layouts = {name: np.array(edges) * scale for name, edges in settings["layouts"].items()}
+
+    features: dict[str, float] = {}
+    outlines = {}
+    start = np.clip(np.round(fovea * shape[1] - 0.5), 0, np.array(shape[::-1]) - 1).astype(int)
+    for layer, image in images.items():
+        alone = len(images) == 1 and given is None
+        network = whole if alone else vessels.trace(resampled[layer], (start[0], start[1]))
+        features |= _layer_features(layer, image, network, centre, layouts)
+        if network.zone:
+            outlines[f"zone/{layer}"] = (network.zone.outline + 0.5) / shape[1]
+
+    offset = float(np.hypot(*(fovea - middle)))
+    place = {"fovea_x": fovea[0] * width - 0.5, "fovea_y": fovea[1] * width - 0.5}
+    if given is None and whole.zone is None:
+        place, offset = dict.fromkeys(place, np.nan), np.nan
+    lengths = ("mm", 1.0) if settings["to_scale"] else ("px", width / field)
+    place[f"fovea_offset_{lengths[0]}"] = offset * field * lengths[1]
+    flags = _flags(offset, followed, len(outlines) > 0)
+    return {
+        "features": _row(features),
+        "measurements": _row(place | _with_units(features, *lengths)),
+        "flags": pd.DataFrame(flags, columns=["check", "severity", "message"]),
+        "placement": np.array([*centre, scale]),
+        **outlines,
+    }
+
+
+def _read_layers(sample: Sample) -> dict[str, np.ndarray]:
+    images = {scan.layer: read_grey(scan.path) for scan in sample.scans}
+    first = images[sample.scans[0].layer].shape
+    for scan in sample.scans:
+        height, width = images[scan.layer].shape
+        if min(height, width) < max(FEWEST_PIXELS, max(height, width) / 4):
+            what = f"is {width}×{height} px, too small or too narrow for rings"
+            raise InputError(Problem(scan.path, what, "Give the whole en-face image"))
+        if abs(height / width - first[0] / first[1]) > 0.02:
+            what = f"is {width}×{height} px, but another layer is {first[1]}×{first[0]}"
+            raise InputError(Problem(scan.path, what, "Export all layers with the same field"))
+        if not np.isfinite(images[scan.layer]).all():
+            what = "has pixels that are not numbers"
+            raise InputError(Problem(scan.path, what, "Export it with 8 or 16 bits"))
+    return images
+
+
+def _field_mm(sample: Sample) -> float:
+    field = number(sample.scans[0].values.get("fov_mm", ""))
+    if field is None or not FIELDS_MM[0] <= field <= FIELDS_MM[1]:
+        what = "needs a field of view of {:g} to {:g} mm".format(*FIELDS_MM)
+        raise InputError(Problem(sample.scans[0].path, what, "Give its width as `fov_mm`"))
+    return field
+
+
+def _given_fovea(sample: Sample, images: dict[str, np.ndarray]) -> np.ndarray | None:
+    for scan in sample.scans:
+        x, y = (number(scan.values.get(column, "")) for column in ("fovea_x", "fovea_y"))
+        if x is None and y is None:
+            continue
+        height, width = images[scan.layer].shape
+        if x is None or y is None or not (0 <= x < width and 0 <= y < height):
+            what = f"fovea_x and fovea_y are not a point in its {width}×{height} px"
+            remedy = "Give both, in pixels from the top left, or leave both empty"
+            raise InputError(Problem(scan.path, what, remedy))
+        return (np.array([x, y]) + 0.5) / width
+    return None
+
+
+def _layer_features(
+    layer: str,
+    image: np.ndarray,
+    network: vessels.Network,
+    centre: np.ndarray,
+    layouts: dict[str, np.ndarray],
+) -> dict[str, float]:
+    def rings_of(picture: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        x, y = centre * picture.shape[1] - 0.5
+        return ring_map(picture.shape, (x, y), edges * picture.shape[1])
+
+    zone = network.zone
+    features = {
+        f"{layer}_zone_area": zone.area * vessels.PIXEL_MM**2 if zone else np.nan,
+        f"{layer}_zone_circularity": zone.circularity if zone else np.nan,
+    }
+    maps = network.vessels, vessels.centre_lines(network.vessels) / vessels.PIXEL_MM
+    # 16 bits are brought to the scale of 8, so that the depth of an export does not matter.
+    levels = 257 if image.dtype == np.uint16 else 1
+    for width, edges in layouts.items():
+        count, traced = len(edges) - 1, rings_of(network.vessels, edges)
+        table = np.column_stack(
+            [
+                ring_percentiles(image, rings_of(image, edges), count) / levels,
+                *(ring_means(values, traced, count) for values in maps),
+            ]
+        )
+        for ring, values in enumerate(table.tolist(), 1):
+            for name, value in zip(PERCENTILE_MEASURES + VESSEL_MEASURES, values, strict=True):
+                features[ring_column(layer, width, ring, name)] = value
+    return features
+
+
+def _with_units(features: dict[str, float], unit: str, per_mm: float) -> dict[str, float]:
+    named = {}
+    for name, value in features.items():
+        if name.endswith("zone_area"):
+            named[f"{name}_{unit}2"] = value * per_mm**2
+        elif name.endswith("skeleton_density"):
+            named[f"{name}_per_{unit}"] = value / per_mm
+        else:
+            named[name] = value
+    return named
+
+
+def _flags(offset: float, followed: bool, has_zone: bool) -> Iterator[tuple[str, str, str]]:
+    if not has_zone or np.isnan(offset):
+        rest = "" if followed else ", and the rings are centred on the image"
+        yield "no_avascular_zone", "warning", f"No enclosed avascular zone was found{rest}"
+    if offset > OFF_CENTRE:
+        how = "The rings follow it" if followed else "With `centre: fovea` the rings follow it"
+        message = f"The fovea is {offset:.0%} of the image's width from the middle. {how}"
+        yield "off_centre", "note" if followed else "warning", message
+
+
+def _row(values: dict[str, float]) -> pd.DataFrame:
+    return pd.DataFrame(np.array([list(values.values())]), columns=list(values))
+
+
+def _network_input(images: dict[str, np.ndarray], size: int) -> np.ndarray:
+    """(size, size, layer) in 8 bits. Deeper images are scaled by their brightest pixel."""
+    channels = []
+    for _, image in sorted(images.items()):
+        gain = 1 if image.dtype == np.uint8 else 255 / (float(image.max()) or 1)
+        channels.append(gain * vessels.resample(image, (size, size)))
+    return np.dstack(channels).round().clip(0, 255).astype(np.uint8)
