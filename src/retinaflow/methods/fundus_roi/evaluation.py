@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from retinaflow.learn.intervals import auc_estimate
+from retinaflow.learn.auc import within_fold_auc
 from retinaflow.learn.welch import mean_and_margin
 from retinaflow.methods.classification import PAPER_METRICS, Classification
 from retinaflow.methods.task import Context, Evaluation, TaskData
@@ -26,11 +26,8 @@ class RegionEvaluator(Classification):
     def evaluate(self, task: TaskData, context: Context) -> Evaluation:
         evaluation = super().evaluate(task, context)
         area = task.rows["area_px"].to_numpy(float)
-        by_size = auc_estimate(np.column_stack([-area, area]), task.y, task.groups, 0 * task.y)
-        details = {
-            "size_auc": [float(value) for value in by_size[:3]],
-            "protocol": self.settings | {"seed": task.seed},
-        }
+        [by_size] = within_fold_auc(np.column_stack([-area, area])[None], task.y, 0 * task.y)
+        details = {"size_auc": float(by_size), "protocol": self.settings | {"seed": task.seed}}
         return replace(evaluation, details=evaluation.details | details)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
@@ -21,13 +21,35 @@ TYPICAL_REGIONS = 200  # in a picture. Costs are guessed before any mask has bee
 Classifier = Literal["decision_tree", "naive_bayes", "adaboost", "random_forest"]
 
 
-class Published(Strict):
-    """The paper's protocol."""
+class Effort(Strict):
+    """How hard a protocol works on each classifier."""
 
-    train_percent: OneOrMore[Annotated[int, Field(ge=10, le=95)]] = [80, 70, 60, 50]
+    tuning_folds: int = Field(3, ge=2, le=50)
+    rounds: int = Field(100, ge=1, le=5000)
+    trees: int = Field(100, ge=10, le=5000)
+
+    def forest(self) -> dict[str, Any]:
+        return {"trees": self.trees}
+
+    def tuning(self, kinds: list[Classifier]) -> dict[str, dict[str, Any]]:
+        """Their settings for learn.classifiers."""
+        every: dict[str, dict[str, Any]] = {
+            "adaboost": {"rounds": self.rounds, "tune_folds": self.tuning_folds},
+            "decision_tree": {"criterion": "entropy", "tune_folds": self.tuning_folds},
+            "naive_bayes": {},
+            "random_forest": self.forest(),
+        }
+        return {kind: every[kind] for kind in sorted(kinds)}
+
+
+class Published(Effort):
+    """The paper's protocol, which tunes the forest too."""
+
+    tuning_folds: int = Field(10, ge=2, le=50)
+    train_percent: OneOrMore[Annotated[int, Field(ge=10, le=95)]] = Field([80, 70, 60, 50])
     repeats: int = Field(30, ge=2, le=1000)
     trees: int = Field(500, ge=10, le=5000)
-    features_per_split: OneOrMore[Annotated[int, Field(ge=1, le=19)]] = [3, 7, 15]
+    features_per_split: OneOrMore[Annotated[int, Field(ge=1, le=19)]] = Field([3, 7, 15])
     max_rows: int = Field(5000, ge=100)
 
     def forest(self) -> dict[str, Any]:
@@ -39,15 +61,8 @@ class Settings(StudySettings):
     min_area: int = Field(4, ge=2)
     levels: int = Field(8, ge=2, le=64)
     distance: int = Field(1, ge=1, le=100)
-    classifiers: OneOrMore[Classifier] = [
-        "decision_tree",
-        "naive_bayes",
-        "adaboost",
-        "random_forest",
-    ]
-    tuning_folds: int = Field(10, ge=2, le=50)
-    rounds: int = Field(100, ge=1, le=5000)
-    trees: int = Field(100, ge=10, le=5000)
+    classifiers: OneOrMore[Classifier] = Field(list(get_args(Classifier)))
+    nested: Effort = Effort()
     published: Published = Published()
 
     @field_validator("mosaic")
@@ -58,22 +73,6 @@ class Settings(StudySettings):
             if len(set(map(len, rows))) != 1 or not 1 < len(set(bands)) == len(bands):
                 raise ValueError("give rows of one length that name each band once")
         return rows
-
-    def tuning(self) -> dict[str, dict[str, Any]]:
-        """The settings of each chosen classifier in the nested protocol."""
-        every: dict[str, dict[str, Any]] = {
-            "adaboost": {"rounds": self.rounds, "tune_folds": self.tuning_folds},
-            "decision_tree": {"criterion": "entropy", "tune_folds": self.tuning_folds},
-            "naive_bayes": {},
-            "random_forest": {"trees": self.trees},
-        }
-        return {name: every[name] for name in sorted(self.classifiers)}
-
-    def published_tuning(self) -> dict[str, dict[str, Any]]:
-        return {
-            name: self.published.forest() if name == "random_forest" else tuning
-            for name, tuning in self.tuning().items()
-        }
 
 
 class FundusRoi(Method):
@@ -100,14 +99,15 @@ class FundusRoi(Method):
     def searches(self, study: Study, task: Task) -> list[Work]:
         settings = _settings(study)
         regions, folds = TYPICAL_REGIONS * len(task.samples), settings.validation.folds
+        nested = settings.nested
         fits = settings.validation.repeats * folds * (folds + 1) / 2
         return [
             Work(
                 name,
-                {"features": name, "classifiers": settings.tuning()},
+                {"features": name, "classifiers": nested.tuning(settings.classifiers)},
                 ("regions",),
-                seconds=fits * regions * (settings.trees + settings.rounds) / 4e5,
-                memory_mb=regions // 100,
+                seconds=fits * regions * (nested.trees + nested.tuning_folds * nested.rounds) / 1e6,
+                memory_mb=regions // 50,
             )
             for name in sorted(set(settings.features))
         ]
@@ -116,7 +116,7 @@ class FundusRoi(Method):
         settings = _settings(study)
         paper = settings.published
         protocol = {
-            "classifiers": settings.published_tuning(),
+            "classifiers": settings.published.tuning(settings.classifiers),
             "train_percent": sorted(set(paper.train_percent), reverse=True),
             "max_rows": paper.max_rows,
         }
@@ -139,7 +139,7 @@ class FundusRoi(Method):
     def evaluation(self, study: Study, task: Task) -> Work:
         """The evaluator keeps what a comparison needs to repeat the paper's leading runs."""
         settings = _settings(study)
-        tuning = settings.published_tuning()
+        tuning = settings.published.tuning(settings.classifiers)
         kind = "random_forest" if "random_forest" in tuning else min(tuning)
         protocol = {
             "kind": kind,

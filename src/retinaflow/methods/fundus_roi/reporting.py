@@ -20,7 +20,6 @@ from retinaflow.report.blocks import (
     Section,
     Table,
     new_figure,
-    with_interval,
 )
 from retinaflow.report.classification import ClassificationReporter
 from retinaflow.report.results import StudyResults, TaskResults
@@ -44,11 +43,11 @@ class RegionReporter(ClassificationReporter):
 
     def headline(self, results: StudyResults, task: TaskResults) -> Headline:
         headline = super().headline(results, task)
-        area, low, high = task["size_auc"]
-        if low <= 0.5 <= high:
+        by_size = max(task["size_auc"], 1 - task["size_auc"])
+        if by_size < 0.6:
             return headline
         warning = (
-            f"A region's size alone predicts its class (AUC {max(area, 1 - area):.2f}), and "
+            f"A region's size alone predicts its class (AUC {by_size:.2f}), and "
             "features change with size. Draw healthy regions as large as the lesions, or leave "
             "`healthy_mask` empty to have them placed."
         )
@@ -56,7 +55,7 @@ class RegionReporter(ClassificationReporter):
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         accuracy, confounders, *rest = super().task_sections(results, task)
-        size = f"A region's area alone gives AUC {with_interval(*task['size_auc'])}."
+        size = f"A region's area alone gives AUC {task['size_auc']:.3f}."
         confounders.blocks.append(size)
         return [
             accuracy,
@@ -132,7 +131,8 @@ def _against_first(runs: pd.DataFrame, factor: str) -> pd.DataFrame:
         for metric in METRICS:
             values = level[metric].to_numpy()
             p = np.nan if level is first else welch(first[metric].to_numpy(), values).p
-            row |= {metric: "{:.1%} ± {:.1%}".format(*mean_and_margin(values)), f"p, {metric}": p}
+            mean, margin = mean_and_margin(100 * values)
+            row |= {f"{metric} (%)": f"{mean:.1f} ± {margin:.1f}", f"p ({metric[:4]}.)": p}
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -177,7 +177,7 @@ def _protocol(task: TaskResults) -> list[Block]:
 
 def _forest(task: TaskResults) -> list[Block]:
     errors, chosen = task.analyses.table("out_of_bag"), task.analyses.table("forest").iloc[0]
-    curves, axes = new_figure(2.9, 3.3)
+    curves, axes = new_figure(2.7, 3.3)
     for count, error in errors.items():
         axes.plot(errors.index + 1, error, linewidth=1, label=count)
     axes.plot(chosen["trees"], errors.min().min(), "ko")
@@ -187,16 +187,16 @@ def _forest(task: TaskResults) -> list[Block]:
     axes.legend(title="Features per split", ncols=3, columnspacing=1, handlelength=1)
 
     importance = task.analyses.table("importance").sort_values("importance", ascending=False)
-    bars, axes = new_figure(3.2, 3.3)
+    bars, axes = new_figure(3.1, 3.3)
     axes.barh(importance["feature"].str.replace("_", " ")[::-1], importance["importance"][::-1])
     axes.set(xlabel="Share of Gini decrease")
     axes.tick_params(axis="y", labelsize=7)
 
     top, rows = importance["feature"].iloc[0], task.analyses.table("band_rows")
     values = [rows.loc[rows["y"] == y, top].to_numpy() for y in range(2)]
-    spread, axes = new_figure(2.4, 3.3)
+    spread, axes = new_figure(2.0, 3.3)
     axes.boxplot(values, tick_labels=task.classes, widths=0.6, showfliers=False)
-    axes.set(ylabel=top.replace("_", " ").capitalize())
+    axes.set(ylabel=top.replace("_", " "))
     return [
         Plot(
             "out_of_bag",

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from PIL import Image
+from spectral.io import envi
+
+from retinaflow import measure_image
+from retinaflow.demo.fundus import LAYOUT, generate_eye, mosaic_frame
+from retinaflow.errors import InputError
+from retinaflow.methods.fundus_roi.measuring import preview
+from retinaflow.methods.fundus_roi.method import FundusRoi
+from retinaflow.study.samples import Scan
+
+EYE = generate_eye(0)
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(name, pixels):
+        Image.fromarray(pixels).save(tmp_path / name, compress_level=0)
+        return str(tmp_path / name)
+
+    return save
+
+
+def measure(path, **keys):
+    return measure_image(path, "fundus_roi", **keys)["regions"]
+
+
+def test_placed_regions_have_the_sizes_of_the_lesions_even_where_one_finds_no_room(save):
+    mask = EYE.lesions.copy()
+    mask[20:300, 150:170] = True  # crosses the vessels wherever it goes
+    rows = measure(save("eye.png", EYE.colour), mask=save("mask.png", mask))["rows"]
+    areas = rows.groupby("label")["area_px"].agg(list)
+    assert areas["healthy"] == areas["lesion"]
+    assert len(areas[""]) == 1 and areas[""][0] >= 280 * 20
+
+
+def test_regions_that_cannot_be_measured_are_left_out_with_a_reason(tmp_path, save):
+    cube = EYE.spectral.astype(np.float32)
+    mask, healthy = np.zeros((2, *cube.shape[:2]), bool)
+    mask[100, 100] = mask[110, 100:110] = mask[120:124, 100:104] = mask[130:134, 100:104] = True
+    healthy[110:113, 105:108] = healthy[150:154, 100:104] = True
+    cube[120:124, 100:104], cube[131, 101, 5] = 7, np.nan
+    envi.save_image(str(header := tmp_path / "cube.hdr"), cube)
+    tables = measure(header, mask=save("m.png", mask), healthy_mask=save("h.png", healthy))
+
+    reasons = ["tiny_region", "", "", "undefined_region", "overlap", ""]
+    assert tables["regions"]["left_out"].tolist() == reasons
+    assert set(tables["flags"]["check"]) == set(filter(None, reasons))
+    features = tables["features"].set_index("region")
+    assert features.index.tolist() == ["lesion-2", "lesion-3", "healthy-2"]
+    assert np.isfinite(features).all(axis=None)
+    assert features.loc["lesion-3", "band16.mean"] == 7
+    assert tmp_path / "cube.img" in FundusRoi().companions(header)
+
+
+def test_a_sample_without_regions_is_excluded(save):
+    path = save("eye.png", EYE.colour)
+    for keys in ({}, {"mask": save("mask.png", np.zeros_like(EYE.lesions))}):
+        assert measure(path, **keys)["flags"]["severity"].tolist() == ["excluded"]
+
+
+def test_the_mask_of_a_mosaic_may_fit_a_band_or_the_frame(save):
+    frame = save("frame.png", mosaic_frame(EYE.spectral))
+    small, large = (
+        measure(frame, mask=save("mask.png", mask), mosaic=LAYOUT.tolist())["features"]
+        for mask in (EYE.lesions, EYE.lesions.repeat(4, axis=0).repeat(4, axis=1))
+    )
+    assert small.equals(large)
+    assert small["band03.max"][:8].max() == EYE.spectral[EYE.lesions, 2].max()
+
+
+@pytest.mark.parametrize("pixels", [EYE.colour, EYE.spectral[..., 0]])
+def test_a_mask_of_the_wrong_size_is_found_before_the_long_work(save, pixels):
+    scan = Scan(save("eye.png", pixels), values={"mask": save("mask.png", EYE.lesions[1:])})
+    with pytest.raises(InputError, match=r"mask\.png.*eye\.png"):
+        preview(scan)
+
+
+@pytest.mark.parametrize("layout", [[[1, 2], [3]], [[1, 2], [2, 3]], [[1]], []])
+def test_a_layout_must_name_each_band_once(layout):
+    with pytest.raises(InputError, match="each band once"):
+        measure("frame.png", mosaic=layout)
