@@ -1,6 +1,7 @@
 """How often the 95% interval of nested AUC covers the truth, on simulated features.
 
-The truth is the fold models' mean AUC on fresh eyes. Run: python benchmarks/interval_coverage.py [COHORTS]
+The truth is the fold models' mean AUC on fresh eyes.
+Run: python benchmarks/interval_coverage.py [COHORTS]
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""What a config costs through Snakemake, stage by stage: python benchmarks/workflow.py CONFIG [CORES]
+"""What a config costs, stage by stage: python benchmarks/workflow.py CONFIG [CORES]
 
 It runs in the config's folder, so empty its results/ first to time a run from scratch. Linux only.
 """

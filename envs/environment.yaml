@@ -12,11 +12,12 @@ dependencies:
   - lightgbm >=4.5
   - matplotlib-base >=3.9
   - natsort >=8.4
-  - numba >=0.61
+  - numba >=0.62
   - numpy >=2.1
   - optuna >=4.0
   - pandas >=3.0
   - pillow >=11.0
+  - psutil >=5.9
   - pyarrow >=18.0
   - pydantic >=2.9
   - pydicom >=3.0

@@ -5,7 +5,7 @@ from numba import njit
 
 
 def ranked_classes(n_classes: int) -> list[int]:
-    """The classes that a metric averages over: the positive one of two, else each against the rest."""
+    """What a metric averages over: the positive class of two, else each against the rest."""
     return [1] if n_classes == 2 else list(range(n_classes))
 
 
@@ -51,7 +51,7 @@ def _rivals_below(
 
 
 def within_fold_auc(scores: np.ndarray, y: np.ndarray, fold: np.ndarray) -> np.ndarray:
-    """Each model's AUC from scores (model, row, class); macro one-against-rest beyond two classes."""
+    """Each model's AUC from scores (model, row, class), averaged over `ranked_classes`."""
     areas = []
     for label in ranked_classes(scores.shape[2]):
         wins, pairs = placements(scores[:, :, label], y == label, fold)

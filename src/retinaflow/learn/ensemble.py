@@ -52,11 +52,12 @@ class Ensemble:
     ) -> np.ndarray:
         each = _sigmoid(scores * self.slopes[:, None] + self.intercepts[:, None])
         each /= each.sum(axis=2, keepdims=True)
-        if units is None:
+        if units is None or not len(units):
             return each
         _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
-        totals = np.zeros((len(each), len(sizes), each.shape[2]))
-        np.add.at(totals, (slice(None), unit), each)
+        totals = np.add.reduceat(
+            each[:, unit.argsort(kind="stable")], sizes.cumsum() - sizes, axis=1
+        )
         return (totals / sizes[:, None])[:, unit]
 
     def votes(self, members: np.ndarray) -> np.ndarray:

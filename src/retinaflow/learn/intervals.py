@@ -34,12 +34,23 @@ def _variance(influence: np.ndarray, patients: int) -> float:
 def _score_interval(
     value: float, variance_at: Callable[[np.ndarray], np.ndarray], influence: np.ndarray
 ) -> Estimate:
-    truths = np.append(np.linspace(0, 1, 20_001), value)
+    truths = np.append(np.arange(20_001) / 20_000, value)
     plausible = truths[(truths - value) ** 2 <= Z**2 * variance_at(truths)]
     return Estimate(value, float(plausible.min()), float(plausible.max()), influence)
 
 
-def ratio_estimate(hits: np.ndarray, chances: np.ndarray, patient: np.ndarray) -> Estimate:
+def fold_dependence(auc: np.ndarray | float, fold: np.ndarray) -> np.ndarray:
+    """How much cross-validation multiplies a variance.
+
+    Each of two patients trains the model that tests the other, so their chance likeness counts
+    twice. That doubles the variance of a model that has learnt only noise, and fades as it learns.
+    """
+    return 1 + (np.ptp(fold) > 0) * 2 * np.minimum(auc, 1 - auc)
+
+
+def ratio_estimate(
+    hits: np.ndarray, chances: np.ndarray, patient: np.ndarray, dependence: float = 1
+) -> Estimate:
     """The mean over classes of sum(hits) / sum(chances), both (row,) or (row, class).
 
     The interval is Wilson's, on as many independent rows as the patients' spread is worth.
@@ -56,9 +67,9 @@ def ratio_estimate(hits: np.ndarray, chances: np.ndarray, patient: np.ndarray) -
     value = float(ratios.mean())
     influence = ((won - ratios * tried) / totals).mean(axis=0)
     patients = len(ratios) ** 2 / (1 / np.count_nonzero(tried, axis=1).clip(min=1)).sum()
-    variance = _variance(influence, np.count_nonzero(tried.any(axis=0)))
+    variance = _variance(influence, int(tried.any(axis=0).sum()))
     worth = min(value * (1 - value) / variance, totals.sum()) if variance > 1e-15 else patients
-    return _score_interval(value, lambda truth: truth * (1 - truth) / worth, influence)
+    return _score_interval(value, lambda truth: dependence * truth * (1 - truth) / worth, influence)
 
 
 def auc_estimate(
@@ -96,7 +107,9 @@ def auc_estimate(
 
     expected = float(modelled(np.array(value)))
     scale = max(1, _variance(influence, len(np.unique(patient))) / expected) if expected else 1
-    return _score_interval(value, lambda truth: scale * modelled(truth), influence)
+    return _score_interval(
+        value, lambda truth: scale * fold_dependence(truth, fold) * modelled(truth), influence
+    )
 
 
 def _variance_terms(
@@ -108,6 +121,12 @@ def _variance_terms(
         weight = (pairs[rows].sum() / pairs.sum()) ** 2 / (ill * well)
         terms += weight, weight * ((ill + well) / 2 - 1)
     return terms
+
+
+def permutation_p(observed: float, null: np.ndarray) -> Estimate:
+    """The share of draws, the real one included, that did as well, with its sampling error."""
+    as_good = np.append(null >= observed - 1e-12, True)
+    return ratio_estimate(as_good, np.ones(len(as_good)), np.arange(len(as_good)))
 
 
 class Difference(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from retinaflow.learn.auc import ranked_classes, within_fold_auc
-from retinaflow.learn.intervals import Estimate, auc_estimate, ratio_estimate
+from retinaflow.learn.intervals import Estimate, auc_estimate, fold_dependence, ratio_estimate
 
 
 def _ratios(
@@ -49,8 +49,9 @@ def estimate_metrics(
             ratios[f"sensitivity_{name}"] = (predicted == label) & (y == label), y == label
     # A row that is predicted once in each repeat is still one row.
     weight = 1 if repeat is None else 1 / len(np.unique(repeat))
+    dependence = float(fold_dependence(np.nan_to_num(estimates["auc"].value, nan=0.5), fold))
     for name, (hits, chances) in ratios.items():
-        estimates[name] = ratio_estimate(hits * weight, chances * weight, patient)
+        estimates[name] = ratio_estimate(hits * weight, chances * weight, patient, dependence)
     return estimates
 
 

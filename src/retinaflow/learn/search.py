@@ -15,7 +15,7 @@ MOST_MEMBERS = 200
 
 
 class Entry(NamedTuple):
-    """A candidate in one trial. `scores` (row, class) are inner predictions for the trial's training
+    """A candidate in one trial. `scores` (row, class) are inner predictions for the training
     rows, and for its test rows those of the model fitted to all training rows."""
 
     candidate: Candidate
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
 
 class Standings(NamedTuple):
-    """Every candidate's settings and plain cross-validated scores, and each trial's best entries."""
+    """Every candidate's settings and plain cross-validated scores, and each trial's best."""
 
     leaderboard: list[dict[str, Any]]
     shortlists: list[list[Entry]]
@@ -58,12 +58,23 @@ def merge(parts: Iterable[Standings], keep: int = MOST_MEMBERS) -> Standings:
     for part in parts:
         leaderboard += part.leaderboard
         shortlists = [
-            [_detached(entry) for entry in best(held + new, keep)]
+            [_detached(entry) for entry in _shortlist(held + new, keep)]
             for held, new in zip(
                 shortlists or [[]] * len(part.shortlists), part.shortlists, strict=True
             )
         ]
     return Standings(leaderboard, shortlists)
+
+
+def _shortlist(entries: list[Entry], keep: int) -> list[Entry]:
+    """The `keep` best, and the best for each `seat`: a place in a vote that must not stay empty."""
+    seats = set()
+    kept: list[Entry] = []
+    for entry in best(entries, len(entries)):
+        if len(kept) < keep or entry.candidate.get("seat") not in seats:
+            seats.add(entry.candidate.get("seat"))
+            kept.append(entry)
+    return kept
 
 
 def _detached(entry: Entry) -> Entry:

@@ -16,7 +16,7 @@ class TooFewPatients(ValueError):
 
 
 def assign_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Each row's fold. A group stays in one fold, and each class is spread as evenly as it can be."""
+    """Each row's fold. A group stays in one fold, and each class is spread evenly."""
     _, group = np.unique(groups, return_inverse=True)
     _, label = np.unique(y, return_inverse=True)
     counts = np.zeros((group.max() + 1, label.max() + 1))
@@ -129,7 +129,7 @@ def _hold_out(
 
 
 def permute_labels(y: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
-    """Labels dealt out again patient by patient, so that a patient's rows stay as alike as before."""
+    """Labels dealt out again by patient, so that a patient's rows stay as alike as before."""
     rng = np.random.default_rng(seed)
     order = np.argsort(groups, kind="stable")
     patients = np.split(order, np.flatnonzero(groups[order][1:] != groups[order][:-1]) + 1)

@@ -59,6 +59,10 @@ class Method(ABC):
         """Faults of a study that only this method can see."""
         return ()
 
+    def batch(self, study: Study) -> int:
+        """How many samples a job takes, unless the config says."""
+        return self.batch_size
+
     def works_in_mm(self, study: Study) -> bool:
         """Whether a task may mix fields of view."""
         return False

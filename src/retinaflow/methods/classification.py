@@ -12,6 +12,7 @@ from retinaflow.errors import InputError, Problem
 from retinaflow.io.shards import Shards
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.ensemble import Aim, Ensemble
+from retinaflow.learn.intervals import permutation_p
 from retinaflow.learn.nested import Tested, Trial, run_trial
 from retinaflow.learn.novelty import fit_novelty, is_novel
 from retinaflow.learn.predictions import prediction_columns, scored_rows, table_metrics
@@ -84,9 +85,8 @@ class Classification(Evaluator):
             "published": self.published(task, leaderboard),
         }
         if len(null := task.analyses.table("permutations")):
-            as_good = (null["auc"] >= protocols["nested"]["auc"].value - 1e-12).sum()
-            p = (1 + as_good) / (1 + len(null))
-            protocols["nested"]["permutation_p"] = p, np.nan, np.nan
+            nested = protocols["nested"]
+            nested["permutation_p"] = permutation_p(nested["auc"].value, null["auc"].to_numpy())
         members = [
             {"trial": number, "final": trial is trials[-1], **member}
             for number, trial in enumerate(trials)

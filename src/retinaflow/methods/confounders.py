@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from retinaflow.learn import classifiers
 from retinaflow.learn.intervals import Estimate, auc_estimate, paired_difference
@@ -81,9 +82,19 @@ def acquisition_aucs(task: TaskData, acquisition: pd.DataFrame) -> pd.DataFrame:
             np.add.at(counts, (fold, level), member_of)
             elsewhere = (counts.sum(axis=0) - counts + member_of.mean(axis=0))[fold, level]
             shares = elsewhere / elsewhere.sum(axis=1, keepdims=True)
-            table.append((name, *auc_estimate(shares, task.y, task.groups, fold)[:3]))
-    aucs = pd.DataFrame(table, columns=["factor", "auc", "low", "high"])
-    return aucs.assign(confounds=(aucs["low"] > 0.5) & (aucs["auc"] >= 0.65))
+            auc = auc_estimate(shares, task.y, task.groups, fold)
+            table.append((name, *auc[:3], _association_p(level, task)))
+    aucs = pd.DataFrame(table, columns=["factor", "auc", "low", "high", "p"])
+    return aucs.assign(confounds=(aucs["p"] < 0.01) & (aucs["auc"] >= 0.6))
+
+
+def _association_p(level: np.ndarray, task: TaskData) -> float:
+    """Pearson's test of level against class, counting a patient once in each cell."""
+    _, level, y = np.unique([task.groups, level, task.y], axis=1)
+    observed = pd.crosstab(level, y).to_numpy()
+    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
+    freedom = (observed.shape[0] - 1) * (observed.shape[1] - 1)
+    return float(chdtrc(freedom, ((observed - expected) ** 2 / expected).sum()))
 
 
 def subgroups(cells: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """Writing the generated eyes that the demo's config refers to."""
 
 import shutil
+import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -18,3 +19,7 @@ def write_demo_eyes(config: Path, base: Path = Path()) -> None:
             draft.mkdir(parents=True)
             resolve_name(get_method(name).demo)(draft)
             draft.rename(folder)
+
+
+if __name__ == "__main__":
+    write_demo_eyes(Path(sys.argv[1]))

@@ -41,7 +41,7 @@ def inspect_batch(output: Path, samples: list[Sample], previewer: str) -> None:
 def check_quality(
     output: Path, samples: list[Sample], inspections: list[str], previewer: str, grey: bool
 ) -> None:
-    """Fails with the list of all unreadable files. It tries them again: the cause may have passed."""
+    """Fails with a list of all unreadable files, having tried them again: a cause may pass."""
     pictures = Shards(inspections).table("pictures")
     read = set(pictures["sample"])
     rows, problems = describe_scans([s for s in samples if s.id not in read], previewer)

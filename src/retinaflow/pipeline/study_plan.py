@@ -33,7 +33,7 @@ class StudyPlan:
         self.jobs: list[Job] = []
         self.samples = {s.id: for_measuring(s, self.method.sheet) for s in study.samples}
         self.stamps = {name: self._stamp(sample) for name, sample in self.samples.items()}
-        size = study.settings.batch_size or self.method.batch_size
+        size = study.settings.batch_size or self.method.batch(study)
         self.batches = stable_batches(self.samples, size)
         self.recipes = {recipe.name: recipe for recipe in self.method.recipes(study)}
 
@@ -76,7 +76,7 @@ class StudyPlan:
                 * sum(len(self.samples[n].scans) for n in names),
                 memory_mb=max(recipe.memory_mb for recipe in self.recipes.values()),
             )
-            for batch, names in stable_batches(self.samples, self.method.batch_size).items()
+            for batch, names in stable_batches(self.samples, self.method.batch(self.study)).items()
         ]
         scans = sum(len(sample.scans) for sample in self.samples.values())
         return self._add(
@@ -163,7 +163,7 @@ class StudyPlan:
         arguments: dict[str, Any],
         uses: tuple[str, ...],
     ) -> Job:
-        """A job that sees a task through `TaskData`, with the shards that it and its searches read."""
+        """A job that sees a task as `TaskData`, with the shards that it and its searches read."""
         recipes = {*work.recipes, *(name for part, _ in files.searches for name in part.recipes)}
         files = replace(files, shards=self._shard_paths(recipes))
         return self._add(

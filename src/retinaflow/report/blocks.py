@@ -7,13 +7,14 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which readers with a colour deficiency can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#F0E442")
 
 mpl.rcParams.update(
     {
-        "axes.prop_cycle": mpl.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.titlesize": 9,
@@ -97,6 +98,14 @@ def new_figure(width: float = 3.6, height: float = 3.3, **grid: Any) -> tuple[Fi
     return figure, figure.subplots(**grid)
 
 
+def metric_title(metric: str) -> str:
+    """A metric's name as a reader would write it."""
+    if metric.startswith("sensitivity_"):
+        return f"Sensitivity for {metric.partition('_')[2]}"
+    known = {"auc": "AUC", "npv": "Negative predictive value", "brier": "Brier score"}
+    return known.get(metric, metric.replace("_", " ").capitalize())
+
+
 def with_interval(value: float, low: float, high: float) -> str:
     if np.isnan(value):
         return "–"
@@ -104,6 +113,8 @@ def with_interval(value: float, low: float, high: float) -> str:
 
 
 def joined_intervals(table: pd.DataFrame, value: str = "value") -> pd.DataFrame:
-    """The columns `value`, low and high as one."""
+    """For reading: the columns `value`, low and high as one, and metrics by their titles."""
     text = [with_interval(*row) for row in table[[value, "low", "high"]].to_numpy(float)]
+    if "metric" in table:
+        table = table.assign(metric=table["metric"].map(metric_title))
     return table.assign(**{value: text}).drop(columns=["low", "high"])

@@ -78,9 +78,9 @@ class ClassificationReporter(Reporter):
         settings = next(each.settings for each in results.study.tasks if each.name == task.name)
         aims = [f"a {name} of {level:g}" for name, level in settings.threshold if level]
         decision = (
-            f"The decision threshold was set on inner predictions for {[*aims, 'Youden’s index'][0]}."
+            f"The threshold was set on inner predictions for {[*aims, 'Youden’s index'][0]}."
             if len(task.classes) == 2
-            else "Decisions weighed each class's probability against its share of the training rows."
+            else "Each class's probability was weighed against its share of the training rows."
         )
         averaged = f"Probabilities were averaged for each {settings.unit} before scoring. "
         return (

@@ -55,8 +55,13 @@ def applied_sections(results: StudyResults, task: TaskResults) -> list[Section]:
             Table(f"{name}_flags", "Flagged samples.", flagged.reset_index(name="samples")),
         ]
         if (folder / "metrics.csv").exists():
-            metrics = joined_intervals(read_csv(folder / "metrics.csv")).drop(columns="protocol")
-            caption = "External metrics, without the pictures and patients that were in training."
+            table = read_csv(folder / "metrics.csv").drop(columns="protocol")
+            tally = table["metric"] == "samples_left_out"
+            metrics = joined_intervals(table[~tally])
+            caption = (
+                f"External metrics. They leave out {table.loc[tally, 'value'].sum():.0f} sample(s) "
+                "whose picture or patient was in training."
+            )
             blocks.append(Table(f"{name}_metrics", caption, metrics))
         sections.append(Section(f"Applied to {name}", blocks))
     return sections

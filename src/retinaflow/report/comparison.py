@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from retinaflow.learn.intervals import paired_difference
+from retinaflow.learn.intervals import Estimate, paired_difference
 from retinaflow.learn.predictions import table_metrics
-from retinaflow.report.blocks import Block, Notice, Table, with_interval
+from retinaflow.report.blocks import Block, Notice, Table, metric_title, with_interval
 from retinaflow.report.results import TaskResults
 
 COMPARED = ("auc", "balanced_accuracy", "sensitivity", "specificity")
@@ -22,14 +22,20 @@ def comparison_blocks(tasks: dict[str, TaskResults], pair: tuple[str, str]) -> l
         table_metrics(table.drop(columns="group").merge(shared, on=keys), tasks[name].classes)
         for name, table in zip(pair, tables, strict=True)
     )
-    rows = []
-    for metric in COMPARED:
-        difference = paired_difference(first[metric], second[metric])
-        shown = (with_interval(*each[:3]) for each in (first[metric], second[metric], difference))
-        rows.append((metric, *shown, difference.p))
     caption = (
         f"Nested metrics on the {shared['sample'].nunique():,} samples of "
         f"{shared['patient'].nunique():,} patients that both scored, paired by patient."
     )
-    table = pd.DataFrame(rows, columns=["metric", *pair, "difference", "p"])
-    return [Table("comparison", caption, table)]
+    return [Table("comparison", caption, paired_table(first, second, pair))]
+
+
+def paired_table(
+    first: dict[str, Estimate], second: dict[str, Estimate], names: tuple[str, str]
+) -> pd.DataFrame:
+    """Two sets of metrics on the same numbered patients, and their differences."""
+    rows = []
+    for metric in COMPARED:
+        difference = paired_difference(first[metric], second[metric])
+        shown = (with_interval(*each[:3]) for each in (first[metric], second[metric], difference))
+        rows.append((metric_title(metric), *shown, difference.p))
+    return pd.DataFrame(rows, columns=["metric", *names, "difference", "p"])

@@ -121,8 +121,9 @@ def _cell(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float | np.floating):
-        size = abs(value)
-        return format(value, ",.0f" if size >= 1000 else ".3f" if 1e-3 <= size < 10 else ".3g")
+        size = abs(float(value))
+        plain = size == 0 or 1e-3 <= size < 10
+        return format(value, ",.0f" if size >= 1000 else ".3f" if plain else ".3g")
     return str(value)
 
 

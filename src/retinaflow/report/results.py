@@ -20,7 +20,7 @@ from retinaflow.study.samples import Sample, Scan
 
 
 class TaskResults:
-    """`task["metrics"]`, and likewise predictions, cohort, folds, rows and the evaluator's details."""
+    """Gives `task["metrics"]`, predictions, cohort, folds, rows and the evaluator's details."""
 
     def __init__(self, folder: Path, analyses: list[str]) -> None:
         self.name, self.folder, self.analyses = folder.name, folder, Shards(analyses)
@@ -44,7 +44,7 @@ class TaskResults:
 
     @cached_property
     def counts(self) -> str:
-        """Such as "189 samples, 189 eyes, 188 patients": those that the headline was measured on."""
+        """What the headline was measured on: "189 samples, 189 eyes, 188 patients"."""
         found = self["tested"]
         return ", ".join(f"{found[name]:,} {name}" for name in reversed(found))
 
@@ -115,8 +115,8 @@ class Reporter(ABC):
         """Sections that need no task, such as pictures of what was measured."""
         return []
 
-    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame]:
-        """Tables to write as STUDY/NAME.csv, with real ids."""
+    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame | None]:
+        """Tables to write as STUDY/NAME.csv, with real ids. None removes an earlier run's."""
         return {}
 
     def comparison_sections(self, first: TaskResults, second: TaskResults) -> list[Section]:

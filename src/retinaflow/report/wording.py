@@ -28,7 +28,7 @@ def validation_design(results: StudyResults, task: TaskResults) -> str:
     elif validation.test:
         design = f"on a test part set aside by {' and '.join(validation.test)}"
     else:
-        design = f"by nested, stratified {folds}-fold cross-validation"
+        design = f"by {'nested, stratified ' if task.classes else ''}{folds}-fold cross-validation"
     repeats = f", repeated {validation.repeats} times" if validation.repeats > 1 else ""
     return (
         f"The task {task.name} ({task.counts}) was validated {design}{repeats}. No patient was on "
@@ -41,10 +41,11 @@ def methods_section(
 ) -> Section:
     study = results.study
     excluded = results.flags.loc[results.flags["severity"] == "excluded", "sample"].nunique()
+    eyes = " of generated eyes" if results.generated else ""
     opening = (
-        f"{len(results.aliases['sample']):,} samples{' of generated eyes' if results.generated else ''} "
-        f"were analysed with {method}; {excluded} were left out, for the reasons listed under "
-        f"quality control. {reporter.measuring_text(results)}"
+        f"{len(results.aliases['sample']):,} samples{eyes} "
+        f"were analysed with {method}, and quality control left out {excluded}. "
+        f"{reporter.measuring_text(results)}"
     )
     versions = ", ".join(f"{name} {version}" for name, version in software.items())
     config = {"seed": study.seed, "studies": {study.name: study.settings.model_dump(mode="json")}}
@@ -71,20 +72,20 @@ def tripod_section(results: StudyResults) -> Section:
     """The items of TRIPOD+AI (Collins et al., BMJ 2024), by their numbers and topics."""
     settings = results.study.settings
     covariates = ", ".join(settings.covariates)
+    external = "".join(f". For the author: how {name} differs" for name in settings.apply)
     items = [
         ("1–4", "Title, abstract, background, objectives", AUTHOR),
         ("5–6", "Data sources, setting, eligibility", AUTHOR),
         ("7", "Data preparation", "See Quality control and Methods"),
-        ("8", "Outcome", f"The classes are in the config. How labels were assigned: {AUTHOR.lower()}"),
+        ("8", "Outcome", "For the author: who made the labels or masks, and how"),
         ("9", "Predictors", "Measured from the pixels without sight of the labels; see Methods"),
-        ("10", "Sample size", f"Counts are in each task's cohort. Their reason: {AUTHOR.lower()}"),
+        ("10", "Sample size", "See each task's cohort. For the author: why this size"),
         ("11", "Missing data", "Samples that lack a file are left out and counted in the flow"),
         ("12", "Analytical methods", "See Methods"),
-        ("13", "Class imbalance", "Folds are stratified; decisions are set on training rows alone"),
+        ("13", "Class imbalance", "Handled on training rows alone; see Methods"),
         ("14", "Fairness", f"Compared across {covariates}" if covariates else AUTHOR),
         ("15", "Model output", "See Methods, and each task's predictions.csv"),
-        ("16", "Training against evaluation data", "One cohort, split by patient"
-            + (f". How {', '.join(settings.apply)} differs: {AUTHOR.lower()}" if settings.apply else "")),
+        ("16", "Training against evaluation data", f"One cohort, split by patient{external}"),
         ("17–19", "Ethics, open science, patient involvement", AUTHOR),
         ("20", "Participants", "See each task's cohort and flow"),
         ("21", "Model development", "; ".join(f"{t.name}: {t.counts}" for t in results.tasks)),

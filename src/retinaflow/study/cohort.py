@@ -1,4 +1,4 @@
-"""A study: its settings and sheets resolved to samples and tasks, with all faults found together."""
+"""A study: settings and sheets resolved to samples and tasks, with all faults found together."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -63,7 +63,9 @@ def build_study(
         problems.append(Problem(where("apply"), "there is no model to apply", "Add a task"))
     for sheet_name, entry in settings.apply.items():
         try:
-            applied[sheet_name] = read_new_samples(entry, rules, sheet.layers, settings.fov_mm)
+            applied[sheet_name] = read_new_samples(
+                entry, rules, list(sheet.layers), settings.fov_mm
+            )
             problems += _shared_id_problems(
                 entry, applied[sheet_name], tasks, where("apply", sheet_name)
             )
@@ -107,7 +109,7 @@ def read_new_samples(
 
 
 def for_measuring(sample: Sample, rules: SheetRules) -> Sample:
-    """With only the cells that measuring reads, so that a corrected label measures nothing again."""
+    """With only the cells that measuring reads, so that a new label measures nothing again."""
     read = {rules.slot, *rules.files, *rules.numbers, *rules.texts}
     scans = tuple(
         replace(scan, values={key: text for key, text in scan.values.items() if key in read})

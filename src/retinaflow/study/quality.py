@@ -13,7 +13,7 @@ from retinaflow.io.images import image_format, read_image
 from retinaflow.study.samples import Flag, Scan
 
 SIGNATURE_PX = 64
-NEAR_DUPLICATE = 0.8  # the correlation of two signatures
+NEAR_DUPLICATE = 0.55  # signatures of other eyes correlate up to 0.2, re-saved ones over 0.85
 BLANK, SATURATED = 0.999, 0.25  # the share of pixels at one level; at the highest level
 FLAG_COLUMNS = list(Flag._fields)
 

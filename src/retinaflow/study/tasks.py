@@ -24,7 +24,7 @@ class OwnTask(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """`classes` gives each class's labels. They are sorted, but with two the positive one is last."""
+    """`classes` gives each class's labels: sorted, but of two the positive one comes last."""
 
     name: str
     settings: TaskSettings

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INSTALL = $(BIN)/pip install --quiet --constraint envs/constraints.txt
+
+.PHONY: install demo test lint test-cnn test-install test-kills test-slurm
+
+install: $(VENV)/.installed
+
+demo: install
+	$(BIN)/python -m retinaflow.pipeline.demo config/config.yaml
+	$(BIN)/retinaflow run config/config.yaml --directory . --cores all
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint --directory tests/lint --configfile tests/lint/config.yaml
+
+test-cnn: $(VENV)/.dev
+	$(INSTALL) --editable '.[cnn]'
+	$(BIN)/pytest -m cnn
+
+test-install: $(VENV)/.dev
+	$(BIN)/pytest -m install
+
+test-kills: $(VENV)/.dev
+	$(BIN)/pytest -m kills
+
+test-slurm: $(VENV)/.dev
+	tests/cluster/with-slurm $(BIN)/pytest -m slurm
+
+$(VENV)/.installed: pyproject.toml envs/constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable '.[slurm]'
+	touch $@
+
+# OCT-Converter brings an OpenCV that needs a screen's libraries, so ours is put back over it.
+$(VENV)/.dev: $(VENV)/.installed
+	$(INSTALL) --editable '.[dev,vendor]'
+	$(INSTALL) --force-reinstall --no-deps opencv-python-headless
+	touch $@

@@ -1,0 +1,237 @@
+"""One run of several studies by the sixth method, and all that it must leave behind."""
+
+import re
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+from sklearn.metrics import recall_score, roc_auc_score
+
+import retinaflow
+from retinaflow.errors import InputError
+from retinaflow.methods import registry
+
+ILL, WELL = "<script>alert(1)</script>$_$", "=1+1"
+CLASSES = {"classes": [WELL, ILL], "positive": ILL}
+STUDY = {"method": "brightness", "samples": "Jane Roe's (scans)/s.csv"}
+CONFIG = {
+    "studies": {
+        "main": STUDY
+        | {
+            "tasks": {
+                "plain": CLASSES,
+                "strict": CLASSES | {"unit": "patient", "threshold": {"specificity": 1}},
+            },
+            "covariates": ["age", "sex"],
+            "validation": {"folds": 5, "repeats": 2, "permutations": 9},
+            "exclude": {"id-70": "blinked"},
+            "apply": {"b": {"samples": "b/s.csv", "same_patients": True}},
+        },
+        "sites": STUDY
+        | {
+            "tasks": {"biased": CLASSES},
+            "columns": {"site": "hospital"},
+            "validation": {"leave_out": "hospital"},
+        },
+    },
+    "compare": [["main/plain", "sites/biased"]],
+}
+
+
+def write_eyes(folder, seed, first_patient):
+    folder.mkdir()
+    rng = np.random.default_rng(seed)
+    rows = []
+    for n in range(80):
+        patient = n // 2
+        ill = patient % 2
+        pixels = rng.normal(100 + 14 * ill + rng.normal(0, 6), 20, (48, 48))
+        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(folder / f"{n}.png")
+        rows.append(
+            {
+                "sample": {0: "=1+1", 1: "<script>alert(2)</script>"}.get(n, f"id-{n}"),
+                "patient": f"mrn-{first_patient + patient}",
+                "eye": "RL"[n % 2],
+                "label": (WELL, ILL)[ill],
+                "path": f"{n}.png",
+                "age": 50 + 15 * ill + rng.integers(20),
+                "sex": "FM"[patient // 2 % 2],
+                "hospital": ("North", "South")[ill if patient > 7 else 1 - ill],
+                "name": "Secret Name",
+            }
+        )
+    rows[-1]["label"] = "glaucoma"
+    pd.DataFrame(rows).to_csv(folder / "s.csv", index=False)
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory, run_workflow, sixth_method):
+    folder = tmp_path_factory.mktemp("étude") / "o'brien [1] (a b)"
+    folder.mkdir()
+    scans = folder / "Jane Roe's (scans)"
+    write_eyes(scans, 0, 0)
+    write_eyes(folder / "b", 1, 39)
+    shutil.copy(scans / "10.png", scans / "30.png")
+    shutil.copy(scans / "12.png", folder / "b" / "12.png")
+    Image.new("L", (48, 48)).save(scans / "50.png")
+    Image.open(folder / "b" / "20.png").resize((64, 64)).save(folder / "b" / "20.png")
+    Image.open(folder / "b" / "22.png").point(lambda v: v // 4).save(folder / "b" / "22.png")
+    run_workflow(folder, CONFIG, source=sixth_method)
+    shutil.rmtree(scans)
+    return folder / "results"
+
+
+@pytest.fixture
+def registered(monkeypatch):
+    monkeypatch.setitem(registry.METHODS, "brightness", "brightness:Brightness")
+
+
+def tables(results, folder):
+    return retinaflow.load_results(results / folder)
+
+
+def metric(found, name, protocol="nested"):
+    return found["metrics"].set_index(["protocol", "metric"]).loc[(protocol, name)]
+
+
+def test_metrics_follow_from_the_predictions(results):
+    found = tables(results, "main/plain")
+    rows = found["predictions"].assign(ill=lambda rows: rows["label"] == ILL)
+    by_fold = rows.groupby(["repeat", "fold"]).apply(
+        lambda fold: pd.Series(
+            {
+                "auc": roc_auc_score(fold["ill"], fold[f"p_{ILL}"]),
+                "pairs": fold["ill"].sum() * (~fold["ill"]).sum(),
+            }
+        )
+    )
+    auc = by_fold.groupby("repeat").apply(lambda f: np.average(f["auc"], weights=f["pairs"])).mean()
+    assert metric(found, "auc")["value"] == pytest.approx(auc)
+    assert auc > 0.85
+    sensitivity = recall_score(rows["ill"], rows["predicted"] == ILL)
+    assert metric(found, "sensitivity")["value"] == pytest.approx(sensitivity)
+    assert metric(found, "auc", "published")["value"] == found["leaderboard"]["auc"].max()
+    assert metric(found, "permutation_p")["value"] == 0.1
+
+
+def test_patients_and_duplicates_share_a_fold_and_the_left_out_are_counted(results):
+    found, qc = tables(results, "main/plain"), tables(results, "main")["qc"]
+    folds = found["folds"].replace({"patient": {"mrn-15": "mrn-5"}})
+    assert (folds.groupby(["repeat", "patient"])["fold"].nunique() == 1).all()
+    assert dict(zip(qc["sample"], qc["check"], strict=True)) == {
+        "id-10": "duplicate",
+        "id-30": "duplicate",
+        "id-50": "blank",
+        "id-70": "excluded",
+    }
+    assert found["cohort"].iloc[-1][["patients", "eyes", "samples"]].tolist() == [40, 77, 77]
+    flow = tables(results, "main/tables")["plain.flow"]
+    assert flow["samples"].tolist() == [80, -1, -1, -1, 77]
+    assert "glaucoma" in flow["step"][2]
+
+
+def test_unit_and_threshold(results):
+    strict = tables(results, "main/strict")
+    probabilities = strict["predictions"].groupby(["repeat", "patient"])[f"p_{ILL}"]
+    assert (probabilities.nunique() == 1).all()
+    assert metric(strict, "specificity")["value"] >= 0.9
+
+
+def test_a_site_that_holds_the_disease_is_warned_of(results):
+    warning = "The site alone predicts the label"
+    assert warning in (results / "sites/report.html").read_text()
+    assert warning not in (results / "main/report.html").read_text()
+    assert "The covariates alone reach" in (results / "main/report.html").read_text()
+    assert tables(results, "sites/biased")["folds"]["fold"].nunique() == 2
+
+
+def test_apply_flags_and_leaves_out(results):
+    found = tables(results, "main/plain/applied/b")
+    flagged = found["qc"].groupby("check")["sample"].agg(set)
+    assert flagged["in_training"] == {"id-12"}
+    assert flagged["same_patient"] == {"=1+1", "<script>alert(2)</script>"}
+    assert flagged["training_size"] == {"id-20"}
+    assert "id-22" in flagged["unusual"]
+    assert metric(found, "samples_left_out", "external")["value"] == 3
+    rows = found["predictions"].set_index("sample")
+    rows = rows.drop([*flagged["same_patient"], "id-12", "id-79"])
+    expected = roc_auc_score(rows["label"] == ILL, rows[f"p_{ILL}"])
+    assert metric(found, "auc", "external")["value"] == pytest.approx(expected)
+
+
+def test_python_predicts_the_same_without_the_training_images(results, registered):
+    model = retinaflow.load_model(results / "main/plain/model.zip")
+    again = model.predict(results.parent / "b/s.csv").predictions
+    applied = tables(results, "main/plain/applied/b")["predictions"]
+    assert again[f"p_{ILL}"].tolist() == pytest.approx(applied[f"p_{ILL}"].tolist(), abs=1e-12)
+    assert again["predicted"].tolist() == applied["predicted"].tolist()
+
+
+def test_measure_image(results, registered):
+    path = results.parent / "b/3.png"
+    measured = retinaflow.measure_image(path, "brightness")["levels"]["features"]
+    assert measured["mean"][0] == np.mean(Image.open(path))
+
+
+def test_a_damaged_or_newer_model_is_refused(results, registered, tmp_path):
+    saved, damaged, newer = results / "main/plain/model.zip", tmp_path / "a.zip", tmp_path / "b.zip"
+    damaged.write_bytes(saved.read_bytes()[:500])
+    with zipfile.ZipFile(newer, "w") as archive:
+        archive.writestr("model.json", '{"format": 2}')
+    for path, words in ((damaged, "damaged"), (newer, "newer"), (tmp_path / "c", "no such file")):
+        with pytest.raises(InputError, match=words):
+            retinaflow.load_model(path)
+
+
+def test_what_is_mailed_holds_no_id_path_or_unlisted_cell(results):
+    with zipfile.ZipFile(results / "main/plain/model.zip") as archive:
+        assert {Path(name).suffix for name in archive.namelist()} == {".json", ".npy"}
+        texts = [archive.read("model.json").decode()]
+    for pattern in ("**/*.html", "*/tables/*", "*/figures/*"):
+        texts += [re.sub(r"base64,[^\"]*", "", file.read_text()) for file in results.glob(pattern)]
+    assert len(texts) > 40
+    for secret in (
+        "id-1",
+        "id-70",
+        "mrn-",
+        "alert(2)",
+        "Jane",
+        "Secret",
+        "North",
+        "s.csv",
+        "brien",
+    ):
+        assert not any(re.search(rf"\b{re.escape(secret)}", text) for text in texts), secret
+    assert "id-10" in (results / "main/aliases.csv").read_text()
+
+
+def test_no_cell_is_a_formula(results):
+    files = list(results.glob("**/*.csv"))
+    assert any("'=1+1" in file.read_text() for file in files)
+    for file in files:
+        cells = pd.read_csv(file, header=None, dtype=str).stack().dropna()
+        assert not cells.str.startswith(("=", "@", "+")).any(), file
+
+
+def test_pages_open_offline_and_keep_text_as_text(results):
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser).new_page(offline=True)
+        events = []
+        for kind in ("console", "pageerror", "dialog", "requestfailed"):
+            page.on(kind, lambda event: events.append(event))
+        for name, words in (("index.html", "paired by patient"), ("main/report.html", "TRIPOD")):
+            page.goto((results / name).as_uri())
+            assert ILL in page.inner_text("body")
+            assert words in page.inner_text("body")
+            assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+            targets = page.eval_on_selector_all("nav a", "links => links.map(a => a.hash)")
+            assert all(page.locator(target).count() == 1 for target in targets)
+        assert targets
+        assert events == []
