@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm
 from sklearn import metrics as reference
 
 from retinaflow.learn.auc import within_fold_auc
@@ -74,6 +74,20 @@ def test_copies_of_an_eye_do_not_narrow_an_interval():
     thrice = estimate_metrics(y, p, p.argmax(axis=1), "ab", patient, patient % 5)
     for name in ("auc", "accuracy", "sensitivity"):
         assert thrice[name][:3] == pytest.approx(once[name][:3], abs=1e-3)
+
+
+@pytest.mark.parametrize("likeness", [0, 0.7])
+def test_the_interval_holds_for_many_regions_of_few_patients(likeness):
+    """Each patient's lesions stand out by an amount of their own."""
+    patient, y = np.repeat(np.arange(12), 40), np.arange(480) % 2
+    truth = norm.cdf(2 / np.sqrt(2 + likeness**2))
+    rng, found = np.random.default_rng(0), []
+    for _ in range(200):
+        score = rng.normal(size=480) + y * rng.normal(2, likeness, 12)[patient]
+        found.append(auc_estimate(np.c_[-score, score], y, patient, patient % 4)[1:3])
+    low, high = np.transpose(found)
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.9
+    assert np.mean(high - low) < 0.2
 
 
 def test_a_perfect_result_keeps_an_interval():

@@ -10,10 +10,12 @@ from math import erfc, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from retinaflow.learn.auc import placements, ranked_classes
 
 Z = 1.959964
+ROWS_WORTH_ONE = 4
 
 
 class Estimate(NamedTuple):
@@ -106,7 +108,9 @@ def auc_estimate(
         return truth * (1 - truth) * (by_pair + by_patient * shared)
 
     expected = float(modelled(np.array(value)))
-    scale = max(1, _variance(influence, len(np.unique(patient))) / expected) if expected else 1
+    patients = len(np.unique(patient))
+    observed = _variance(influence, patients) * (stdtrit(max(patients - 1, 1), 0.975) / Z) ** 2
+    scale = max(1, observed / expected) if expected else 1
     return _score_interval(
         value, lambda truth: scale * fold_dependence(truth, fold) * modelled(truth), influence
     )
@@ -115,9 +119,14 @@ def auc_estimate(
 def _variance_terms(
     positive: np.ndarray, patient: np.ndarray, fold: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
-    terms = np.zeros(2)
+    terms, size = np.zeros(2), patient.max() + 1
     for rows in (fold == part for part in np.unique(fold[pairs > 0])):
-        ill, well = (len(np.unique(patient[rows & side])) for side in (positive, ~positive))
+        sides = [
+            np.bincount(patient[rows & side], minlength=size) for side in (positive, ~positive)
+        ]
+        # A patient counts once, unless both classes are theirs in number, as an eye's regions are.
+        worth = np.maximum(1, np.minimum(*sides) / ROWS_WORTH_ONE)
+        ill, well = (worth[side > 0].sum() for side in sides)
         weight = (pairs[rows].sum() / pairs.sum()) ** 2 / (ill * well)
         terms += weight, weight * ((ill + well) / 2 - 1)
     return terms

@@ -100,7 +100,7 @@ def predict_samples(model: Model, samples: list[Sample], seen: Collection[str] =
         metrics = pd.concat([metrics, tallies.assign(protocol="external")], ignore_index=True)
     qc = all_flags(flags, checks, twins)
     concerns = qc.groupby("sample")["check"].agg(lambda checks: " ".join(checks.unique()))
-    predictions["flags"] = predictions["sample"].map(concerns).fillna("")
+    predictions["flags"] = [concerns.get(sample, "") for sample in predictions["sample"]]
     return Applied(predictions.drop(columns=["eye", "unit", "group"]), metrics, qc)
 
 
