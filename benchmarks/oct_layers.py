@@ -24,7 +24,7 @@ from retinaflow.measure.oct.segment import segment
 from retinaflow.measure.oct.spacing import Spacing
 
 TRACED = ["ILM", "RNFL-GCL", "IPL-INL", "INL-OPL", "OPL-ONL", "MZ-EZ", "BM"]
-SET_ON = ["subject01", "subject02", "subject04"]
+SET_ON = ["subject01", "subject02", "subject04", "subject08"]  # 08 shares B-scans with 01
 
 
 def traced_errors(name, spacing):

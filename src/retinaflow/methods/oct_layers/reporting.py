@@ -127,11 +127,8 @@ def _overlays(
 
 def _summary(shown: dict[str, list[str]], measured: pd.DataFrame) -> Table:
     def quartiles(values: pd.Series) -> str:
-        return (
-            "{:.3g} ({:.3g} to {:.3g})".format(*values.quantile([0.5, 0.25, 0.75]))
-            if values.count()
-            else "–"
-        )
+        rounded = [float(f"{value:.3g}") for value in values.quantile([0.5, 0.25, 0.75])]
+        return "{:g} ({:g} to {:g})".format(*rounded) if values.count() else "–"
 
     names = [name for name in measured if UNIT.sub("", name) in [*FEATURES["paper"], "fluid"]]
     table = pd.DataFrame(
