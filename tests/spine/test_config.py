@@ -1,4 +1,5 @@
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 from PIL import Image
@@ -36,7 +37,7 @@ def edit_sheet(old, new):
 
 
 def test_labels_stay_text_and_filters_apply():
-    read = project(STUDY + TASK % ", where: {AGE: {max: 40}, fov_mm: 3}")
+    read = project(STUDY + TASK % ", where: {AGE: {max: 40}, fov_mm: 3.0, eye: [right, L]}")
     assert read.problems == []
     (task,) = read.studies[0].tasks
     assert list(task.classes) == ["no", "007"]
@@ -100,3 +101,12 @@ def test_mixed_fields_of_view_are_refused_unless_allowed():
     edit_sheet("41,3", "41,6")
     assert "mixes fields of view (3, 6 mm)" in problems(STUDY + TASK % "")[0]
     assert problems(STUDY + TASK % "" + "    mixed_scale: allow") == []
+
+
+def test_one_field_at_two_sizes_of_pixel_is_refused():
+    for n in range(12):
+        Image.effect_noise((32 + 8 * (n == 3),) * 2, 30).save(f"{n}.png")
+    jobs = Plan(project(STUDY + TASK % "")).jobs
+    with pytest.raises(InputError, match=r"from 75\.0 to 93\.8 µm a pixel"):
+        for job in (job for job in jobs if job.stage in ("inspect", "quality", "split")):
+            resolve_name(job.function)(Path(job.output), **job.call.arguments)

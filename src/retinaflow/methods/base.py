@@ -25,6 +25,7 @@ class Method(ABC):
     own_task: OwnTask | None = None
     batch_size: int = 128  # samples a job
     preview_seconds: float = 0.01  # to read one file
+    works_in_pixels: bool = False  # whether a task must have one size of pixel
     grey: bool = True  # whether a coloured picture deserves a warning
     final_folds: int | None = None  # of the leaderboard, if not the study's
 

@@ -9,7 +9,7 @@ from typing import Any
 from retinaflow.errors import InputError, Problem, suggest
 from retinaflow.methods.base import Method
 from retinaflow.methods.registry import METHODS, get_method
-from retinaflow.study.cohort import Study, build_study, field_of_view
+from retinaflow.study.cohort import Study, build_study, fields_of_view
 from retinaflow.study.config import ConfigText
 from retinaflow.study.settings import Config
 from retinaflow.study.tasks import Where
@@ -86,7 +86,7 @@ def _scale_problems(study: Study, method: Method, where: Where) -> Iterator[Prob
     if method.works_in_mm(study) or study.settings.mixed_scale == "allow":
         return
     for task in study.tasks:
-        fields = sorted({field_of_view(sample) or 0 for sample in task.samples} - {0})
+        fields = fields_of_view(task.samples)
         if len(fields) > 1:
             what = f"it mixes fields of view ({', '.join(f'{mm:g}' for mm in fields)} mm)"
             remedy = "Keep one with `where: {fov_mm: ...}`, or set `mixed_scale: allow`"

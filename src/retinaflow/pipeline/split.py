@@ -11,6 +11,8 @@ from retinaflow.io.shards import Shards
 from retinaflow.learn.splits import TEST, TooFewPatients, nested_design
 from retinaflow.pipeline.rows import classified_rows, patient_groups
 
+SCALE_TOLERANCE = 1.03
+
 
 def split_task(
     output: Path,
@@ -19,9 +21,11 @@ def split_task(
     classes: list[str],
     quality: str,
     shards: list[str],
+    fields_mm: dict[str, float],
     options: dict[str, Any],
 ) -> None:
     checked = Bundle(quality)
+    _refuse_mixed_scales(checked["pictures"], fields_mm, where)
     table = pd.DataFrame(samples, columns=["sample", "patient", "eye", "label", "part"])
     rows = classified_rows(table, checked["flags"], Shards(shards))
     if classes:  # a region without a label is predicted, but teaches nothing
@@ -45,3 +49,11 @@ def split_task(
         what = "no held-out part has two classes, so there is no AUC to count"
         raise InputError(Problem(where, what, "Change `validation`"))
     write_bundle(output, {"rows": rows, "options": options, **vars(design)}.items())
+
+
+def _refuse_mixed_scales(pictures: pd.DataFrame, fields_mm: dict[str, float], where: str) -> None:
+    pixel_um = 1000 * pictures["sample"].map(fields_mm).astype(float) / pictures["width"]
+    for _, layer in pixel_um.groupby(pictures["layer"]):
+        if layer.max() > SCALE_TOLERANCE * layer.min():
+            what = f"it mixes scales, from {layer.min():.1f} to {layer.max():.1f} µm a pixel"
+            raise InputError(Problem(where, what, "Keep one scale, or set `mixed_scale: allow`"))

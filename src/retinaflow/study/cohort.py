@@ -122,6 +122,10 @@ def field_of_view(sample: Sample) -> float | None:
     return number(sample.scans[0].values.get("fov_mm", ""))
 
 
+def fields_of_view(samples: list[Sample]) -> list[float]:
+    return sorted({mm for sample in samples if (mm := field_of_view(sample))})
+
+
 def _with_field(rules: SheetRules) -> SheetRules:
     return replace(rules, numbers=tuple(dict.fromkeys((*rules.numbers, "fov_mm"))))
 

@@ -9,6 +9,7 @@ from retinaflow.errors import Problem, suggest
 from retinaflow.study.samples import Sample
 from retinaflow.study.settings import Filter, Range, TaskSettings
 from retinaflow.study.sheet import column_key, number, same_text
+from retinaflow.study.sheet_cells import eye
 
 FEWEST_PATIENTS = 3
 Where = Callable[..., str]  # from config keys to their file and line
@@ -41,16 +42,22 @@ def cell(sample: Sample, column: str) -> str:
 
 
 def passes(sample: Sample, conditions: Filter) -> bool:
-    return all(_meets(cell(sample, column), wanted) for column, wanted in conditions.items())
+    return all(
+        _meets(column, cell(sample, column), wanted) for column, wanted in conditions.items()
+    )
 
 
-def _meets(text: str, wanted: Range | list[str]) -> bool:
+def _meets(column: str, text: str, wanted: Range | list[str]) -> bool:
     value = number(text)
     if isinstance(wanted, Range):
         return value is not None and not (
             (wanted.min is not None and value < wanted.min)
             or (wanted.max is not None and value > wanted.max)
         )
+    if column_key(column) == "eye":
+        return text in map(eye, wanted)
+    if value is not None and column_key(column) not in ("sample", "patient", "label"):
+        return value in map(number, wanted)
     return same_text(text) in map(same_text, wanted)
 
 
@@ -132,5 +139,8 @@ def sample_problems(task: Task, where: Where) -> Iterator[Problem]:
 
 def unit_of(sample: Sample, unit: str) -> tuple[str, ...]:
     """What the sample's probabilities are averaged within."""
-    patient = sample.patient or sample.id
-    return {"sample": (sample.id,), "eye": (patient, sample.eye), "patient": (patient,)}[unit]
+    if sample.patient and unit == "patient":
+        return (sample.patient,)
+    if sample.patient and sample.eye and unit == "eye":
+        return sample.patient, sample.eye
+    return "", "", sample.id
