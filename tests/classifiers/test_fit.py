@@ -1,9 +1,12 @@
 """What every kind promises, and the tuning inside a fit."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from retinaflow.learn.classifiers import KINDS, fit, predict
+from retinaflow.methods.grid import under
 
 RANDOM = np.random.default_rng(0)
 Y = np.arange(120) % 3
@@ -84,3 +87,10 @@ def test_search_finds_the_narrow_kernel_that_stripes_need(settings):
         return np.mean(predict("rbf_svm", arrays, x[120:]).argmax(axis=1) == y[120:])
 
     assert accuracy({}) < 0.8 < 0.9 < accuracy(settings)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_arrays_of_model_format_1_still_predict_the_same(kind):
+    with np.load(Path(__file__).parents[1] / "models" / "classifiers-1.npz") as saved:
+        arrays = under(kind, dict(saved))
+    assert predict(kind, arrays, arrays["new"]) == pytest.approx(arrays["expected"])

@@ -51,16 +51,15 @@ def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
         if network.zone:
             outlines[f"zone/{layer}"] = (network.zone.outline + 0.5) / shape[1]
 
-    offset = float(np.hypot(*(fovea - middle)))
-    place = {"fovea_x": fovea[0] * width - 0.5, "fovea_y": fovea[1] * width - 0.5}
-    if given is None and whole.zone is None:
-        place, offset = dict.fromkeys(place, np.nan), np.nan
-    lengths = ("mm", 1.0) if settings["to_scale"] else ("px", width / field)
-    place[f"fovea_offset_{lengths[0]}"] = offset * field * lengths[1]
-    flags = _flags(offset, followed, len(outlines) > 0)
+    known = fovea if given is not None or whole.zone else np.full(2, np.nan)
+    offset, (x, y) = float(np.hypot(*(known - middle))), known * width - 0.5
+    unit, per_mm = ("mm", 1.0) if settings["to_scale"] else ("px", width / field)
+    place = {"fovea_x": x, "fovea_y": y, f"fovea_offset_{unit}": offset * field * per_mm}
+    reach = max(edges[-1] for edges in layouts.values()) / middle.min()
+    flags = _flags(offset, followed, len(outlines) > 0, reach)
     return {
         "features": _row(features),
-        "measurements": _row(place | _with_units(features, *lengths)),
+        "measurements": _row(place | _with_units(features, unit, per_mm)),
         "flags": pd.DataFrame(flags, columns=["check", "severity", "message"]),
         "placement": np.array([*centre, scale]),
         **outlines,
@@ -151,7 +150,9 @@ def _with_units(features: dict[str, float], unit: str, per_mm: float) -> dict[st
     return named
 
 
-def _flags(offset: float, followed: bool, has_zone: bool) -> Iterator[tuple[str, str, str]]:
+def _flags(
+    offset: float, followed: bool, has_zone: bool, reach: float
+) -> Iterator[tuple[str, str, str]]:
     if not has_zone or np.isnan(offset):
         rest = "" if followed else ", and the rings are centred on the image"
         yield "no_avascular_zone", "warning", f"No enclosed avascular zone was found{rest}"
@@ -159,6 +160,8 @@ def _flags(offset: float, followed: bool, has_zone: bool) -> Iterator[tuple[str,
         how = "The rings follow it" if followed else "With `centre: fovea` the rings follow it"
         message = f"The fovea is {offset:.0%} of the image's width from the middle. {how}"
         yield "off_centre", "note" if followed else "warning", message
+    if reach > 1.02:
+        yield "rings_cut", "warning", "The outer rings reach beyond the image, and are incomplete"
 
 
 def _row(values: dict[str, float]) -> pd.DataFrame:

@@ -41,7 +41,7 @@ class OctaRings(Method):
         rings = {
             "layouts": layouts(study),
             "unit": "mm" if settings.rings.width_mm else "width",
-            "to_scale": bool(fields),
+            "to_scale": bool(fields or settings.rings.width_mm),
             "centre": settings.centre,
         }
         area = max(fields, default=3) ** 2

@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from retinaflow.learn.ensemble import Ensemble
+from retinaflow.learn.nested import Trial
+from retinaflow.learn.search import Entry, search
+from retinaflow.learn.splits import TEST, nested_design
+from retinaflow.methods.octa_rings.candidates import RingClassifiers
+from retinaflow.methods.octa_rings.columns import ring_columns
+from retinaflow.methods.octa_rings.evaluation import RingVote
+from retinaflow.methods.octa_rings.explanations import explain_trial
+from retinaflow.methods.octa_rings.published import majority
+from retinaflow.methods.octa_rings.reporting import lime_summary
+
+Y, EACH = np.arange(90) % 2, np.arange(90)
+
+
+def study(widths, kind):
+    """A grid on rings of pure noise."""
+    rings = {width: list(range(1, count + 1)) for width, count in widths.items()}
+    settings = {"rings": rings, "features": "paper", "layers": ["x"], "classifiers": {kind: {}}}
+    grid = RingClassifiers(settings, seed=0)
+    names = [name for each in grid.candidates() for name in grid.columns(each, None)]
+    return grid, pd.DataFrame(np.random.default_rng(0).normal(size=(90, len(names))), columns=names)
+
+
+def test_a_majority_beats_confidence_and_a_tie_goes_to_it():
+    scores = np.array([[[0.4, 0.35, 0.25]], [[0.4, 0.35, 0.25]], [[0, 1, 0]]])
+    assert majority(scores).tolist() == [0]
+    assert majority(scores[1:]).tolist() == [1]
+
+
+def test_the_width_and_members_are_chosen_without_the_test_rows():
+    role = np.where(EACH < 70, TEST, 0)
+
+    def entry(name, auc, right_on):
+        p = np.where(right_on, Y, 1 - Y)
+        candidate = {"id": name, "width": name[0], "ring": int(name[1])}
+        return Entry(candidate, auc, np.column_stack([1 - p, p]))
+
+    entries = [entry("a1", 0.99, role == TEST)]
+    entries += [entry(*each, role == 0) for each in [("b2", 0.6), ("b1x", 0.7), ("b1y", 0.8)]]
+    assert [e.candidate["id"] for e in RingVote({}).choose(entries, 1, Y, role)] == ["b1y", "b2"]
+
+
+def test_a_weak_ring_keeps_its_seat_on_a_short_shortlist():
+    grid, features = study({"w": 5}, "naive_bayes")
+    design = nested_design(Y, EACH, folds=3)
+    standings = search(lambda splits: grid.score(features, Y, EACH, splits), Y, design, keep=2)
+    assert len(RingVote({}).choose(standings.shortlists[0], 1, Y, design.roles[0])) == 5
+
+
+@pytest.mark.parametrize(("ring", "kind"), [(1, "logistic_regression"), (4, "random_forest")])
+def test_a_model_that_reads_one_ring_gives_it_the_largest_weight(ring, kind):
+    grid, features = study({"w": 7}, kind)
+    features[ring_columns(["x"], "w", ring, "paper")] += Y[:, None]
+    slopes = np.zeros((7, 2))
+    slopes[ring - 1] = 4
+    trial = Trial(grid.candidates(), Ensemble(slopes, -slopes / 2, np.full((7, 2), 0.5)), None, Y)
+    split = nested_design(Y, EACH, folds=5).outer_splits()[0]
+    votes, weights = explain_trial(grid, features, Y, EACH, trial, split, [0, 1], 5000)
+    assert (weights.argmax(axis=0) == ring - 1).all()
+    assert np.mean(votes[ring - 1] == Y[split.test]) > 0.8
+
+
+def test_shares_of_the_weight_by_hand():
+    eyes = pd.DataFrame(
+        {"label": list("aabb"), "width": "w", "ring": [1, 2, 1, 2]}
+        | {"seed_0": [1, 3, 3, 3], "seed_1": [1, 1, 3, 3]}
+    )
+    first = lime_summary(eyes, ["seed_0", "seed_1"], ["a", "b"]).iloc[0]
+    found = first[["mean weight", "all eyes %", "a %", "a SD", "b %", "b SD"]].tolist()
+    assert found == pytest.approx([2, 45, 37.5, 25 / 2**0.5, 50, 0])
