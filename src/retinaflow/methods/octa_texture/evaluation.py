@@ -1,5 +1,8 @@
 """The usual evaluation, and the principal components' variance for the report."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -12,15 +15,24 @@ from retinaflow.methods.task import Context, Evaluation, TaskData
 
 
 class TextureEvaluator(Classification):
+    def published(self, task: TaskData, leaderboard: pd.DataFrame) -> Mapping[str, Any]:
+        return super().published(task, best_first(leaderboard))
+
     def evaluate(self, task: TaskData, context: Context) -> Evaluation:
         evaluation = super().evaluate(task, context)
         evaluation.details["components"] = _components(task, evaluation.leaderboard)
         return evaluation
 
 
+def best_first(leaderboard: pd.DataFrame) -> pd.DataFrame:
+    """By AUC, then balanced accuracy: an SVM may rank rows well and yet call them all alike."""
+    keys = leaderboard[["auc", "balanced_accuracy"]].round(12)
+    return leaderboard.loc[keys.sort_values(list(keys), ascending=False, kind="stable").index]
+
+
 def _components(task: TaskData, leaderboard: pd.DataFrame) -> pd.DataFrame:
     """Of the best PCA candidate's features on all rows. Empty if there is no such candidate."""
-    reduced = leaderboard[leaderboard["variant"] == "pca"]
+    reduced = best_first(leaderboard[leaderboard["variant"] == "pca"])
     if reduced.empty:
         return pd.DataFrame({"component": []})
     best = reduced.iloc[0]

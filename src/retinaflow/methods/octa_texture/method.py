@@ -71,6 +71,7 @@ class OctaTexture(Method):
     batch_size = 256  # an image takes a few milliseconds, and starting a job a second
     preview_seconds = 0.004
     final_folds = 10
+    works_in_pixels = True
 
     measurer = f"{HERE}.measuring:measure"
     grid = f"{HERE}.candidates:TextureGrid"

@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from retinaflow.io.images import read_grey
 from retinaflow.learn.kernel_grid import layer_combinations
+from retinaflow.methods.octa_texture.evaluation import best_first
 from retinaflow.methods.octa_texture.measuring import descriptor_of
 from retinaflow.methods.octa_texture.method import OctaTexture, Settings
 from retinaflow.methods.work import Recipe
@@ -23,11 +24,13 @@ BARS = 256  # wider histograms are drawn with neighbouring bins merged
 
 class TextureReporter(ClassificationReporter):
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
-        return [
+        sections = [
             *super().task_sections(results, task),
             Section("Layers and features", _paper_tables(task.leaderboard, results.study.layers)),
-            *([Section("Principal components", _components(task))] * bool(len(task["components"]))),
         ]
+        if len(components := task["components"]):
+            sections.append(Section("Principal components", [_variance_plot(components)]))
+        return sections
 
     def study_sections(self, results: StudyResults) -> list[Section]:
         examples = _examples(results)
@@ -69,9 +72,9 @@ class TextureReporter(ClassificationReporter):
 
 
 def _paper_tables(leaderboard: pd.DataFrame, layers: list[str]) -> list[Block]:
-    """The leaderboard is sorted, so the first row of each group is its best."""
-    best = leaderboard.drop_duplicates(["layers", "variant"]).set_index(["layers", "variant"])
-    variants = [name for name in VARIANTS if name in best.index.levels[1]]
+    keys = ["layers", "variant"]
+    best = best_first(leaderboard).drop_duplicates(keys).set_index(keys)
+    variants = [name for name in VARIANTS if name in best.index.unique("variant")]
     best = best.reindex(pd.MultiIndex.from_product([list(layer_combinations(layers)), variants]))
     shown = pd.DataFrame(
         {
@@ -95,7 +98,10 @@ def _paper_tables(leaderboard: pd.DataFrame, layers: list[str]) -> list[Block]:
         gain = best["auc"].xs("pca", level=1) - best["auc"].xs("whole", level=1)
         table = pd.DataFrame(areas).assign(gain_from_PCA=gain).reset_index()
         blocks.append(Table("whole_against_pca", "AUC of whole against PCA features.", table))
-    caption = "Five metrics of the same candidates, each at its classifier's own threshold."
+    caption = (
+        "Five metrics of the same candidates. Each decides at its classifier's own threshold, "
+        "which can put all eyes in one class although it ranks them well."
+    )
     table = shown[list(FIVE_METRICS)].rename(index=VARIANTS, level="features").reset_index()
     return [*blocks, Table("five_metrics", caption, table)]
 
@@ -105,8 +111,7 @@ def _with_sd(means: pd.Series, spreads: pd.Series) -> pd.Series:
     return text.where(means.notna(), "–")
 
 
-def _components(task: TaskResults) -> list[Block]:
-    table = task["components"]
+def _variance_plot(table: pd.DataFrame) -> Plot:
     shares, kept = table["share_of_variance"], int(table["kept"].sum())
     figure, (each, together) = new_figure(7, 2.6, ncols=2, sharex=True)
     edges = np.arange(len(table) + 1) + 0.5
@@ -121,10 +126,10 @@ def _components(task: TaskResults) -> list[Block]:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     caption = (
-        f"Explained variance of the best PCA candidate's features, {table['descriptor'].iloc[0]} of "
+        f"Explained variance in the best PCA candidate, {table['descriptor'].iloc[0]} of "
         f"{table['layers'].iloc[0]}, on all rows: {kept} of {len(table)} components are kept."
     )
-    return [Plot("explained_variance", caption, figure)]
+    return Plot("explained_variance", caption, figure)
 
 
 def _examples(results: StudyResults) -> dict[str, Sample]:
@@ -171,7 +176,7 @@ def _histogram_figure(histograms: dict[str, dict[str, np.ndarray]]) -> Figure:
         for label, counts in by_label.items():
             merged = counts.reshape(min(len(counts), BARS), -1).sum(axis=1)
             edges = np.linspace(0, len(counts), len(merged) + 1) - 0.5
-            axes.stairs(merged / merged.sum(), edges, baseline=None, label=label)
+            axes.stairs(merged / merged.sum(), edges, baseline=None, linewidth=0.8, label=label)
         axes.set(title=layer, xlabel="Code", ylabel="Share of pixels", ylim=(0, None))
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     for axes in grid.flat[len(histograms) :]:
