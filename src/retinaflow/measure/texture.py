@@ -31,25 +31,25 @@ class Descriptor(ABC):
     def histogram(self, image: np.ndarray) -> np.ndarray:
         """How often each code occurs in an image (H, W), as uint32 (bins,)."""
         counts = np.zeros(self.bins, np.uint32)
-        self._scan(image, counts, mapping=False)
+        self._scan(image, self._kind, counts, mapping=False)
         return counts
 
     def codes(self, image: np.ndarray) -> np.ndarray:
         """The code map, as uint32 (H − side + 1, W − side + 1)."""
         codes = np.empty(image.size, np.uint32)
-        self._scan(image, codes, mapping=True)
+        self._scan(image, self._kind, codes, mapping=True)
         return codes.reshape(image.shape)[: 1 - self.side, : 1 - self.side]
 
     @abstractmethod
     def _numbers(self, image: np.ndarray) -> np.ndarray:
         """What each bit's test needs besides its pixels, as float32 (bit, any)."""
 
-    def _scan(self, image: np.ndarray, out: np.ndarray, mapping: bool) -> None:
+    def _scan(self, image: np.ndarray, kind: int, out: np.ndarray, mapping: bool) -> None:
         if image.ndim != 2 or min(image.shape) < self.side:
             raise ValueError(f"need a grey image of at least {self.side} px, not {image.shape}")
         grey = np.ascontiguousarray(image, np.uint8 if image.dtype == np.uint8 else np.float32)
         taps = self._taps @ (image.shape[1], 1)
-        _scan(grey, self.side, self._kind, taps, self._numbers(grey), out, mapping)
+        _scan(grey, self.side, kind, taps, self._numbers(grey), out, mapping)
 
 
 class Lbp(Descriptor):
@@ -71,6 +71,16 @@ class Lbp(Descriptor):
         corners = np.where(is_far, np.ceil(places), np.floor(places))
         self._taps = corners.astype(np.int64) + self.side // 2
         self._weights = np.where(is_far, places % 1, 1 - places % 1).prod(axis=2).astype(np.float32)
+
+    def histogram(self, image: np.ndarray) -> np.ndarray:
+        points = len(self._taps)
+        if self._kind == _LBP or points > 12:
+            return super().histogram(image)
+        # There are far fewer patterns to label than pixels.
+        counts, labels = np.zeros(2**points, np.uint32), np.arange(2**points, dtype=np.uint32)
+        self._scan(image, _LBP, counts, mapping=False)
+        _label_uniform(labels, points)
+        return np.bincount(labels, counts, self.bins).astype(np.uint32)
 
     def _numbers(self, image: np.ndarray) -> np.ndarray:
         return self._weights
@@ -124,7 +134,8 @@ def _scan(
         for x in range(len(source)):
             grey[x] = source[x]
         codes = (out[top * width :] if mapping else buffer)[: rows * width]
-        codes[:] = 0
+        for x in range(len(codes)):
+            codes[x] = 0
         if kind == _BRIEF:
             _compare_pairs(grey, taps, numbers, codes)
         else:
@@ -167,7 +178,7 @@ def _compare_pairs(
             codes[x] |= bit if first[x] - second[x] > threshold else np.uint32(0)
 
 
-@njit
+@njit(cache=True)
 def _label_uniform(codes: np.ndarray, points: int) -> None:
     last, mixed = np.uint32((points - 1) & 31), np.uint32(points + 1)
     for x in range(len(codes)):
