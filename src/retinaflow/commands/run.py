@@ -83,7 +83,7 @@ class Watcher:
     def read(self, line: str) -> None:
         text, is_event, event = line.partition(EVENT)
         if is_event:
-            self._on(json.JSONDecoder().raw_decode(event)[0])
+            self.on(json.JSONDecoder().raw_decode(event)[0])
         elif _ERROR.match(text):
             self._errors.append(text)
             self._in_error = True
@@ -95,7 +95,7 @@ class Watcher:
             self._last_lines.append(text)
             self.finished |= text.startswith("Nothing to be done")
 
-    def _on(self, event: dict[str, Any]) -> None:
+    def on(self, event: dict[str, Any]) -> None:
         match event:
             case {"event": "run_info", "stats": {"total": total}}:
                 self.bar.update(self.task, total=total)
