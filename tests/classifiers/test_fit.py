@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from retinaflow.learn.classifiers import KINDS, fit, predict
+from retinaflow.learn.classifiers.tuning import SPACES
 from retinaflow.methods.grid import under
 
 RANDOM = np.random.default_rng(0)
@@ -87,6 +88,13 @@ def test_search_finds_the_narrow_kernel_that_stripes_need(settings):
         return np.mean(predict("rbf_svm", arrays, x[120:]).argmax(axis=1) == y[120:])
 
     assert accuracy({}) < 0.8 < 0.9 < accuracy(settings)
+
+
+@pytest.mark.parametrize("kind", SPACES)
+def test_every_search_space_fits_its_classifier(kind):
+    for end in (0, 1):
+        settings = {name: limits[end] for name, limits in SPACES[kind].items()}
+        assert np.isfinite(predict(kind, fit(kind, settings, X, Y, EACH, seed=0), X)).all()
 
 
 @pytest.mark.parametrize("kind", KINDS)
