@@ -1,4 +1,4 @@
-"""retinaflow: from retinal scans and a spreadsheet to a classifier, its accuracy and a report."""
+# retinaflow: from retinal scans and a spreadsheet to a classifier, its accuracy and a report.
 
 
 include: "workflow/rules/common.smk"

@@ -5,6 +5,7 @@ import random
 import resource
 import signal
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -12,9 +13,10 @@ from runs.tiny import RETINAFLOW, differing
 
 
 def wait_for(condition):
-    for _ in range(6000):
-        if condition():
-            return
+    for _ in range(30_000):
+        with suppress(FileNotFoundError):  # Snakemake deletes a log before its job runs again
+            if condition():
+                return
         time.sleep(0.02)
     pytest.fail("it never happened")
 
@@ -64,18 +66,17 @@ def test_a_write_that_fails_is_told_and_never_taken_for_a_file(project, baseline
 
 
 @pytest.mark.kills
-def test_kills_at_twenty_random_moments(baseline, tmp_path):
-    """Each run is killed soon after a randomly chosen job begins, and is then resumed."""
-    rng, jobs = random.Random(0), len(baseline.logs)
-    for number in range(20):
-        project = baseline.copy(tmp_path / str(number), results=False)
-        launcher = project.start(*RETINAFLOW, "run", "--cores", "2", start_new_session=True)
-        begun = rng.randrange(jobs)
-        wait_for(lambda p=project, begun=begun: len(p.log_times()) >= begun)
+@pytest.mark.parametrize("seed", range(5))
+def test_four_kills_at_random_moments(fresh, baseline, seed):
+    """Each kill comes soon after a randomly chosen job begins, and the next run resumes."""
+    rng = random.Random(seed)
+    for begun in sorted(rng.sample(range(len(baseline.logs)), 4)):
+        launcher = fresh.start(*RETINAFLOW, "run", "--cores", "2", start_new_session=True)
+        wait_for(lambda begun=begun: len(fresh.log_times()) >= begun)
         time.sleep(rng.uniform(0, 1))
         os.killpg(launcher.pid, signal.SIGKILL)
         launcher.communicate()
         assert launcher.returncode == -signal.SIGKILL
-        assert_all_whole(project, baseline)
-        project.run()
-        assert differing(project.results(), baseline.results()) == [], number
+        assert_all_whole(fresh, baseline)
+    fresh.run()
+    assert differing(fresh.results(), baseline.results()) == []

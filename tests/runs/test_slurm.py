@@ -1,6 +1,5 @@
 """Real submissions to the one-node SLURM that `with-slurm` starts."""
 
-import os
 import subprocess
 
 import pytest
@@ -22,10 +21,7 @@ def submissions():
 
 
 def test_the_demo_gives_the_local_results(tmp_path):
-    methods = os.environ.get("DEMO_METHOD", "octa_texture")
-    Project(tmp_path).command(
-        "init", "cluster", "--demo", *(["--method", methods] * (methods != "all"))
-    )
+    Project(tmp_path).command("init", "cluster", "--demo")
     cluster, before = Project(tmp_path / "cluster"), len(submissions())
     local = cluster.copy(tmp_path / "local")
     ran = cluster.run(*SLURM)
@@ -41,6 +37,6 @@ def test_a_failed_job_is_tried_again_with_more_and_then_explained(tmp_path):
     cut = min(project.folder.glob("eyes/*/*.png"))
     cut.write_bytes(cut.read_bytes()[:999])
     before = len(submissions())
-    assert f"{cut.name}" in project.command("run", *SLURM, fails=True)
+    assert cut.name in project.command("run", *SLURM, fails=True)
     asked = [int(memory[:-1]) for state, memory, *_ in submissions()[before:] if state == "FAILED"]
     assert asked == pytest.approx([asked[0], 2 * asked[0], 4 * asked[0]], abs=4)

@@ -1,4 +1,4 @@
-"""The final model on further sheets."""
+# The final model on further sheets.
 
 
 rule apply:

@@ -1,4 +1,4 @@
-"""Every scan is decoded and checked, and each task's folds are fixed, before the long work."""
+# Every scan is decoded and checked, and each task's folds are fixed, before the long work.
 
 
 rule inspect:

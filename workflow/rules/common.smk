@@ -1,41 +1,12 @@
-"""The plan that every rule asks for its inputs, its call and its resources."""
-
-import os
-import shlex
-from contextlib import contextmanager
+# The plan that every rule asks for its inputs, its call and its resources.
 
 from snakemake.utils import min_version
 
-from retinaflow.errors import InputError
-from retinaflow.pipeline.plan import Plan
+from retinaflow.pipeline.snakefile import call_python_by_name, read_plan, short_errors
 
 min_version("9.27")
-
-# Snakemake puts Python's path into commands unquoted, which fails in a folder such as "My study".
-if os.name == "posix" and shlex.quote(sys.executable) != sys.executable:
-    folder, sys.executable = os.path.split(sys.executable)
-    os.environ["PATH"] = folder + os.pathsep + os.environ["PATH"]
-
-
-@contextmanager
-def short_errors():
-    try:
-        yield
-    except InputError as error:
-        print(f"retinaflow: error: {error}", file=sys.stderr, flush=True)
-        os._exit(1)  # Snakemake would add a traceback to any exception
-
-
-with short_errors():
-    if not workflow.configfiles:
-        # Not a `configfile:`, which Snakemake would merge into the user's own.
-        from retinaflow.pipeline.demo import write_demo_eyes
-
-        demo = Path(workflow.basedir, "config", "config.yaml")
-        write_demo_eyes(demo)
-    plan = Plan.from_config(
-        workflow.configfiles or [demo], dict(workflow.config_settings.config)
-    )
+call_python_by_name()
+plan = read_plan(workflow)
 
 ENVIRONMENT = "../../envs/environment.yaml"
 

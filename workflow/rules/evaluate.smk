@@ -1,4 +1,4 @@
-"""The fan-in of a task."""
+# The fan-in of a task.
 
 
 rule evaluate:

@@ -1,4 +1,4 @@
-"""Shards of features, and their copies for the user."""
+# Shards of features, and their copies for the user.
 
 
 rule measure:

@@ -1,4 +1,4 @@
-"""The pages."""
+# The pages.
 
 
 rule report:

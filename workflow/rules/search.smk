@@ -1,4 +1,4 @@
-"""The long work of a task."""
+# The long work of a task.
 
 
 rule search:

@@ -15,6 +15,7 @@ from retinaflow.pipeline.study_plan import StudyPlan
 
 SAFETY = 4  # time asked of a cluster, over the estimate
 SHORT_SECONDS = 30
+PLANNERS = 3  # on a node, Snakemake nests this deep around a job, and each level holds the plan
 
 
 class Plan:
@@ -80,9 +81,11 @@ class Plan:
             first = self._asking(stage, amount)
             return lambda wildcards, attempt: math.ceil(first(wildcards) * 2 ** (attempt - 1))
 
+        scans = sum(len(s.scans) for study in self.project.studies for s in study.sheet.samples)
+        overhead = LIBRARIES_MB + PLANNERS * (180 + scans / 100)
         return {
-            "mem_mb": growing(lambda job: LIBRARIES_MB + job.memory_mb),
-            "runtime": growing(lambda job: 3 + SAFETY * job.seconds / 60),
+            "mem_mb": growing(lambda job: overhead + job.memory_mb),
+            "runtime": growing(lambda job: 3 + SAFETY * job.duration / 60),
         }
 
     def group(self, stage: str) -> Callable[..., str | None]:
@@ -134,4 +137,10 @@ def _index(project: Project, studies: list[StudyPlan]) -> Job:
         },
     }
     reports = [plan.report for plan in studies]
-    return Job("index", "", "", "retinaflow.pipeline.index:write_index", arguments, reports)
+    # A method's own comparison may repeat its published protocol on both tasks.
+    repeated = [job for plan, task in compared.values() for job in plan.analyses[task]]
+    return Job(
+        *("index", "", "", "retinaflow.pipeline.index:write_index", arguments, reports),
+        seconds=1 + 5 * len(compared) + sum(job.seconds for job in repeated),
+        memory_mb=2 * max((job.memory_mb for job in repeated), default=0),
+    )
