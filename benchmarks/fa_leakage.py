@@ -1,36 +1,37 @@
 """A study of sequences generated over real frames, run through the workflow and held to its truth.
 
-python benchmarks/fa_leakage.py FOLDER [--eyes 41] [--scars] [--growth] [--seed 0]
+python benchmarks/fa_leakage.py FOLDER [--eyes 41] [--scars] [--growth] [--drawn WIDTH] [--seed 0]
 """
 
 from timing import REAL_DATA  # isort: skip
 
 import argparse
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import yaml
+from workflow import print_costs
 
+from retinaflow.demo.angiogram import generate_background
 from retinaflow.demo.fa import generate_visits, write_study
 from retinaflow.io.images import read_grey
 from retinaflow.measure.quadratic import IDENTITY, lattice, move
 
-SNAKEFILE = Path(__file__).resolve().parents[1] / "Snakefile"
 
-
-def backgrounds(count):
+def backgrounds(count, drawn):
+    if drawn:
+        return (generate_background(drawn, np.random.default_rng(n)) for n in range(count))
     paths = sorted((REAL_DATA / "fa-frames" / "images").iterdir())
     return [read_grey(paths[number % len(paths)]) for number in range(count)]
 
 
 def registration_errors(table, visits):
     """Each frame's mean error in px over the field. A frame that failed has NaN."""
-    points = lattice((512, 512), 25)
-    points = points[np.hypot(*(points - 256).T) < 240]
     for visit in visits:
+        field = visit.angiogram.mask.shape
+        points = lattice(field, 25)
+        points = points[np.hypot(*(points / field - 0.5).T) < 0.47]
         found = table.loc[visit.sample, "x0":"y5"].to_numpy().reshape(-1, 2, 6)
         reference = (found == IDENTITY).all(axis=(1, 2)).argmax()
         on_the_eye = move(visit.angiogram.transforms[reference], points)
@@ -44,25 +45,28 @@ def main():
     parser.add_argument("--eyes", type=int, default=41, help="every fifth has no lesion")
     parser.add_argument("--scars", action="store_true", help="add a staining scar to each eye")
     parser.add_argument("--growth", action="store_true", help="use the late growth feature")
+    parser.add_argument("--drawn", type=int, help="draw the backgrounds too, at this width")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     folder = options.folder
 
     def visits():
         treated = 0 if options.scars else 10
-        return generate_visits(backgrounds(options.eyes), treated, int(options.scars), options.seed)
+        return generate_visits(
+            backgrounds(options.eyes, options.drawn), treated, int(options.scars), options.seed
+        )
 
     if not (folder / "samples.csv").exists():
         sheet = pd.read_csv(write_study(folder, visits()))
         # Eyes drawn over frames of one real patient must stay on one side of a split.
         real = pd.read_csv(REAL_DATA / "fa-frames" / "samples.csv").sort_values("path")["patient"]
-        sheet["patient"] = real.to_numpy()[pd.factorize(sheet["patient"])[0] % len(real)]
+        if not options.drawn:
+            sheet["patient"] = real.to_numpy()[pd.factorize(sheet["patient"])[0] % len(real)]
         sheet.to_csv(folder / "samples.csv", index=False)
     features = ["paper", "extended"] if options.growth else ["paper"]
     study = {"method": "fa_leakage", "samples": "samples.csv", "features": features}
     (folder / "config.yaml").write_text(yaml.safe_dump({"studies": {"fa": study}}))
-    command = [sys.executable, "-m", "snakemake", "-s", SNAKEFILE, "--configfile", "config.yaml"]
-    subprocess.run([*command, "--cores", "1", "--quiet", "all"], cwd=folder, check=True)
+    print_costs(folder / "config.yaml", cores=1)
 
     results = folder / "results" / "fa"
     table = pd.read_csv(results / "registration.csv", index_col="sample")

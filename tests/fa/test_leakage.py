@@ -45,10 +45,11 @@ def test_an_uncovered_pixel_is_as_if_the_frame_had_not_been_taken(seen):
     [
         ([0, 1, 2, 3, 6, 7, 8, 9], [2, 7]),
         ([0, 1, 2, 4, 5, 6, 7, 8, 9], [6]),
-        ([0, 1, 2, 3, 4, 5], [3, 4, 8, 9, 10, 11]),
+        ([0, 1, 2, 3, 4, 5], list(range(12))),
+        ([2, 3, 4, 5, 6, 7, 8, 9], [0, 5, 10, 11]),
         ([0, 1, 8, 9], list(range(12))),
     ],
-    ids=["empty phase", "one frame in a phase", "nothing late", "two phases"],
+    ids=["empty phase", "one frame in a phase", "nothing late", "nothing early", "two phases"],
 )
 def test_missing_frames_give_missing_features(kept, missing):
     assert np.flatnonzero(np.isnan(one_pixel(TIMES[kept], TIMES[kept]))).tolist() == missing
@@ -72,9 +73,9 @@ def test_training_takes_the_whole_lesion_and_about_as_much_background():
 
 
 def test_look_alikes_are_bright_late_and_scaled_as_if_there_were_no_lesion():
-    frames = np.multiply.outer(TIMES > 100, disc(50, 50, 13) + 0.5 * disc(20, 20, 4))
+    frames = np.multiply.outer(TIMES > 100, disc(50, 50, 13) + 0.5 * disc(20, 20, 3))
     found = leakage.look_alikes(frames, TIMES, disc(50, 50, 12.5), leakage.BOUNDS_S, growth=False)
-    assert found[:, 4].tolist() == [1] * disc(20, 20, 4).sum()
+    assert found[:, 4].tolist() == [1] * disc(20, 20, 3).sum()
 
 
 def test_two_boosting_rounds_match_those_worked_by_hand():
@@ -149,6 +150,16 @@ def test_the_walk_does_not_cross_the_edge_of_the_field():
 def test_seeds_cut_off_from_all_background_do_not_flood_their_island():
     severity = np.where(disc(48, 48, 30), 0.3 + 0.7 * disc(48, 48, 8), NAN)
     np.testing.assert_array_equal(outline(severity, scene((48, 48, 8))[1]), disc(48, 48, 8))
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.integers(0, 1000))
+def test_an_outline_keeps_its_seeds_on_any_ragged_map(seed):
+    rng = np.random.default_rng(seed)
+    severity = rng.choice([0, 0.5, 1, NAN], (12, 12), p=rng.dirichlet(np.ones(4)))
+    found = outline(severity, rng.random((2, 12, 12)), min_seed_px=1)
+    assert found[severity == 1].all()
+    assert not found[~(severity > 0)].any()
 
 
 def test_a_flat_frame_puts_the_outline_between_the_seeds():

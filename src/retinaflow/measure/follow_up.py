@@ -52,7 +52,7 @@ def treatment_effect(before: Visit, after: Visit, lesion: np.ndarray) -> dict[st
         "relative": fit_line(ratios, before.times)[0],
         "severity": region_curve(np.stack([before.severity, after.severity]), lesion),
     }
-    effect = {}
+    effect: dict[str, float] = {}
     for name, (first, second) in measures.items():
         reduction = 1 - second / first if first > 0 else np.nan
         effect |= {f"{name}_before": first, f"{name}_after": second, f"{name}_reduction": reduction}

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 BOUNDS_S = (30.0, 60.0, 150.0, 300.0)  # between the five phases
-MIN_PHASES = 3  # with fewer, the rise and the fall of a curve cannot both be seen
+MIN_PHASES = 3
 MIN_CONTRAST = 0.1  # of the sequence's range; a flatter neighbourhood has no bright part
 
 
@@ -38,8 +38,7 @@ def features(
 
     Intensity is scaled to 0–1 over the whole sequence. A change is 0.5 for none, and 1 for a rate
     that would climb the whole range in the length of its phase; it needs two frames there. The line
-    needs a frame in the first two phases and one in the last two. A pixel seen in fewer than
-    MIN_PHASES phases has no features.
+    needs a frame in the first phase. A pixel that is not `assessable` has no features.
     """
     scaled = unit_range(frames)
     phase = phase_of(times, bounds)
@@ -51,11 +50,15 @@ def features(
         for chosen, length in zip(members, lengths, strict=True)
     ]
     seen = np.isfinite(means)
-    whole = seen[:2].any(axis=0) & seen[-2:].any(axis=0)
-    maps = [*means, *changes, *np.where(whole, fit_line(scaled, times), np.nan)]
+    maps = [*means, *changes, *np.where(seen[0], fit_line(scaled, times), np.nan)]
     if growth:
         maps.append(late_growth(means[len(means) // 2], means[-1]))
-    return np.where(seen.sum(axis=0) >= MIN_PHASES, maps, np.nan).astype(np.float32)
+    return np.where(assessable(seen), maps, np.nan).astype(np.float32)
+
+
+def assessable(seen: np.ndarray) -> np.ndarray:
+    """Whether the (5, ...) phases that were seen show a curve's rise and its late course."""
+    return (seen.sum(axis=0) >= MIN_PHASES) & seen[:2].any(axis=0) & seen[-2:].any(axis=0)
 
 
 def unit_range(values: np.ndarray) -> np.ndarray:

@@ -59,16 +59,14 @@ def seed_level(lesion: np.ndarray, look_alikes: np.ndarray, ceiling: float) -> f
     if not (len(lesion) and len(look_alikes)):
         return ceiling
     typical, rival = np.median(lesion), np.percentile(look_alikes, 99)
-    return (
-        min(ceiling, max(0.5, float(typical - (typical - rival) / 4)))
-        if typical > rival
-        else ceiling
-    )
+    if typical <= rival:
+        return ceiling
+    return float(np.clip(typical - (typical - rival) / 4, 0.5, ceiling))
 
 
 def _clearest_frame(frames: np.ndarray, seeds: np.ndarray, background: np.ndarray) -> np.ndarray:
     """The frame where the seeds differ most, scaled so that its steepest step is 1."""
-    around = frames[:, background].astype(np.float32)
+    around = frames[:, ::4, ::4][:, background[::4, ::4]].astype(np.float32)
     level = np.nansum(around, axis=1) / np.isfinite(around).sum(axis=1).clip(1)
     contrast = np.nan_to_num(np.abs(region_curve(frames, seeds) - level))
     image = unit_range(frames[contrast.argmax()].astype(np.float64))

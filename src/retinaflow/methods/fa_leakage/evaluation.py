@@ -24,7 +24,7 @@ from retinaflow.methods.task import Context, Evaluation, Evaluator, Fitted, Task
 
 RECIPE = "sequence"
 PAPER_FEATURES = 12
-CURVE_SEQUENCES = 40  # on which every number of rounds is tried
+CURVE_SEQUENCES = 20  # on which every number of rounds is tried
 PICTURED = 12
 
 
@@ -117,7 +117,7 @@ class LesionEvaluator(Evaluator):
         self, rows: pd.DataFrame, eyes: list[Pixels | None], sequences: Sequences
     ) -> pd.DataFrame:
         """One patient out, on twelve features and an even background, with fixed seed levels."""
-        found = {}
+        found: dict[int, dict[str, Any]] = {}
         for group, own in rows.groupby("group"):
             others = [eyes[n] for n in np.flatnonzero(rows["group"] != group)]
             pixels = Pixels.pooled(others, look_alikes=False)

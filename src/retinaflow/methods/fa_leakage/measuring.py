@@ -95,5 +95,5 @@ def _phase_flags(times: np.ndarray, bounds: list[float]) -> Iterator[tuple[str, 
     counts = np.bincount(leakage.phase_of(times, bounds), minlength=len(names))
     if (counts == 0).any():
         yield "missing_phase", f"No registered frame in: {', '.join(names[counts == 0])}"
-    if np.count_nonzero(counts) < leakage.MIN_PHASES:
-        yield "not_assessable", f"Leakage needs frames in {leakage.MIN_PHASES} phases or more"
+    if not leakage.assessable(counts > 0):
+        yield "not_assessable", "Leakage needs three phases, among them an early and a late one"

@@ -27,7 +27,15 @@ from retinaflow.report.wording import validation_design
 
 STEPPED = 12  # sequences whose frames are on the page
 OUTLINE, TRACING, UNSEEN = (255, 140, 0), (0, 170, 255), (30, 30, 60)
-COLUMNS_SHOWN = ["sample", "status", "area_px", "area_mm2", "mean_severity", "leakage_speed"]
+COLUMNS_SHOWN = [
+    "sample",
+    "status",
+    "area_px",
+    "area_mm2",
+    "mean_severity",
+    "leakage_speed",
+    "accuracy",
+]
 
 
 class LesionReporter(Reporter):
@@ -67,7 +75,7 @@ class LesionReporter(Reporter):
         facts = facts.iloc[np.argsort(facts["registered"] - facts["frames"], kind="stable")]
         blocks: list[Block] = [
             f"{facts['registered'].sum():,} of {facts['frames'].sum():,} frames were registered. "
-            "Others are left out. Agreement is the share of blocks that confirm a frame's place. "
+            "Any others are left out. Agreement is the share of blocks that confirm a frame. "
             "Move a slider: the vessels should stand still. Dark blue is not covered by the frame.",
             Table(
                 "registration",
@@ -90,7 +98,7 @@ class LesionReporter(Reporter):
     def measuring_text(self, results: StudyResults) -> str:
         settings = settings_of(results.study)
         text = (
-            "The frames of each sequence were registered to one of them with a quadratic transform, "
+            "The frames of each sequence were registered to one of them by a quadratic transform, "
             "fitted to matched blocks of edge directions; frames that failed were left out."
         )
         if not results.tasks:
@@ -103,7 +111,7 @@ class LesionReporter(Reporter):
         )
 
     def validation_text(self, results: StudyResults, task: TaskResults) -> str:
-        design = validation_design(results, task).replace("nested, stratified ", "")
+        design = validation_design(results, task)
         return (
             f"{design} Accuracy is 1 − √((over² + under²)/2), averaged over traced lesions "
             f"(0 if one was missed). It was {with_interval(*task.metric('accuracy'))}; the 95% "
@@ -153,13 +161,15 @@ def _outlines(results: StudyResults, task: TaskResults) -> list[Block]:
     axes.set(xlabel="seconds since the injection", ylabel="mean grey level")
     caption = (
         "From the worst outline to the best. Severity runs from black (0) through purple to yellow "
-        "(1). The outline is orange and the tracing blue, on a late frame."
+        "(1). The outline is orange and the tracing blue, on a close-up of a late frame."
     )
-    shown = lesions[[*COLUMNS_SHOWN, "accuracy"]].dropna(axis=1, how="all")
+    shown = lesions.sort_values(["accuracy", "area_px"])[COLUMNS_SHOWN].dropna(axis=1, how="all")
     blocks: list[Block] = [
         Gallery("outlines", caption, pictures, 200),
         Plot("curves", "Brightness over time in the sequences above.", figure),
-        Table("lesions", "Lesions. Leakage speed is in grey levels per second.", shown),
+        Table(
+            "lesions", "The worst outlines first. Speed is in grey levels per second.", shown, 15
+        ),
     ]
     if count := (lesions["status"] == NOT_ASSESSABLE).sum():
         blocks.append(Notice(f"{count} sequence(s) lack the phases to be assessed. They may leak."))
@@ -239,17 +249,23 @@ def _grey(image: np.ndarray) -> np.ndarray:
 
 
 def _coloured(severity: np.ndarray) -> np.ndarray:
-    colours = mpl.colormaps["inferno"].with_extremes(bad=np.divide(UNSEEN, 255))
+    colours = mpl.colormaps["inferno"].with_extremes(bad=f"#{bytes(UNSEEN).hex()}")
     return colours(severity, bytes=True)[..., :3]
 
 
 def _outlined(sequence: Measured, lesion: np.ndarray) -> np.ndarray:
     picture = _grey(unit_range(sequence.frames[-2:][0]))
-    thickness = max(1, picture.shape[1] // 256)
+    marked = lesion if sequence.mask is None else lesion | sequence.mask
     for region, colour in ((sequence.mask, TRACING), (lesion, OUTLINE)):
         if region is not None:
             lines, _ = cv2.findContours(
                 region.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
             )
-            cv2.drawContours(picture, lines, -1, colour, thickness)
-    return picture
+            cv2.drawContours(picture, lines, -1, colour)
+    if not marked.any():
+        return picture
+    left, top, width, height = cv2.boundingRect(marked.astype(np.uint8))
+    side = min(*marked.shape, max(width, height) + marked.shape[1] // 6)
+    corner = np.array([2 * top + height - side, 2 * left + width - side]) // 2
+    y, x = corner.clip(0, np.subtract(marked.shape, side))
+    return picture[y : y + side, x : x + side]
