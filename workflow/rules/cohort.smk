@@ -42,19 +42,19 @@ rule quality:
 
 
 rule clear:
-    """Let measuring begin. A failed check leaves this mark, and so the shards, as they were."""
-    localrule: True
     input:
         plan.inputs("clear"),
     output:
         "results/.work/{study}/cleared",
     log:
         "results/.work/{study}/logs/clear.log",
+    """Let measuring begin. A failed check leaves this mark, and so the shards, as they were."""
+    localrule: True
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=10,
         runtime=1,
-    conda:
-        ENVIRONMENT
     shell:
         "touch {output:q} 2> {log:q}"
 

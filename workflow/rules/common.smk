@@ -28,16 +28,16 @@ onsuccess:
 
 
 rule stamp:
-    """Renew the empty file that makes an output of fixed name out of date."""
-    localrule: True
     output:
         "results/.work/_stamps/{slot}/{fingerprint}",
     log:
         "results/.work/_stamps/{slot}/{fingerprint}.log",
+    """Renew the empty file that makes an output of fixed name out of date."""
+    localrule: True
+    conda:
+        ENVIRONMENT
     resources:
         mem_mb=10,
         runtime=1,
-    conda:
-        ENVIRONMENT
     shell:
         "rm -f results/.work/_stamps/{wildcards.slot:q}/*; touch {output:q} 2> {log:q}"
