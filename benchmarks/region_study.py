@@ -1,9 +1,11 @@
 """A whole fundus_roi study and its cost: python benchmarks/region_study.py CASE
 
-idrid          the 20 real photographs, with 3 of the paper's 30 repeats
-no-difference  80 generated 16-band eyes whose classes are alike, with 3 repeats
-paper          16 generated 16-band eyes, which give the paper's 4,000 rows, with every default
-tenfold        160 such eyes, with 5 folds and 3 repeats
+idrid          the 20 real photographs
+no-difference  40 generated 16-band eyes whose classes are alike
+paper          16 generated 16-band eyes, which give the paper's 4,000 rows
+tenfold        160 such eyes
+
+Each runs 3 of the paper's 30 repeats, which is one job of ten. Generated eyes get 5 folds.
 """
 
 from timing import REAL_DATA  # isort: skip
@@ -18,14 +20,13 @@ import yaml
 from retinaflow.demo.fundus import LAYOUT, write_eyes
 from workflow import print_costs
 
-GENERATED = {"samples": "spectral.csv", "mosaic": LAYOUT.tolist()}
-SHORT = {"published": {"repeats": 3}}
-FIVE_FOLDS = {"validation": {"folds": 5}}
+REAL = {"samples": str(REAL_DATA / "fundus-idrid" / "samples.csv")}
+GENERATED = {"samples": "spectral.csv", "mosaic": LAYOUT.tolist(), "validation": {"folds": 5}}
 CASES = {
-    "idrid": (None, {"samples": str(REAL_DATA / "fundus-idrid" / "samples.csv")} | SHORT),
-    "no-difference": ({"patients": 40, "difference": False}, GENERATED | SHORT | FIVE_FOLDS),
+    "idrid": (None, REAL),
+    "no-difference": ({"patients": 20, "difference": False}, GENERATED),
     "paper": ({"patients": 8}, GENERATED),
-    "tenfold": ({"patients": 80}, GENERATED | SHORT | FIVE_FOLDS),
+    "tenfold": ({"patients": 80}, GENERATED),
 }
 
 eyes, study = CASES[sys.argv[1]]
@@ -33,7 +34,7 @@ with TemporaryDirectory() as name:
     folder = Path(name)
     if eyes:
         write_eyes(folder, **eyes)
-    config = {"studies": {"study": {"method": "fundus_roi", **study}}}
+    config = {"studies": {"study": {"method": "fundus_roi", "published": {"repeats": 3}, **study}}}
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     print_costs(folder / "config.yaml", cores=1)
     task = folder / "results" / "study" / "lesion"

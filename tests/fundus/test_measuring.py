@@ -77,6 +77,12 @@ def test_a_mask_of_the_wrong_size_is_found_before_the_long_work(save, pixels):
         preview(scan)
 
 
+def test_a_mask_of_specks_is_refused(save):
+    specks = save("specks.png", np.tile(np.uint8([[255, 0], [0, 0]]), (320, 320)))
+    with pytest.raises(InputError, match="102,400 regions"):
+        measure(specks, mask=specks)
+
+
 @pytest.mark.parametrize("layout", [[[1, 2], [3]], [[1, 2], [2, 3]], [[1]], []])
 def test_a_layout_must_name_each_band_once(layout):
     with pytest.raises(InputError, match="each band once"):

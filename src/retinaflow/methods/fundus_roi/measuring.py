@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from retinaflow.errors import InputError, Problem
 from retinaflow.io.cubes import Cube, Layout, read_cube
 from retinaflow.io.images import read_image
 from retinaflow.io.masks import read_labels
@@ -16,13 +17,14 @@ from retinaflow.methods.fundus_roi.columns import column_names
 from retinaflow.study.quality import Preview
 from retinaflow.study.samples import Sample, Scan
 
+MAX_REGIONS = 100_000  # in one mask
 PLACE = ["centre_x", "centre_y", "area_px"]
 
 # Why a region is left out: the check, its severity, and the reason in words.
 REASONS = {
     "tiny_region": ("note", "smaller than `min_area`"),
     "undefined_region": ("warning", "with a missing value, or no two pixels at `distance`"),
-    "overlap": ("warning", "marked as healthy, but touching a lesion's pixels"),
+    "overlap": ("warning", "marked as healthy, but overlapping a lesion"),
     "no_twin": ("note", "with no room for a healthy region of that shape; predicted, not scored"),
 }
 
@@ -78,6 +80,9 @@ def measure_regions(scan: Scan, settings: dict[str, Any]) -> tuple[Cube, Measure
 
     def drawn(column: str, label: str) -> Measured:
         regions = find_regions(_read_mask(scan, column, cube, settings["mosaic"]))
+        if len(regions) > MAX_REGIONS:
+            what = f"has {len(regions):,} regions, and the limit is {MAX_REGIONS:,}"
+            raise InputError(Problem(scan.values[column], what, "Check that it is a mask"))
         return _measured(pixels, regions, label, np.arange(len(regions)), settings)
 
     lesions = drawn("mask", "lesion")
