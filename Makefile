@@ -33,7 +33,7 @@ test-kills: $(VENV)/.dev
 	$(BIN)/pytest -m kills
 
 test-slurm: $(VENV)/.dev
-	tests/cluster/with-slurm $(BIN)/pytest -m slurm
+	tests/runs/with-slurm $(BIN)/pytest -m slurm
 
 $(VENV)/.installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv $(VENV)
