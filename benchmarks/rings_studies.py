@@ -27,7 +27,7 @@ STUDIES = {
     "three": (1, REAL | {"tasks": THREE, "validation": {"folds": 5}}, 0),
     "chance": (1, REAL | {"tasks": DR, "validation": {"folds": 4, "permutations": 10}}, 0),
     "paper": (1, GENERATED | {"validation": {"folds": 5}}, 1),
-    "tenfold": (1, GENERATED | {"validation": {"folds": 3}, "features": "paper"}, 10),
+    "tenfold": (1, GENERATED | {"validation": {"folds": 3}, "features": "paper", "fov_mm": 3}, 10),
 }
 
 for name in sys.argv[2:]:

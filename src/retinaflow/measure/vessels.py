@@ -89,17 +89,22 @@ def avascular_zone(vessels: np.ndarray, fovea: tuple[int, int]) -> Zone | None:
     It is the smallest disc that cannot escape to the image's edge. Without one there is no zone.
     """
     clearance = _distance_to(vessels)
-    down, across = np.indices(vessels.shape)
-    nearby = np.where(np.hypot(across - fovea[0], down - fovea[1]) <= FOVEA, clearance, 0)
+    down, across = np.ogrid[: vessels.shape[0], : vessels.shape[1]]
+    nearby = clearance * ((across - fovea[0]) ** 2 + (down - fovea[1]) ** 2 <= FOVEA**2)
     for radius in DISCS:
         _, rooms = cv2.connectedComponents((clearance > radius).astype(np.uint8))
         room = rooms == rooms.flat[nearby.argmax()]
-        if nearby.max() > radius and room[1:-1, 1:-1].sum() == room.sum():
-            return _describe((_distance_to(room) <= radius).astype(np.uint8))
+        x, y, width, height = cv2.boundingRect(room.astype(np.uint8))
+        enclosed = 0 < x < room.shape[1] - width and 0 < y < room.shape[0] - height
+        if enclosed and nearby.max() > radius:
+            margin = int(radius) + 1
+            reached = _distance_to(np.pad(room[y : y + height, x : x + width], margin)) <= radius
+            return _describe(reached.astype(np.uint8), x - margin, y - margin)
     return None
 
 
-def _describe(reached: np.ndarray) -> Zone:
+def _describe(reached: np.ndarray, left: int, top: int) -> Zone:
+    """From the zone's mask in a box with that corner."""
     down, across = np.indices(reached.shape)
     contours, _ = cv2.findContours(reached, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     contour = max(contours, key=len)
@@ -110,10 +115,10 @@ def _describe(reached: np.ndarray) -> Zone:
     # Open space counts for more than the narrow bays that dropout adds to the zone.
     weight = _distance_to(cv2.fillPoly(reached, [contour], (1,)) == 0).astype(float) ** 4
     return Zone(
-        outline,
+        outline + np.array([left, top], np.float32),
         area=enclosed + perimeter / 2,  # the outline runs through the middles of the edge's pixels
         circularity=4 * np.pi * enclosed / perimeter**2,
-        centre=(np.average(across, weights=weight), np.average(down, weights=weight)),
+        centre=(np.average(left + across, weights=weight), np.average(top + down, weights=weight)),
     )
 
 

@@ -157,7 +157,7 @@ def _flags(
         rest = "" if followed else ", and the rings are centred on the image"
         yield "no_avascular_zone", "warning", f"No enclosed avascular zone was found{rest}"
     if offset > OFF_CENTRE:
-        how = "The rings follow it" if followed else "With `centre: fovea` the rings follow it"
+        how = "The rings follow it" if followed else "Set centre: fovea to follow it"
         message = f"The fovea is {offset:.0%} of the image's width from the middle. {how}"
         yield "off_centre", "note" if followed else "warning", message
     if reach > 1.02:

@@ -81,9 +81,8 @@ class RingReporter(ClassificationReporter):
             scans = results.samples[name].scans
             layer = scans[number % len(scans)].layer
             outline = results.shards["rings"].array(f"zone/{layer}", name)
-            label = ", ".join(
-                [results.alias(name), layer, *flags["check"][flags["sample"] == name]]
-            )
+            checks = [check.replace("_", " ") for check in flags["check"][flags["sample"] == name]]
+            label = ", ".join([results.alias(name), layer, *checks])
             pictures.append((label, _canvas(results, name, width, layer).with_zone(outline)))
         caption = (
             f"Rings of {width} in blue, the avascular zone in yellow. Flagged scans are first."
