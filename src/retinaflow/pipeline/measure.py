@@ -58,7 +58,8 @@ def _measure(
     """Arrays are yielded to be written at once, so that memory does not grow with the batch."""
     measure = resolve_name(measurer)
     problems: list[Problem] = []
-    owners, fresh = defaultdict(list), defaultdict(list)
+    owners: dict[str, list[str]] = defaultdict(list)
+    fresh = defaultdict(list)
     for sample in progress(samples, "samples"):
         try:
             measured = measure(sample, settings)
