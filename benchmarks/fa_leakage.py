@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from workflow import print_costs
 
 from retinaflow.demo.angiogram import generate_background
 from retinaflow.demo.fa import generate_visits, write_study
 from retinaflow.io.images import read_grey
 from retinaflow.measure.quadratic import IDENTITY, lattice, move
+from workflow import print_costs
 
 
 def backgrounds(count, drawn):

@@ -23,5 +23,5 @@ studies:
     outline:
       lesion_seed: 0.9 # at most: training may lower it, if `look_alikes` is on
       background_seed: 0.1
-      min_seed_px: 20 # smaller specks of seeds are noise; at a width of 512
+      min_seed_px: 40 # smaller specks of seeds are noise; at a width of 512
       beta: 90 # how firmly an edge stops the random walk

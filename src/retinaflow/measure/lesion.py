@@ -17,7 +17,7 @@ def outline(
     *,
     lesion_seed: float = 0.9,
     background_seed: float = 0.1,
-    min_seed_px: float = 20,
+    min_seed_px: float = 40,
     beta: float = 90,
 ) -> np.ndarray:
     """The lesion's pixels, from (H, W) severities and the (T, H, W) registered frames.

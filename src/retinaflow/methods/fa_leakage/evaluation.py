@@ -1,5 +1,6 @@
 """Outline each traced sequence with a model that never saw its patient, and score the outlines."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -36,7 +37,7 @@ class LesionEvaluator(Evaluator):
         tests = rows.iloc[tested.row].assign(repeat=tested.repeat, fold=tested.fold)
         tests = tests.assign(trial=tested.trial).reset_index(drop=True)
         first_pass = tests[tests["repeat"] == 0]
-        for_curve = first_pass.iloc[:: -(-len(first_pass) // CURVE_SEQUENCES)]
+        for_curve = first_pass.iloc[:: math.ceil(len(first_pass) / CURVE_SEQUENCES)]
 
         models, curve = [], []
         for trial, split in enumerate(task.design.outer_splits()):

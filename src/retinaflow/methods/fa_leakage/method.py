@@ -27,7 +27,7 @@ class Boosting(Strict):
 class Outline(Strict):
     lesion_seed: Severity = 0.9
     background_seed: Severity = 0.1
-    min_seed_px: int = Field(20, ge=1)
+    min_seed_px: int = Field(40, ge=1)
     beta: float = Field(90, gt=0, le=10_000)
 
     @model_validator(mode="after")
