@@ -120,7 +120,7 @@ def _refusal(where: object, what: str, remedy: str) -> InputError:
 
 def _too_large(path: Path) -> InputError:
     what = f"has more than {MAX_ROWS:,} rows or {MAX_BYTES >> 20} MB"
-    return _refusal(path, what, "Split it into several studies")
+    return _refusal(path, what, "Delete any stray cells below the table, or split the study")
 
 
 def _header(grid: Iterable[list[str]], expected: Collection[str]) -> tuple[tuple[int, int], int]:
@@ -180,6 +180,8 @@ def _worksheet(sheet: python_calamine.CalamineSheet) -> Grid:
 
 
 def _cell_text(cell: object) -> str:
+    if cell == "":
+        return ""
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
     if isinstance(cell, timedelta):
