@@ -62,6 +62,8 @@ def methods_section(
 
 
 def _public(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_public(part) for part in value]
     if not isinstance(value, dict):
         return value
     given = {key: part for key, part in value.items() if part not in (None, {}, [])}
