@@ -44,7 +44,8 @@ def _solve_pairs(kernel: np.ndarray, rows: Rows, C: float) -> tuple[np.ndarray, 
     weights, bias = np.zeros((len(pairs), len(rows.y))), np.empty(len(pairs))
     for number, (first, second) in enumerate(pairs):
         both = np.flatnonzero((rows.y == first) | (rows.y == second))
-        solved = svm.solve(kernel[np.ix_(both, both)], rows.y[both] == second, np.array([float(C)]))
+        part = kernel if rows.classes == 2 else kernel[np.ix_(both, both)]
+        solved = svm.solve(part, rows.y[both] == second, np.array([float(C)]))
         weights[number, both], bias[number] = solved[0][0], solved[1][0]
     return weights, bias
 
