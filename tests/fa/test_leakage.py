@@ -162,6 +162,11 @@ def test_an_outline_keeps_its_seeds_on_any_ragged_map(seed):
     assert not found[~(severity > 0)].any()
 
 
+def test_the_outline_is_found_where_no_pixel_is_surely_background():
+    severity, frames, truth = scene((48, 48, 16))
+    assert compare(outline(0.3 + 0.7 * (severity == 1), frames), truth)["dice"] > 0.99
+
+
 def test_a_flat_frame_puts_the_outline_between_the_seeds():
     found = outline(scene((48, 48, 12))[0], np.ones((1, 96, 96)))
     assert disc(48, 48, 10).sum() < found.sum() < disc(48, 48, 16).sum()

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 from scipy import ndimage
 from skimage.segmentation import random_walker
@@ -9,6 +10,7 @@ from skimage.segmentation import random_walker
 from retinaflow.measure.leakage import region_curve, unit_range
 
 LESION, BACKGROUND, OUTSIDE = 1, 2, -1
+REACH = 0.08  # of the width
 
 
 def outline(
@@ -29,7 +31,9 @@ def outline(
     seeds = (specks > 0) & (np.bincount(specks.ravel())[specks] >= min_seed_px)
     if not seeds.any():
         return seeds
-    background = severity < background_seed
+    # Where few pixels are surely background, the walk would otherwise span the whole field.
+    distance = cv2.distanceTransform((~seeds).astype(np.uint8), cv2.DIST_L2, 5)
+    background = severity < np.where(distance > REACH * seeds.shape[1], 0.5, background_seed)
     image = _clearest_frame(frames, seeds, background)
     labels = np.select([seeds, background, np.isnan(severity)], [LESION, BACKGROUND, OUTSIDE], 0)
 
