@@ -95,7 +95,7 @@ def speed():
 def contact_sheet(out):
     """Sixty diseased scans from the odd runs of oct-noor; the even ones served development."""
     sheet = pd.read_csv(REAL_DATA / "oct-noor/samples.csv").query("label != 'normal'")
-    sheet = sheet[sheet.patient.str[-1].astype(int) % 2 == 1].sample(60, random_state=1)
+    sheet = sheet[sheet.patient.str[-1].astype(int) % 2 == 1].sample(60, random_state=2)
     figure = Figure(figsize=(20, 24), layout="constrained")
     for axes, row in zip(figure.subplots(12, 5).flat, sheet.itertuples(), strict=True):
         bscans = read_volume(REAL_DATA / "oct-noor" / row.path).bscans

@@ -44,7 +44,7 @@ def support(image: np.ndarray, lines: np.ndarray) -> np.ndarray:
         & (brightest_above < surface)
         & (brightest_below < outer + 0.05)
         & (np.abs(bm - smooth(bm, 6)) < 2)
-        & (bm - ez < 50)
+        & (bm - ez < 42)  # under a high detachment, BM is a guess
         & (ez - ilm > 20)
         & (bm < len(image) - 4)
     )
