@@ -121,7 +121,7 @@ class FundusRoi(Method):
             "max_rows": paper.max_rows,
         }
         rows = 3 * TYPICAL_REGIONS * len(task.samples)
-        one_forest = min(rows, paper.max_rows) * paper.trees * len(paper.features_per_split) / 2e6
+        one_forest = min(rows, paper.max_rows) * paper.trees * len(paper.features_per_split) / 1.4e6
         one_repeat = one_forest * (len(paper.train_percent) + 2)
 
         def job(name: str, function: str, keys: dict[str, Any], seconds: float) -> Analysis:
