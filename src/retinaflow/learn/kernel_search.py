@@ -36,7 +36,7 @@ def search(
     classifiers, named = grid.classifiers(), layer_combinations(list(histograms))
     bank = _Bank(classifiers, int(y.max()) + 1)
     for variant in variants:
-        features = _features(histograms, variant, variance_kept)
+        features = _features(histograms, len(y), variant, variance_kept)
         scores: dict[str, list[np.ndarray]] = {name: [] for name in named}
         for split in progress(splits, f"splits of {variant} features"):
             labels = y[split.train]
@@ -92,8 +92,10 @@ def predict(arrays: Arrays, histograms: Histograms, candidates: list[Candidate])
     return scores
 
 
-def _features(histograms: Histograms, variant: str, variance_kept: float) -> Whole | Principal:
-    return Whole(histograms) if variant == "whole" else Principal(histograms, variance_kept)
+def _features(
+    histograms: Histograms, labelled: int, variant: str, kept: float
+) -> Whole | Principal:
+    return Whole(histograms, labelled) if variant == "whole" else Principal(histograms, kept)
 
 
 def _spaces_of(
@@ -108,7 +110,7 @@ def _spaces_of(
     for variant, places in wanted.items():
         chosen = [named[name] for name in places]
         used = {layer: histograms[layer] for layers in chosen for layer in layers}
-        spaces = _features(used, variant, kept).spaces(split, chosen)
+        spaces = _features(used, len(split.train), variant, kept).spaces(split, chosen)
         yield from zip(map(np.array, places.values()), spaces, strict=True)
 
 

@@ -22,10 +22,13 @@ _BINS_AT_ONCE = 1024  # few enough for a slab of all rows to stay in the process
 
 
 class Whole:
-    """Relative frequencies, centred and scaled by one number, both from the training rows."""
+    """Relative frequencies, centred and scaled by one number, both from the training rows.
 
-    def __init__(self, histograms: Histograms) -> None:
-        self._distances = {layer: _distances(counts) for layer, counts in histograms.items()}
+    Only the first `labelled` rows can be trained on.
+    """
+
+    def __init__(self, histograms: Histograms, labelled: int) -> None:
+        self._distances = {layer: _distances(c, labelled) for layer, c in histograms.items()}
 
     def spaces(self, split: Split, combinations: Sequence[Layers]) -> Iterator[Space]:
         n, rows = len(split.train), np.concatenate(split)
@@ -107,13 +110,16 @@ def _units(counts: np.ndarray) -> np.ndarray:
     return 1 / np.maximum(counts.sum(axis=1, dtype=np.float64), 1)
 
 
-def _distances(counts: np.ndarray) -> np.ndarray:
+def _distances(counts: np.ndarray, n: int) -> np.ndarray:
+    """From all rows to the first `n`, as (METRICS, rows, n)."""
     units = _units(counts)[:, None]
-    lower = np.zeros((len(METRICS), len(counts), len(counts)))
+    distances = np.zeros((len(METRICS), len(counts), n))
     for start in range(0, counts.shape[1], _BINS_AT_ONCE):
         slab = np.multiply(counts[:, start : start + _BINS_AT_ONCE], units, order="C")
-        add_distances(slab, slab, lower, True)
-    return lower + lower.transpose(0, 2, 1)
+        add_distances(slab, slab[:n], distances, True)
+    for lower in distances[:, :n]:
+        lower += lower.T
+    return distances
 
 
 @compiled

@@ -31,7 +31,7 @@ class Space(NamedTuple):
 def add_distances(a: np.ndarray, b: np.ndarray, distances: np.ndarray, lower_only: bool) -> None:
     """Extend `distances` (METRICS, rows of a, rows of b) by further columns of features."""
     for i in range(len(a)):
-        for j in range(i if lower_only else len(b)):
+        for j in range(min(i, len(b)) if lower_only else len(b)):
             squares = total = widest = 0.0
             for k in range(a.shape[1]):
                 gap = abs(a[i, k] - b[j, k])

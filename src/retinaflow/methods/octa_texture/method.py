@@ -113,7 +113,8 @@ class OctaTexture(Method):
     def evaluation(self, study: Study, task: Task) -> Work:
         rows, layers = len(task.samples), len(study.layers)
         bins = sum(each.bins for each in _descriptors(study))
-        return Work("evaluate", {}, (), 3 + rows**2 * layers * bins * 5e-10)
+        seconds = 3 + rows**2 * layers * bins * 5e-10 + rows**3 * _spaces(study) * 1e-9
+        return Work("evaluate", {}, (), seconds, 8 * rows**2 * (2 * layers + 4) >> 20)
 
     def problems(self, study: Study) -> Iterator[Problem]:
         settings, where = _settings(study), f"study {study.name}"
