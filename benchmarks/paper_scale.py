@@ -94,7 +94,9 @@ def paper(folder):
     costs = print_costs(config)
     costs.to_csv(folder / "costs.csv", index=False)
     ours, study = costs["cpu_s"].sum(), folder / "results" / "amd"
-    print(f"start-up and scheduling: under {start_up:.0f} CPU s, or {start_up / ours:.0%}", end=" ")
+    scheduling = costs.query("stage == 'snakemake'")["cpu_s"].sum()
+    print(f"scheduling: {scheduling:.0f} CPU s, or {scheduling / ours:.0%}")
+    print(f"start-up: under {start_up:.0f} CPU s, or {start_up / ours:.0%}", end=" ")
     print(f"({idle_jobs} idle processes for {len(costs)} real ones)")
     print(f"with nothing to do: {run_costs(config)[0]['cpu_s'].sum():.1f} CPU s")
     for task in TASKS:
