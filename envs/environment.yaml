@@ -28,6 +28,7 @@ dependencies:
   - scipy >=1.14
   - tifffile >=2024.8
   - typer >=0.15
+  - typing_extensions >=4.12
   - pip:
       - opencv-python-headless>=4.10
       - python-calamine>=0.12

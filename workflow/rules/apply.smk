@@ -1,8 +1,8 @@
 # The final model on further sheets.
 
 
+# Predict a sheet's samples, and score them if they have labels.
 rule apply:
-    """Predict a sheet's samples, and score them if they have labels."""
     input:
         plan.inputs("apply"),
     output:

@@ -1,8 +1,8 @@
 # Every scan is decoded and checked, and each task's folds are fixed, before the long work.
 
 
+# Decode a batch of scans, and note their size, format and fingerprint.
 rule inspect:
-    """Decode a batch of scans, and note their size, format and fingerprint."""
     input:
         plan.inputs("inspect"),
     output:
@@ -21,8 +21,8 @@ rule inspect:
         "../scripts/run.py"
 
 
+# Stop at unreadable files; flag blank, saturated and duplicate pictures.
 rule quality:
-    """Stop at unreadable files; flag blank, saturated and duplicate pictures."""
     input:
         plan.inputs("quality"),
     output:
@@ -41,6 +41,7 @@ rule quality:
         "../scripts/run.py"
 
 
+# Let measuring begin. A failed check leaves this mark, and so the shards, as they were.
 rule clear:
     input:
         plan.inputs("clear"),
@@ -48,7 +49,6 @@ rule clear:
         "results/.work/{study}/cleared",
     log:
         "results/.work/{study}/logs/clear.log",
-    """Let measuring begin. A failed check leaves this mark, and so the shards, as they were."""
     localrule: True
     conda:
         ENVIRONMENT
@@ -59,8 +59,8 @@ rule clear:
         "touch {output:q} 2> {log:q}"
 
 
+# Deal a task's patients into folds.
 rule split:
-    """Deal a task's patients into folds."""
     input:
         plan.inputs("split"),
     output:

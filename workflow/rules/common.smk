@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from retinaflow.pipeline.snakefile import call_python_by_name, read_plan, short_errors
+from retinaflow.pipeline.snakefile import begin, call_python_by_name, read_plan
 
 min_version("9.27")
 call_python_by_name()
@@ -19,20 +19,19 @@ wildcard_constraints:
 
 
 onstart:
-    with short_errors():
-        plan.lock()
+    begin(workflow, plan)
 
 
 onsuccess:
     plan.tidy()
 
 
+# Renew the empty file that makes an output of fixed name out of date.
 rule stamp:
     output:
         "results/.work/_stamps/{slot}/{fingerprint}",
     log:
         "results/.work/_stamps/{slot}/{fingerprint}.log",
-    """Renew the empty file that makes an output of fixed name out of date."""
     localrule: True
     conda:
         ENVIRONMENT

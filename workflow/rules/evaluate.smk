@@ -1,8 +1,8 @@
 # The fan-in of a task.
 
 
+# Choose, calibrate and test within each outer fold; fit the final model.
 rule evaluate:
-    """Choose, calibrate and test within each outer fold; fit the final model."""
     input:
         plan.inputs("evaluate"),
     output:

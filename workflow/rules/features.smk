@@ -1,8 +1,8 @@
 # Shards of features, and their copies for the user.
 
 
+# Measure one batch of samples by one recipe.
 rule measure:
-    """Measure one batch of samples by one recipe."""
     input:
         plan.inputs("measure"),
         ancient("results/.work/{study}/cleared"),
@@ -23,8 +23,8 @@ rule measure:
         "../scripts/run.py"
 
 
+# Lay out features/, measurements.csv and qc.csv.
 rule publish:
-    """Lay out features/, measurements.csv and qc.csv."""
     input:
         plan.inputs("publish"),
     output:

@@ -1,8 +1,8 @@
 # The pages.
 
 
+# One offline page for a study, with its tables and figures beside it.
 rule report:
-    """One offline page for a study, with its tables and figures beside it."""
     input:
         plan.inputs("report"),
     output:
@@ -21,8 +21,8 @@ rule report:
         "../scripts/run.py"
 
 
+# Every study's headline, and the paired comparisons.
 rule index:
-    """Every study's headline, and the paired comparisons."""
     input:
         plan.inputs("index"),
     output:

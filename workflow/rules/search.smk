@@ -1,8 +1,8 @@
 # The long work of a task.
 
 
+# Score one part of a task's candidates on all splits.
 rule search:
-    """Score one part of a task's candidates on all splits."""
     input:
         plan.inputs("search"),
     output:
@@ -21,8 +21,8 @@ rule search:
         "../scripts/run.py"
 
 
+# Run a paper's own protocol, explanations or permutations.
 rule analyse:
-    """Run a paper's own protocol, explanations or permutations."""
     input:
         plan.inputs("analyse"),
     output:

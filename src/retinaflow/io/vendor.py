@@ -41,7 +41,7 @@ def read(paths: list[Path], number: int | None) -> Volume:
     except (InputError, MemoryError):
         raise
     except ImportError:
-        remedy = "Install it with: pip install 'retinaflow[vendor]'"
+        remedy = "In retinaflow's folder, run: pip install '.[vendor]'"
         raise InputError(Problem(str(path), "needs the vendor extra", remedy)) from None
     except Exception as error:  # parsers meet damage with errors of every type
         what = f"is missing, cut short, damaged or of an unknown version ({type(error).__name__})"

@@ -8,6 +8,9 @@ only when their code changes.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Generic
+
+from typing_extensions import TypeVar
 
 from retinaflow.errors import Problem
 from retinaflow.methods.work import Analysis, Recipe, Work
@@ -16,8 +19,10 @@ from retinaflow.study.samples import SheetRules
 from retinaflow.study.settings import StudySettings
 from retinaflow.study.tasks import OwnTask, Task
 
+Settings = TypeVar("Settings", bound=StudySettings, default=StudySettings)
 
-class Method(ABC):
+
+class Method(ABC, Generic[Settings]):
     title: str  # "OCTA texture"
     paper: str = ""  # its title
     settings: type[StudySettings] = StudySettings
@@ -41,30 +46,30 @@ class Method(ABC):
     demo: str = ""  # function(folder), which writes generated eyes and their sheets
 
     @abstractmethod
-    def recipes(self, study: Study) -> list[Recipe]:
+    def recipes(self, study: Study[Settings]) -> list[Recipe]:
         """The ways in which every sample is measured."""
 
-    def searches(self, study: Study, task: Task) -> list[Work]:
+    def searches(self, study: Study[Settings], task: Task) -> list[Work]:
         """The task's candidates, in parts that are scored and cached apart."""
         return []
 
-    def analyses(self, study: Study, task: Task) -> list[Analysis]:
+    def analyses(self, study: Study[Settings], task: Task) -> list[Analysis]:
         """Further jobs of a task, such as the paper's own protocol."""
         return []
 
-    def evaluation(self, study: Study, task: Task) -> Work:
+    def evaluation(self, study: Study[Settings], task: Task) -> Work:
         """The evaluator's settings and cost, and the recipes it reads besides the searches'."""
         return Work("evaluate", {}, ())
 
-    def problems(self, study: Study) -> Iterable[Problem]:
+    def problems(self, study: Study[Settings]) -> Iterable[Problem]:
         """Faults of a study that only this method can see."""
         return ()
 
-    def batch(self, study: Study) -> int:
+    def batch(self, study: Study[Settings]) -> int:
         """How many samples a job takes, unless the config says."""
         return self.batch_size
 
-    def works_in_mm(self, study: Study) -> bool:
+    def works_in_mm(self, study: Study[Settings]) -> bool:
         """Whether a task may mix fields of view."""
         return False
 

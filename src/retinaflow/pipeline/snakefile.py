@@ -16,7 +16,7 @@ from retinaflow.pipeline.plan import Plan
 def read_plan(workflow: Any) -> Plan:
     """Of the user's config, or else of the demo."""
     files = workflow.configfiles
-    with short_errors():
+    with _short_errors():
         if not files:
             # Not a `configfile:`, which Snakemake would merge into the user's own.
             files = [Path(workflow.basedir, "config", "config.yaml")]
@@ -24,8 +24,17 @@ def read_plan(workflow: Any) -> Plan:
         return Plan.from_config(files, dict(workflow.config_settings.config))
 
 
+def begin(workflow: Any, plan: Plan) -> None:
+    with _short_errors():
+        plan.lock()
+    if workflow.local_exec:
+        # The limit spares a cluster's queue. Each finished job leaves it a timer that wakes the
+        # scheduler every second from then on, so a long run would spend its time on that.
+        workflow.scheduler.job_rate_limiter = None
+
+
 @contextmanager
-def short_errors() -> Iterator[None]:
+def _short_errors() -> Iterator[None]:
     try:
         yield
     except InputError as error:

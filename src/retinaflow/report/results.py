@@ -51,7 +51,7 @@ class TaskResults:
 
 @dataclass
 class StudyResults:
-    study: Study
+    study: Study[Any]  # a reporter knows its own method's settings
     folder: Path
     quality: Bundle
     shards: dict[str, Shards]  # by recipe

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Generic
+
+from typing_extensions import TypeVar
 
 from retinaflow.errors import InputError, Problem, suggest
 from retinaflow.study.samples import Flag, Sample, SheetRules
@@ -21,12 +24,14 @@ from retinaflow.study.tasks import (
     sample_problems,
 )
 
+OwnSettings = TypeVar("OwnSettings", bound=StudySettings, default=StudySettings, covariant=True)
+
 
 @dataclass(frozen=True)
-class Study:
+class Study(Generic[OwnSettings]):
     name: str
     seed: int
-    settings: StudySettings
+    settings: OwnSettings
     sheet: Sheet
     samples: list[Sample]  # those to measure: not excluded, and with every layer
     flags: list[Flag]

@@ -59,7 +59,7 @@ class Settings(StudySettings):
         return self
 
 
-class FaLeakage(Method):
+class FaLeakage(Method[Settings]):
     title = "FA leakage"
     paper = (
         "Automatic Characterization of Classic Choroidal Neovascularization by Using AdaBoost for "
@@ -77,8 +77,8 @@ class FaLeakage(Method):
     reporter = f"{PARTS}.reporting:LesionReporter"
     demo = "retinaflow.demo.fa:write_demo"
 
-    def recipes(self, study: Study) -> list[Recipe]:
-        settings = settings_of(study)
+    def recipes(self, study: Study[Settings]) -> list[Recipe]:
+        settings = study.settings
         measured = {
             "growth": "extended" in settings.features,
             "phases_s": settings.phases_s,
@@ -87,8 +87,8 @@ class FaLeakage(Method):
         frames = max((len(sample.scans) for sample in study.samples), default=1)
         return [Recipe("sequence", measured, seconds=0.15 * frames, memory_mb=200 + 30 * frames)]
 
-    def evaluation(self, study: Study, task: Task) -> Work:
-        settings = settings_of(study)
+    def evaluation(self, study: Study[Settings], task: Task) -> Work:
+        settings = study.settings
         outlines = len(study.samples) + settings.validation.repeats * len(task.samples)
         return Work(
             "evaluate",
@@ -98,16 +98,11 @@ class FaLeakage(Method):
             memory_mb=self.recipes(study)[0].memory_mb + len(task.samples),
         )
 
-    def problems(self, study: Study) -> Iterator[Problem]:
+    def problems(self, study: Study[Settings]) -> Iterator[Problem]:
         for samples in (study.samples, *study.applied.values()):
             for sample in samples:
                 yield from sequence_problems(sample)
         yield from follow_up_problems([sample for sample in study.sheet.samples if sample.scans])
 
-    def works_in_mm(self, study: Study) -> bool:
+    def works_in_mm(self, study: Study[Settings]) -> bool:
         return True  # a pixel's curve is the same at any scale
-
-
-def settings_of(study: Study) -> Settings:
-    assert isinstance(study.settings, Settings)
-    return study.settings

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from retinaflow.measure.leakage import feature_names, region_curve, unit_range
-from retinaflow.methods.fa_leakage.method import Settings, settings_of
+from retinaflow.methods.fa_leakage.method import Settings
 from retinaflow.methods.fa_leakage.model import NOT_ASSESSABLE, Measured, Sequences
 from retinaflow.report.blocks import (
     COLOURS,
@@ -65,7 +65,7 @@ class LesionReporter(Reporter):
         return [
             Section("Accuracy", _accuracy(task)),
             Section("Severity and outlines", _outlines(results, task)),
-            Section("The model", _model(settings_of(results.study), task)),
+            Section("The model", _model(results.study.settings, task)),
             Section("Follow-up", _follow_up(results, task)),
         ]
 
@@ -96,7 +96,7 @@ class LesionReporter(Reporter):
         return [Section("Registration", blocks)]
 
     def measuring_text(self, results: StudyResults) -> str:
-        settings = settings_of(results.study)
+        settings = results.study.settings
         text = (
             "The frames of each sequence were registered to one of them by a quadratic transform, "
             "fitted to matched blocks of edge directions; frames that failed were left out."

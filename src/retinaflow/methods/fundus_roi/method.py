@@ -75,7 +75,7 @@ class Settings(StudySettings):
         return rows
 
 
-class FundusRoi(Method):
+class FundusRoi(Method[Settings]):
     title = "Fundus regions"
     paper = "Drusen diagnosis comparison between hyper-spectral and color retinal images"
     settings = Settings
@@ -92,12 +92,12 @@ class FundusRoi(Method):
     reporter = f"{HERE}.reporting:RegionReporter"
     demo = "retinaflow.demo.fundus:write_eyes"
 
-    def recipes(self, study: Study) -> list[Recipe]:
+    def recipes(self, study: Study[Settings]) -> list[Recipe]:
         keys = study.settings.model_dump(include={"mosaic", "min_area", "levels", "distance"})
         return [Recipe("regions", keys | {"seed": study.seed}, seconds=1, memory_mb=1000)]
 
-    def searches(self, study: Study, task: Task) -> list[Work]:
-        settings = _settings(study)
+    def searches(self, study: Study[Settings], task: Task) -> list[Work]:
+        settings = study.settings
         regions, folds = TYPICAL_REGIONS * len(task.samples), settings.validation.folds
         nested = settings.nested
         fits = settings.validation.repeats * folds * (folds + 1) / 2
@@ -112,8 +112,8 @@ class FundusRoi(Method):
             for name in sorted(set(settings.features))
         ]
 
-    def analyses(self, study: Study, task: Task) -> list[Analysis]:
-        settings = _settings(study)
+    def analyses(self, study: Study[Settings], task: Task) -> list[Analysis]:
+        settings = study.settings
         paper = settings.published
         protocol = {
             "classifiers": settings.published.tuning(settings.classifiers),
@@ -136,9 +136,9 @@ class FundusRoi(Method):
             for own in shares
         ]
 
-    def evaluation(self, study: Study, task: Task) -> Work:
+    def evaluation(self, study: Study[Settings], task: Task) -> Work:
         """The evaluator keeps what a comparison needs to repeat the paper's leading runs."""
-        settings = _settings(study)
+        settings = study.settings
         tuning = settings.published.tuning(settings.classifiers)
         kind = "random_forest" if "random_forest" in tuning else min(tuning)
         protocol = {
@@ -152,8 +152,3 @@ class FundusRoi(Method):
     def companions(self, path: Path) -> Iterable[Path]:
         header = envi_header(path)
         return filter(None, [header, envi_data(header)]) if header else ()
-
-
-def _settings(study: Study) -> Settings:
-    assert isinstance(study.settings, Settings)
-    return study.settings

@@ -49,7 +49,7 @@ class Settings(StudySettings):
     published: Published = Published()
 
 
-class OctLayers(Method):
+class OctLayers(Method[Settings]):
     title = "OCT layers"
     paper = (
         "Classification of healthy and diseased retina using SD-OCT imaging and Random Forest "
@@ -71,15 +71,15 @@ class OctLayers(Method):
     reporter = f"{HERE}.reporting:LayerReporter"
     demo = "retinaflow.demo.oct:write_study"
 
-    def batch(self, study: Study) -> int:
+    def batch(self, study: Study[Settings]) -> int:
         return 64 if _single_pictures(study) else self.batch_size
 
-    def recipes(self, study: Study) -> list[Recipe]:
+    def recipes(self, study: Study[Settings]) -> list[Recipe]:
         keys = {"axial_um", "lateral_um", "bscan_um", "first_bscan", "curviness", "drusen_ratio"}
         seconds = 0.06 if _single_pictures(study) else 2.5
         return [Recipe("layers", study.settings.model_dump(include=keys), seconds, 400)]
 
-    def searches(self, study: Study, task: Task) -> list[Work]:
+    def searches(self, study: Study[Settings], task: Task) -> list[Work]:
         validation = study.settings.validation
         fits = validation.repeats * validation.folds * (validation.folds + 1) / 2
         return [
@@ -87,8 +87,8 @@ class OctLayers(Method):
             for name in sorted(set(study.settings.features))
         ]
 
-    def analyses(self, study: Study, task: Task) -> list[Analysis]:
-        protocol = study.settings.model_dump()["published"]
+    def analyses(self, study: Study[Settings], task: Task) -> list[Analysis]:
+        protocol = study.settings.published.model_dump()
         return [
             Analysis(
                 "published",
@@ -99,7 +99,7 @@ class OctLayers(Method):
             )
         ]
 
-    def problems(self, study: Study) -> Iterator[Problem]:
+    def problems(self, study: Study[Settings]) -> Iterator[Problem]:
         ours = Path("results", study.name, "boundaries").resolve()
         for scan in (sample.scans[0] for sample in study.samples):
             if ours in Path(scan.values.get("boundaries", "")).resolve().parents:
@@ -110,19 +110,19 @@ class OctLayers(Method):
         return [path.parent] if path.suffix.lower() == ".xml" else []
 
 
-def _single_pictures(study: Study) -> bool:
+def _single_pictures(study: Study[Settings]) -> bool:
     return all(s.scans[0].path.lower().endswith(SINGLE_PICTURES) for s in study.samples)
 
 
-def _grid(study: Study, name: str) -> dict[str, Any]:
-    settings = study.settings.model_dump()
+def _grid(study: Study[Settings], name: str) -> dict[str, Any]:
+    settings = study.settings
     return {
         "set": name,
         "features": FEATURES[name],
         "roots": SKEWED if name == "extended" else [],
-        "classifiers": sorted(set(settings["classifiers"])),
-        "trees": settings["trees"],
-        "kernel_scales": sorted(set(settings["kernel_scales"])),
+        "classifiers": sorted(set(settings.classifiers)),
+        "trees": settings.trees,
+        "kernel_scales": sorted(set(settings.kernel_scales)),
     }
 
 

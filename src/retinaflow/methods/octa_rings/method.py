@@ -5,13 +5,13 @@ from importlib.util import find_spec
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from retinaflow.errors import Problem
 from retinaflow.methods.base import Method
 from retinaflow.methods.octa_rings.settings import MOST_RINGS, NETWORKS, Cnn, Settings
 from retinaflow.methods.work import Analysis, Recipe, Work
-from retinaflow.study.cohort import Study, field_of_view
+from retinaflow.study.cohort import Study, field_of_view, fields_of_view
 from retinaflow.study.samples import SheetRules
 from retinaflow.study.tasks import Task
 
@@ -20,7 +20,7 @@ RINGS = ("rings",)
 SECONDS_OF_SEARCHING = 40  # a job takes as many rings as fill this time
 
 
-class OctaRings(Method):
+class OctaRings(Method[Settings]):
     title = "OCTA rings"
     paper = (
         "Interpretable Machine Learning-Based Concentric Regional Analysis of OCTA Images for "
@@ -36,8 +36,8 @@ class OctaRings(Method):
     reporter = f"{HERE}.reporting:RingReporter"
     demo = f"{HERE}.demo:write_demo"
 
-    def recipes(self, study: Study) -> list[Recipe]:
-        settings, fields = settings_of(study), fields_mm(study)
+    def recipes(self, study: Study[Settings]) -> list[Recipe]:
+        settings, fields = study.settings, fields_of_view(study.samples)
         rings = {
             "layouts": layouts(study),
             "unit": "mm" if settings.rings.width_mm else "width",
@@ -51,7 +51,7 @@ class OctaRings(Method):
             *(Recipe(f"pixels-{size}", {"size": size}, 0.02) for size in sizes),
         ]
 
-    def searches(self, study: Study, task: Task) -> list[Work]:
+    def searches(self, study: Study[Settings], task: Task) -> list[Work]:
         validation = study.settings.validation
         fits = validation.repeats * validation.folds * (validation.folds + 1) / 2
         ring_seconds = fits * _fit_seconds(study, task)
@@ -68,8 +68,8 @@ class OctaRings(Method):
                 searches.append(Work(name, grid, RINGS, seconds, 150 + len(task.samples) // 10))
         return searches
 
-    def analyses(self, study: Study, task: Task) -> list[Analysis]:
-        settings, fit_seconds = settings_of(study), _fit_seconds(study, task)
+    def analyses(self, study: Study[Settings], task: Task) -> list[Analysis]:
+        settings, fit_seconds = study.settings, _fit_seconds(study, task)
         rings = {width: list(range(1, len(edges))) for width, edges in layouts(study).items()}
         count, folds = sum(map(len, rings.values())), settings.validation.folds
         return [
@@ -95,10 +95,10 @@ class OctaRings(Method):
             *(_baseline(entry, settings, len(task.samples)) for entry in settings.cnn or ()),
         ]
 
-    def problems(self, study: Study) -> Iterator[Problem]:
-        settings, where = settings_of(study), f"study {study.name}"
-        needs_field = bool(settings.rings.width_mm or fields_mm(study))
-        if needs_field and not fields_mm(study):
+    def problems(self, study: Study[Settings]) -> Iterator[Problem]:
+        settings, where = study.settings, f"study {study.name}"
+        needs_field = bool(settings.rings.width_mm or fields_of_view(study.samples))
+        if needs_field and not fields_of_view(study.samples):
             yield Problem(where, "rings in mm need the field of view", "Set `fov_mm`")
             return
         for sample in study.samples:
@@ -116,24 +116,16 @@ class OctaRings(Method):
             if entry.path and not Path(entry.path).is_file():
                 yield Problem(entry.path, "there is no such file of weights", "Check the path")
 
-    def works_in_mm(self, study: Study) -> bool:
-        return settings_of(study).rings.width_mm is not None
+    def works_in_mm(self, study: Study[Settings]) -> bool:
+        return study.settings.rings.width_mm is not None
 
 
-def settings_of(study: Study) -> Settings:
-    return cast(Settings, study.settings)
+def layouts(study: Study[Settings]) -> dict[str, list[float]]:
+    return study.settings.rings.layouts(min(fields_of_view(study.samples), default=0))
 
 
-def fields_mm(study: Study) -> set[float]:
-    return {field for sample in study.samples if (field := field_of_view(sample))}
-
-
-def layouts(study: Study) -> dict[str, list[float]]:
-    return settings_of(study).rings.layouts(min(fields_mm(study), default=0))
-
-
-def _grid(study: Study, features: str, rings: dict[str, list[int]]) -> dict[str, Any]:
-    settings, classifiers = settings_of(study), {}
+def _grid(study: Study[Settings], features: str, rings: dict[str, list[int]]) -> dict[str, Any]:
+    settings, classifiers = study.settings, {}
     for kind, given in settings.classifiers.items():
         values = given.model_dump(exclude_none=True)
         classifiers[kind] = {name: options[0] for name, options in values.items()}
@@ -145,9 +137,9 @@ def _grid(study: Study, features: str, rings: dict[str, list[int]]) -> dict[str,
     return {"rings": rings, "features": features, "layers": layers, "classifiers": classifiers}
 
 
-def _fit_seconds(study: Study, task: Task) -> float:
+def _fit_seconds(study: Study[Settings], task: Task) -> float:
     """To fit each classifier once to one ring."""
-    settings, fits = settings_of(study), 0
+    settings, fits = study.settings, 0
     for given in settings.classifiers.values():
         tried = prod(map(len, given.model_dump(exclude_none=True).values()))
         tried = settings.trials + 12 if settings.tuning == "bayes" else tried

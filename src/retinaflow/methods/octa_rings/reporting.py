@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from retinaflow.learn.classifiers import KINDS
 from retinaflow.learn.predictions import table_metrics
-from retinaflow.methods.octa_rings.method import fields_mm, layouts, settings_of
+from retinaflow.methods.octa_rings.method import layouts
 from retinaflow.methods.octa_rings.pictures import Canvas
 from retinaflow.methods.octa_rings.published import SHOWN
 from retinaflow.report.blocks import (
@@ -45,7 +45,7 @@ class RingReporter(ClassificationReporter):
     published_spread = "one split, with 95% intervals on its test part"
 
     def measuring_text(self, results: StudyResults) -> str:
-        study, settings = results.study, settings_of(results.study)
+        study, settings = results.study, results.study.settings
         rings = " or ".join(f"{len(e) - 1} rings of {width}" for width, e in layouts(study).items())
         scale = "" if settings.rings.width_mm else " (at an image width of 1024 px)"
         centre = "its middle" if settings.centre == "image" else "the centre of its avascular zone"
@@ -88,7 +88,7 @@ class RingReporter(ClassificationReporter):
             f"Rings of {width} in blue, the avascular zone in yellow. Flagged scans are first."
         )
         blocks: list[Block] = [Gallery("rings", caption, pictures, 208)]
-        if not fields_mm(results.study):
+        if not fields_of_view(results.study.samples):
             text = "No `fov_mm` is given: vessels were traced as for a field of 3 mm, and "
             blocks.append(Notice(text + "measurements.csv gives lengths and areas in pixels."))
         return [Section("Rings and the avascular zone", blocks)]
@@ -269,9 +269,9 @@ def _baselines(task: TaskResults) -> list[Block]:
     ]
     for protocol, rings, where in protocols:
         for network, scored in task.analyses.table(f"cnn_{protocol}").groupby("network"):
-            metrics = (table_metrics(table, task.classes) for table in (rings, scored))
+            ours, theirs = (table_metrics(table, task.classes) for table in (rings, scored))
             caption = f"Rings against {network}, paired by patient, on {where}."
-            table = paired_table(*metrics, ("rings", network))
+            table = paired_table(ours, theirs, ("rings", network))
             blocks.append(Table(f"cnn_{network}_{protocol}", caption, table))
     for network, scored in task.analyses.table("cnn_nested").groupby("network"):
         figure = roc_figure(scored, task.classes)

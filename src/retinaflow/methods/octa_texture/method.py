@@ -60,7 +60,7 @@ class _Descriptor(NamedTuple):
     settings: dict[str, Any]
 
 
-class OctaTexture(Method):
+class OctaTexture(Method[Settings]):
     title = "OCTA texture"
     paper = (
         "Machine Learning-Based Analysis of Optical Coherence Tomography Angiography Images for "
@@ -79,7 +79,7 @@ class OctaTexture(Method):
     reporter = f"{HERE}.reporting:TextureReporter"
     demo = "retinaflow.demo.octa_texture:write_demo"
 
-    def recipes(self, study: Study) -> list[Recipe]:
+    def recipes(self, study: Study[Settings]) -> list[Recipe]:
         layers, batch = len(study.layers), study.settings.batch_size or self.batch_size
         batch = min(batch, len(study.samples))
         return [
@@ -92,8 +92,8 @@ class OctaTexture(Method):
             for each in _descriptors(study)
         ]
 
-    def searches(self, study: Study, task: Task) -> list[Work]:
-        settings = _settings(study)
+    def searches(self, study: Study[Settings], task: Task) -> list[Work]:
+        settings = study.settings
         shared = {
             "layers": study.layers,
             "variants": list(settings.variants),
@@ -110,14 +110,14 @@ class OctaTexture(Method):
             for each in _descriptors(study)
         ]
 
-    def evaluation(self, study: Study, task: Task) -> Work:
+    def evaluation(self, study: Study[Settings], task: Task) -> Work:
         rows, layers = len(task.samples), len(study.layers)
         bins = sum(each.bins for each in _descriptors(study))
         seconds = 3 + rows**2 * layers * bins * 5e-10 + rows**3 * _spaces(study) * 1e-9
         return Work("evaluate", {}, (), seconds, 8 * rows**2 * (2 * layers + 4) >> 20)
 
-    def problems(self, study: Study) -> Iterator[Problem]:
-        settings, where = _settings(study), f"study {study.name}"
+    def problems(self, study: Study[Settings]) -> Iterator[Problem]:
+        settings, where = study.settings, f"study {study.name}"
         if "paper" not in settings.features:
             what = "octa_texture has no features but the paper's"
             yield Problem(where, what, "Remove `features`, or add `paper` to it")
@@ -131,17 +131,12 @@ class OctaTexture(Method):
                 yield Problem(where, what, "Narrow it with `where`, and `apply` it to the rest")
 
 
-def _settings(study: Study) -> Settings:
-    assert isinstance(study.settings, Settings)
-    return study.settings
-
-
-def _descriptors(study: Study) -> list[_Descriptor]:
+def _descriptors(study: Study[Settings]) -> list[_Descriptor]:
     found = []
-    for family, listed in _settings(study).descriptors:
+    for family, listed in study.settings.descriptors:
         for a, b in sorted(set(listed)):
             if family == "brief":
-                pairs, threshold = brief_pairs(a, b, study.seed), _settings(study).brief_threshold
+                pairs, threshold = brief_pairs(a, b, study.seed), study.settings.brief_threshold
                 bins, settings = 2**b, {"size": a, "pairs": pairs, **threshold.model_dump()}
             else:
                 riu2 = family == "lbp_riu2"
@@ -152,14 +147,14 @@ def _descriptors(study: Study) -> list[_Descriptor]:
     return found
 
 
-def _spaces(study: Study) -> int:
+def _spaces(study: Study[Settings]) -> int:
     """How many sets of features one descriptor gives."""
-    return (2 ** len(study.layers) - 1) * len(_settings(study).variants)
+    return (2 ** len(study.layers) - 1) * len(study.settings.variants)
 
 
-def _search_cost(study: Study, task: Task, bins: int) -> tuple[float, int]:
+def _search_cost(study: Study[Settings], task: Task, bins: int) -> tuple[float, int]:
     """Seconds and megabytes, by the growth laws in the manual."""
-    grid, validation = _settings(study).classifiers, study.settings.validation
+    grid, validation = study.settings.classifiers, study.settings.validation
     rows, layers, classes = len(task.samples), len(study.layers), len(task.classes)
     scorings = validation.folds * validation.repeats + 1  # of each row
     splits = scorings * (validation.folds + 1) / 2

@@ -9,7 +9,7 @@ from retinaflow.io.images import read_grey
 from retinaflow.learn.kernel_grid import layer_combinations
 from retinaflow.methods.octa_texture.evaluation import best_first
 from retinaflow.methods.octa_texture.measuring import descriptor_of
-from retinaflow.methods.octa_texture.method import OctaTexture, Settings
+from retinaflow.methods.octa_texture.method import OctaTexture
 from retinaflow.methods.work import Recipe
 from retinaflow.report.blocks import COLOURS, Block, Gallery, Plot, Section, Table, new_figure
 from retinaflow.report.classification import ClassificationReporter
@@ -38,7 +38,6 @@ class TextureReporter(ClassificationReporter):
 
     def measuring_text(self, results: StudyResults) -> str:
         settings, layers = results.study.settings, results.study.layers
-        assert isinstance(settings, Settings)
         families = {
             "lbp_riu2": "rotation-invariant uniform local binary patterns at (points, radius)",
             "lbp": "local binary patterns at (points, radius)",
