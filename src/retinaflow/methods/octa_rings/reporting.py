@@ -26,6 +26,7 @@ from retinaflow.report.classification import ClassificationReporter
 from retinaflow.report.comparison import paired_table
 from retinaflow.report.curves import confusion_figure, confusion_table, draw_confusion, roc_figure
 from retinaflow.report.results import StudyResults, TaskResults
+from retinaflow.study.cohort import fields_of_view
 
 SCANS_SHOWN = 12
 EYES_PER_CLASS = 4
