@@ -42,14 +42,16 @@ class Descriptor(ABC):
 
     @abstractmethod
     def _numbers(self, image: np.ndarray) -> np.ndarray:
-        """What each bit's test needs besides its pixels, as float32 (bit, any)."""
+        """What each bit's test needs besides its pixels, as (bit, any) of the type to test in."""
 
     def _scan(self, image: np.ndarray, kind: int, out: np.ndarray, mapping: bool) -> None:
         if image.ndim != 2 or min(image.shape) < self.side:
             raise ValueError(f"need a grey image of at least {self.side} px, not {image.shape}")
         grey = np.ascontiguousarray(image, np.uint8 if image.dtype == np.uint8 else np.float32)
         taps = self._taps @ (image.shape[1], 1)
-        _scan(grey, self.side, kind, taps, self._numbers(grey), out, mapping)
+        numbers = self._numbers(grey)
+        code_type = np.dtype(f"u{numbers.itemsize}")
+        _scan(grey, self.side, kind, taps, numbers, code_type, out, mapping)
 
 
 class Lbp(Descriptor):
@@ -103,7 +105,9 @@ class Brief(Descriptor):
 
     def _numbers(self, image: np.ndarray) -> np.ndarray:
         threshold = self._sigmas * noise_level(image, self._blur_px)
-        return np.full((len(self._taps), 1), threshold, np.float32)
+        # 8-bit levels differ by whole numbers, and twice as many int16 fit in a vector.
+        whole = image.dtype == np.uint8 and len(self._taps) <= 16
+        return np.full((len(self._taps), 1), threshold, np.int16 if whole else np.float32)
 
 
 def noise_level(image: np.ndarray, blur_px: float = NOISE_BLUR_PX) -> float:
@@ -111,7 +115,7 @@ def noise_level(image: np.ndarray, blur_px: float = NOISE_BLUR_PX) -> float:
     grey = np.ascontiguousarray(image, np.float32)
     width = 2 * max(1, round(4 * blur_px)) + 1
     blurred = cv2.GaussianBlur(grey, (width, width), blur_px, borderType=cv2.BORDER_REFLECT)
-    return float(cv2.meanStdDev(cv2.subtract(grey, blurred, dst=blurred))[1].item())
+    return cv2.norm(grey, blurred) / math.sqrt(grey.size)  # a mirrored blur keeps the mean
 
 
 @njit(cache=True)
@@ -121,19 +125,20 @@ def _scan(
     kind: int,
     taps: np.ndarray,
     numbers: np.ndarray,
+    code_type: np.dtype,
     out: np.ndarray,
     mapping: bool,
 ) -> None:
     """Takes each band of rows as one long row, which vectorises with no remainder on each line."""
     height, width = image.shape
     band = max(_BAND_PIXELS // width, 4)
-    grey, buffer = np.zeros((band + side) * width, np.float32), np.empty(band * width, np.uint32)
+    grey, buffer = np.zeros((band + side) * width, numbers.dtype), np.empty(band * width, code_type)
     for top in range(0, height - side + 1, band):
         rows = min(band, height - side + 1 - top)
         source = image[top : top + rows + side - 1].ravel()
         for x in range(len(source)):
             grey[x] = source[x]
-        codes = (out[top * width :] if mapping else buffer)[: rows * width]
+        codes = buffer[: rows * width]
         for x in range(len(codes)):
             codes[x] = 0
         if kind == _BRIEF:
@@ -142,6 +147,8 @@ def _scan(
             _compare_circle(grey, grey[side // 2 * (width + 1) :], taps, numbers, codes)
         if kind == _RIU2:
             _label_uniform(codes, len(taps))
+        for x in range(len(codes) if mapping else 0):
+            out[top * width + x] = codes[x]
         for row in range(0 if mapping else rows):
             for code in codes[row * width : (row + 1) * width - side + 1]:
                 out[code] += np.uint32(1)
@@ -171,11 +178,12 @@ def _compare_circle(
 def _compare_pairs(
     grey: np.ndarray, taps: np.ndarray, thresholds: np.ndarray, codes: np.ndarray
 ) -> None:
+    level, code = grey.dtype.type, codes.dtype.type
     for pair in range(len(taps)):
-        bit, threshold = np.uint32(1 << pair), thresholds[pair, 0]
+        bit, threshold = code(1 << pair), thresholds[pair, 0]
         first, second = grey[taps[pair, 0] :], grey[taps[pair, 1] :]
         for x in range(len(codes)):
-            codes[x] |= bit if first[x] - second[x] > threshold else np.uint32(0)
+            codes[x] |= bit if level(first[x] - second[x]) > threshold else code(0)
 
 
 @njit(cache=True)
