@@ -123,7 +123,8 @@ def _describe(reached: np.ndarray, left: int, top: int) -> Zone:
 
 
 def _distance_to(mask: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    distance = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return np.sqrt(np.rint(distance**2))  # OpenCV's last bit varies from call to call
 
 
 def _ridges(image: np.ndarray) -> np.ndarray:
