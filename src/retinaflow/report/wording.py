@@ -11,6 +11,7 @@ from retinaflow.study.sheet import column_key
 
 # Keys whose values may hold a path or an id.
 PRIVATE = {"samples", "path", "exclude", "sample", "patient"}
+EMPTY: tuple[Any, ...] = (None, {}, [])
 AUTHOR = "For the author"
 
 
@@ -66,8 +67,8 @@ def _public(value: Any) -> Any:
         return [_public(part) for part in value]
     if not isinstance(value, dict):
         return value
-    given = {key: part for key, part in value.items() if part not in (None, {}, [])}
-    return {k: "…" if column_key(str(k)) in PRIVATE else _public(part) for k, part in given.items()}
+    given = {key: shown for key, part in value.items() if (shown := _public(part)) not in EMPTY}
+    return {key: "…" if column_key(str(key)) in PRIVATE else part for key, part in given.items()}
 
 
 def tripod_section(results: StudyResults) -> Section:
