@@ -13,7 +13,7 @@ from retinaflow.io.vendor import Volume
 from retinaflow.measure.oct.spacing import Spacing
 from retinaflow.methods.oct_layers import measuring
 from retinaflow.methods.oct_layers.names import FEATURES, UNIT
-from retinaflow.methods.oct_layers.reading import preview
+from retinaflow.methods.oct_layers.reading import preview, read_boundaries
 from retinaflow.study.samples import Sample, Scan
 
 MODELS = Path(__file__).parents[1] / "models"
@@ -134,6 +134,7 @@ def test_our_boundaries_given_back_measure_the_same_and_corrections_count(scan, 
         ("x,y\n1,2", "is not a table"),
         ("bscan,boundary,x,y\n0,ILMM,1,2", "Write 'ILM'"),
         ("bscan,boundary,x,y\n1,ILM,1,2", "bscan outside"),
+        ("bscan,boundary,x,y\n0,ILM,1,top", "row 2: y is 'top'"),
         ("bscan,boundary,x,y\n0,ILM,1,900", "y outside"),
         ("bscan,boundary,x,y\n0,ILM,1,9\n0,ILM,1,8", "twice"),
         ("bscan,boundary,x,y\n0,ILM,1,90\n0,BM,1,8", "below its BM"),
@@ -144,6 +145,14 @@ def test_bad_boundaries_are_refused(scan, tmp_path, text, message):
     (tmp_path / "bad.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         scan(boundaries=tmp_path / "bad.csv")
+
+
+def test_boundaries_are_read_as_a_spreadsheet_saved_them(tmp_path):
+    (path := tmp_path / "b.csv").write_text(
+        "Corrected\n\nBscan;Boundary;X;Y\n0;ilm;1;9,5\n0;BM;2;\n"
+    )
+    given = read_boundaries(str(path), "any", (1, 50, 3))
+    assert (given[0, 0, 1], given[0, -1, 2], np.isnan(given).sum()) == (9.5, np.inf, 34)
 
 
 def test_a_spacing_in_millimetres_is_refused(scan):

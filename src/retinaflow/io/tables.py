@@ -55,7 +55,7 @@ def column_key(text: str) -> str:
     return same_text(text)
 
 
-def read_table(path: Path, expected: Collection[str]) -> Table:
+def read_table(path: Path, expected: Collection[str], max_rows: int = MAX_ROWS) -> Table:
     """Read CSV, TSV or a workbook.
 
     The separator, the worksheet and the header row are those that show most of the `expected`
@@ -68,15 +68,15 @@ def read_table(path: Path, expected: Collection[str]) -> Table:
         remedy = "Give the sheet's path from the working directory"
         raise _refusal(path, f"cannot be opened ({error.strerror})", remedy) from None
     if len(data) > MAX_BYTES:
-        raise _too_large(path)
+        raise _too_large(path, max_rows)
     separator, unread = "", []
     if data.startswith(_WORKBOOK_SIGNATURES):
-        grids = _worksheets(path, data)
+        grids = _worksheets(path, data, max_rows)
         fits = {name: _header(grid, expected)[0] for name, grid in grids.items()}
         first, *unread = (name for name in grids if fits[name] == max(fits.values()))
         grid = grids[first]
     else:
-        separator, grid = _delimited(path, data, expected)
+        separator, grid = _delimited(path, data, expected, max_rows)
     start = _header(grid, expected)[1]
     names = _column_names(path, grid[start] if grid else [], expected)
     rows = _rows(path, grid, start, names)
@@ -118,8 +118,8 @@ def _refusal(where: object, what: str, remedy: str) -> InputError:
     return InputError(Problem(str(where), what, remedy))
 
 
-def _too_large(path: Path) -> InputError:
-    what = f"has more than {MAX_ROWS:,} rows or {MAX_BYTES >> 20} MB"
+def _too_large(path: Path, max_rows: int) -> InputError:
+    what = f"has more than {max_rows:,} rows or {MAX_BYTES >> 20} MB"
     return _refusal(path, what, "Delete any stray cells below the table, or split the study")
 
 
@@ -130,7 +130,9 @@ def _header(grid: Iterable[list[str]], expected: Collection[str]) -> tuple[tuple
     return max(fits), fits.index(max(fits))
 
 
-def _delimited(path: Path, data: bytes, expected: Collection[str]) -> tuple[str, Grid]:
+def _delimited(
+    path: Path, data: bytes, expected: Collection[str], max_rows: int
+) -> tuple[str, Grid]:
     valid = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     decoded = min(valid, key=lambda match: match.encoding == "cp1252", default=None)
     if decoded is None:
@@ -145,17 +147,17 @@ def _delimited(path: Path, data: bytes, expected: Collection[str]) -> tuple[str,
     separator = max(",;\t", key=lambda separator: _header(reader(top, separator), expected)[0])
     grid: Grid = []
     try:
-        for row in islice(reader(text, separator, strict=True), MAX_ROWS + 1):
+        for row in islice(reader(text, separator, strict=True), max_rows + 1):
             grid.append([cell.strip() for cell in row])
     except csv.Error:
         what = 'has a quotation mark (") that does not enclose a whole cell'
         raise _refusal(f"{path}, row {len(grid) + 1}", what, "Close or remove it") from None
-    if len(grid) > MAX_ROWS:
-        raise _too_large(path)
+    if len(grid) > max_rows:
+        raise _too_large(path, max_rows)
     return separator, grid
 
 
-def _worksheets(path: Path, data: bytes) -> dict[str, Grid]:
+def _worksheets(path: Path, data: bytes, max_rows: int) -> dict[str, Grid]:
     try:
         workbook = python_calamine.load_workbook(io.BytesIO(data))
         sheets = [
@@ -165,8 +167,8 @@ def _worksheets(path: Path, data: bytes) -> dict[str, Grid]:
     except python_calamine.CalamineError as error:
         what = f"is damaged, locked or not a workbook ({error})"
         raise _refusal(path, what, "Save it again as .xlsx, without a password") from None
-    if any(sheet.height > MAX_ROWS for sheet in sheets):
-        raise _too_large(path)
+    if any(sheet.height > max_rows for sheet in sheets):
+        raise _too_large(path, max_rows)
     return {sheet.name: _worksheet(sheet) for sheet in sheets}
 
 

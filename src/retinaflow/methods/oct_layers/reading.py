@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.errors import InputError, Problem, suggest
-from retinaflow.io.tables import read_csv
+from retinaflow.io.tables import read_table, same_text
 from retinaflow.io.vendor import Volume
 from retinaflow.io.volumes import read_volume
 from retinaflow.measure.oct.boundaries import BOUNDARIES
 from retinaflow.measure.oct.spacing import PLAUSIBLE_UM, Spacing
 from retinaflow.study.quality import Preview
 from retinaflow.study.samples import Scan
+from retinaflow.study.sheet_cells import is_unknown, number
 
 COLUMNS = ["bscan", "boundary", "x", "y"]
+MOST_POINTS = 2_000_000  # in a CSV file or a workbook
 
 
 def preview(scan: Scan) -> Preview:
@@ -27,10 +29,10 @@ def preview(scan: Scan) -> Preview:
 
 
 def open_volume(scan: Scan) -> Volume:
-    number = scan.values.get("volume")
-    if number and not number.isdecimal():
-        raise InputError(Problem(scan.path, f"has no volume {number}", "Count volumes from 1"))
-    return read_volume(scan.path, int(number) if number else None)
+    wanted = scan.values.get("volume")
+    if wanted and not wanted.isdecimal():
+        raise InputError(Problem(scan.path, f"has no volume {wanted}", "Count volumes from 1"))
+    return read_volume(scan.path, int(wanted) if wanted else None)
 
 
 def stated_spacing(scan: Scan, width: int) -> Spacing:
@@ -73,17 +75,32 @@ def read_boundaries(path: str, sample: str, shape: tuple[int, ...]) -> np.ndarra
 
 def _boundary_table(path: str) -> pd.DataFrame:
     try:
-        table = read_csv(path) if path.lower().endswith(".csv") else pd.read_parquet(path)
+        table = pd.read_parquet(path) if path.lower().endswith(".parquet") else _typed_table(path)
         numbers = table[COLUMNS].drop(columns="boundary").astype(float)
     except (OSError, ValueError, KeyError):
         what = f"is not a table of {', '.join(COLUMNS)}"
         raise _refusal(path, what, "Save it as Parquet or CSV, like those in the results") from None
-    for name in table["boundary"].unique():
-        if name not in BOUNDARIES:
-            raise _refusal(
-                path, f"has an unknown boundary '{name}'", suggest(str(name), BOUNDARIES)
-            )
-    return table.assign(**numbers)
+    ours = {same_text(name): name for name in BOUNDARIES}
+    names = {name: ours.get(same_text(str(name))) for name in table["boundary"].unique()}
+    if unknown := [str(name) for name, known in names.items() if not known]:
+        raise _refusal(
+            path, f"has an unknown boundary '{unknown[0]}'", suggest(unknown[0], BOUNDARIES)
+        )
+    return table.assign(**numbers, boundary=table["boundary"].map(names))
+
+
+def _typed_table(path: str) -> pd.DataFrame:
+    """As a spreadsheet saved it, in any language's way of writing numbers."""
+    read = read_table(Path(path), COLUMNS, MOST_POINTS)
+    table = pd.DataFrame(read.rows.values(), index=list(read.rows), columns=read.columns)
+    for name in ("bscan", "x", "y"):
+        cells = table[name].dropna()
+        values = cells.map({text: number(text) for text in cells.unique()}).astype(float)
+        for row, text in cells[values.isna()].items():
+            if not is_unknown(text):
+                raise _refusal(f"{path}, row {row}", f"{name} is '{text}'", "Write a number")
+        table[name] = values
+    return table
 
 
 def _refusal(path: str, what: str, remedy: str) -> InputError:
