@@ -1,5 +1,6 @@
 """retinaflow from Python: measure a scan, load results, use a model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -8,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.io.bundle import parquet_table
 from retinaflow.io.tables import read_csv
 from retinaflow.methods.model import Card, Model
 from retinaflow.methods.registry import METHODS, get_method
@@ -42,7 +44,10 @@ def measure_image(
 
 def load_results(folder: str | Path) -> dict[str, pd.DataFrame]:
     """The tables in the folder of a study, a task or an applied sheet, by their files' names."""
-    readers = {".csv": read_csv, ".parquet": pd.read_parquet}
+    readers: dict[str, Callable[[Path], pd.DataFrame]] = {
+        ".csv": read_csv,
+        ".parquet": lambda file: parquet_table(file.read_bytes()),
+    }
     files = [file for file in sorted(Path(folder).glob("*")) if file.suffix in readers]
     if not files:
         raise InputError(Problem(str(folder), "holds no tables", "Give results/STUDY/TASK"))

@@ -30,6 +30,15 @@ def _encoded(value: Any) -> tuple[str, bytes]:
     return "json", json.dumps(value, default=np.generic.item).encode()
 
 
+def parquet_table(content: bytes) -> Any:
+    """Read in this thread alone: one of Arrow's may still hold the bytes at exit, and abort."""
+    from pyarrow import BufferReader
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(BufferReader(content), pre_buffer=False)
+    return file.read(use_threads=False).to_pandas(use_threads=False)
+
+
 class Bundle:
     """Reads a member when it is asked for."""
 
@@ -42,12 +51,10 @@ class Bundle:
         return name in self.kinds
 
     def __getitem__(self, name: str) -> Any:
-        content = BytesIO(self.raw(name))
+        content = self.raw(name)
         if self.kinds[name] == "parquet":
-            from pyarrow.parquet import ParquetFile
-
-            return ParquetFile(content).read(use_threads=False).to_pandas(use_threads=False)
-        return np.load(content) if self.kinds[name] == "npy" else json.load(content)
+            return parquet_table(content)
+        return np.load(BytesIO(content)) if self.kinds[name] == "npy" else json.loads(content)
 
     def raw(self, name: str) -> bytes:
         with ZipFile(self.path) as archive:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from retinaflow.io.bundle import Bundle
+from retinaflow.io.bundle import Bundle, parquet_table
 from retinaflow.io.results import details_path
 from retinaflow.io.shards import Shards
 from retinaflow.report.blocks import Headline, Section
@@ -35,7 +35,7 @@ class TaskResults:
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        return pd.read_parquet(self.folder / "leaderboard.parquet")
+        return parquet_table((self.folder / "leaderboard.parquet").read_bytes())
 
     def metric(self, name: str, protocol: str = "nested") -> tuple[float, ...]:
         """(value, low, high), all NaN if the protocol has no such metric."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.io.bundle import parquet_table
 from retinaflow.io.tables import read_table, same_text
 from retinaflow.io.vendor import Volume
 from retinaflow.io.volumes import read_volume
@@ -75,7 +76,8 @@ def read_boundaries(path: str, sample: str, shape: tuple[int, ...]) -> np.ndarra
 
 def _boundary_table(path: str) -> pd.DataFrame:
     try:
-        table = pd.read_parquet(path) if path.lower().endswith(".parquet") else _typed_table(path)
+        is_parquet = path.lower().endswith(".parquet")
+        table = parquet_table(Path(path).read_bytes()) if is_parquet else _typed_table(path)
         numbers = table[COLUMNS].drop(columns="boundary").astype(float)
     except (OSError, ValueError, KeyError):
         what = f"is not a table of {', '.join(COLUMNS)}"
