@@ -7,6 +7,9 @@ from PIL import Image
 from retinaflow.errors import InputError
 from retinaflow.pipeline.plan import Plan
 from retinaflow.pipeline.project import read_project
+from retinaflow.study.cohort import read_new_sheet
+from retinaflow.study.samples import SheetRules
+from retinaflow.study.settings import ApplySettings
 
 STUDY = "studies:\n  s:\n    method: octa_texture\n    samples: s.csv\n"
 TASK = "    tasks:\n      t: {classes: [no, 007], positive: 007%s}\n"
@@ -90,6 +93,14 @@ def test_faults_of_config_sheet_and_files_come_together():
         Plan.from_config(["c.yaml"])
     places = sorted(problem.where.split(":")[0] for problem in raised.value.problems)
     assert places == ["c.yaml, line 7 (sead)", "s.csv, row 5", "s.csv, row 6", "s.csv, row 8"]
+
+
+def test_a_sheet_to_predict_must_have_every_layer():
+    Path("new.csv").write_text("sample,layer,path\na,deep,1.png\na,outer,2.png\nb,deep,3.png")
+    with pytest.raises(InputError, match="row 4: sample b lacks outer"):
+        read_new_sheet(
+            ApplySettings(samples="new.csv"), SheetRules("layer"), ["deep", "outer"], None
+        )
 
 
 def test_an_excluded_sample_may_lack_its_file():

@@ -46,6 +46,8 @@ def write_export(folder, patients, seed):
 def test_the_tutorial_and_the_python_page_run(tmp_path):
     write_export(tmp_path, 16, seed=0)
     write_export(tmp_path / "new", 4, seed=100)
+    for never_scanned in tmp_path.glob("new/scans/1004_OS_*"):
+        never_scanned.unlink()
     for text in blocks(ROOT / "docs/tutorial.md", "yaml"):
         (tmp_path / text.split()[1]).write_text(text)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -61,7 +63,8 @@ def test_the_tutorial_and_the_python_page_run(tmp_path):
         for name in ("predicted", "predicted_in_python")
     )
     assert by_command == by_python
-    assert len(by_command.splitlines()) == 9
+    assert len(by_command.splitlines()) == 8
+    assert "1004_OS,no_file" in (tmp_path / "predicted/qc.csv").read_text()
     assert "external,auc" in (tmp_path / "predicted/metrics.csv").read_text()
 
 

@@ -40,8 +40,8 @@ def _description(study: Study) -> Iterator[str]:
     for task in study.tasks:
         classes = _tally(task.class_of.values()) if task.classes else ""
         yield f"task {task.name}: {classes or f'{len(task.samples):,} samples'}"
-    for name, samples in study.applied.items():
-        yield f"apply {name}: {len(samples):,} samples"
+    for name, sheet in study.applied.items():
+        yield f"apply {name}: {len(sheet.samples):,} samples"
     if study.flags:
         yield f"left out: {_tally(flag.check for flag in study.flags)}"
 

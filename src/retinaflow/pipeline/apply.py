@@ -16,12 +16,12 @@ from retinaflow.methods.registry import get_method
 from retinaflow.pipeline.inspect import describe_scans
 from retinaflow.pipeline.measure import measure_batch
 from retinaflow.pipeline.rows import classified_rows, patient_groups
-from retinaflow.study.cohort import field_of_view, for_measuring, read_new_samples
+from retinaflow.study.cohort import field_of_view, for_measuring, read_new_sheet
 from retinaflow.study.config import ConfigText
 from retinaflow.study.quality import all_flags, find_twins, picture_flags, sizes
 from retinaflow.study.samples import Flag, Sample
 from retinaflow.study.settings import ApplySettings
-from retinaflow.study.sheet import same_text
+from retinaflow.study.sheet import Sheet, same_text
 from retinaflow.study.tasks import classes_by_label, unit_of
 
 SEEN = ("in_training", "same_patient")  # the checks that keep a sample out of the metrics
@@ -40,8 +40,8 @@ class Applied:
             save_table(getattr(self, name), Path(folder, f"{name}.csv"))
 
 
-def apply_model(output: Path, model: str, samples: list[Sample], seen: list[str]) -> None:
-    predict_samples(Model.load(model), samples, seen).save(output.parent)
+def apply_model(output: Path, model: str, sheet: Sheet, seen: list[str]) -> None:
+    _predict(Model.load(model), sheet, seen).save(output.parent)
 
 
 def predict_sheet(model: Model, sheet: str | Path) -> Applied:
@@ -58,21 +58,21 @@ def predict_sheet(model: Model, sheet: str | Path) -> Applied:
         entry, base = text.parse(ApplySettings, *keys), Path(sheet).parent
     card = model.card
     rules = get_method(card.method).sheet
-    samples = read_new_samples(entry, rules, card.layers, card.fov_mm, base)
+    new = read_new_sheet(entry, rules, card.layers, card.fov_mm, base)
     # A model holds no ids, so any of these patients may have trained it.
-    seen = [sample.patient for sample in samples] if entry.same_patients else []
-    return predict_samples(model, samples, seen)
+    seen = [sample.patient for sample in new.samples] if entry.same_patients else []
+    return _predict(model, new, seen)
 
 
-def predict_samples(model: Model, samples: list[Sample], seen: Collection[str] = ()) -> Applied:
+def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
     """The samples of the patients in `seen` are predicted, but enter no metric."""
-    card, method = model.card, get_method(model.card.method)
+    card, method, samples = model.card, get_method(model.card.method), sheet.samples
     described, problems = describe_scans(samples, method.previewer)
     if problems:
         raise InputError(*problems)
     pictures = pd.DataFrame(described)
     checks, twins = [picture_flags(pictures, method.grey)], find_twins(pictures)
-    flags = list(_unlike_training(card, samples, pictures, set(seen)))
+    flags = [*sheet.flags, *_unlike_training(card, samples, pictures, set(seen))]
     evaluator = resolve_name(method.evaluator)(card.evaluator)
     with TemporaryDirectory() as folder:
         shards = _measure(card, samples, Path(folder))
@@ -81,7 +81,7 @@ def predict_samples(model: Model, samples: list[Sample], seen: Collection[str] =
         rows = classified_rows(_sample_rows(card, samples), checks[0], deciding)
         if rows.empty:
             reasons = "; ".join(all_flags([], checks, twins)["message"].unique()[:3])
-            raise InputError(Problem("the sheet", f"no sample can be used ({reasons})", "Check it"))
+            raise InputError(Problem(sheet.name, f"no sample can be used ({reasons})", "Check it"))
         if card.unit == "sample":
             rows["unit"] = range(len(rows))
         rows["group"] = patient_groups(rows.assign(patient=rows.pop("person")), twins)

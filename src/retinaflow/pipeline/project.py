@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +58,7 @@ def unreadable_files(project: Project) -> list[Problem]:
     problems = []
     for study in project.studies:
         previewer = get_method(study.settings.method).previewer
-        for sample in (
-            sample for group in (study.samples, *study.applied.values()) for sample in group
-        ):
+        for sample in chain(study.samples, *(sheet.samples for sheet in study.applied.values())):
             present = tuple(scan for scan in sample.scans if scan.path and Path(scan.path).exists())
             problems += describe_scans([replace(sample, scans=present)], previewer)[1]
     return problems

@@ -9,6 +9,7 @@ from retinaflow.pipeline.job import Job
 from retinaflow.pipeline.scan_plan import ScanPlan
 from retinaflow.study.cohort import field_of_view, fields_of_view, for_measuring
 from retinaflow.study.samples import Sample
+from retinaflow.study.sheet import Sheet
 from retinaflow.study.tasks import Task, cell, passes, unit_of
 
 SHORTLIST = 200  # a search keeps this many anyway, so a smaller `top` searches nothing again
@@ -39,7 +40,7 @@ class TaskPlan:
         )
         self.analyses = [*map(self._analysis, method.analyses(study, task)), *self._permutations()]
         self.evaluation = self._evaluation()
-        self.applied = [self._apply(name, samples) for name, samples in study.applied.items()]
+        self.applied = [self._apply(name, sheet) for name, sheet in study.applied.items()]
 
     def _split(self) -> Job:
         task, settings, scans = self.task, self.study.settings, self.scans
@@ -161,8 +162,9 @@ class TaskPlan:
             (self.method.grid, self.method.evaluator),
         )
 
-    def _apply(self, name: str, samples: list[Sample]) -> Job:
-        method, scans = self.method, self.scans
+    def _apply(self, name: str, sheet: Sheet) -> Job:
+        method, scans, samples = self.method, self.scans, sheet.samples
+        stamps = [scans.stamp(for_measuring(sample, method.sheet)) for sample in samples]
         seen = {s.patient for s in self.task.samples} & {s.patient for s in samples}
         return scans.add(
             "apply",
@@ -172,16 +174,11 @@ class TaskPlan:
                 "model": str(Path(self.evaluation.output).with_name("model.zip")),
                 "seen": sorted(seen) if self.study.settings.apply[name].same_patients else [],
             },
-            described={"samples": samples},
+            described={"sheet": sheet},
             description=[
-                (
-                    scans.stamp(for_measuring(s, method.sheet)),
-                    s.patient,
-                    s.eye,
-                    s.label,
-                    field_of_view(s),
-                )
-                for s in samples
+                stamps,
+                sheet.flags,
+                [(s.patient, s.eye, s.label, field_of_view(s)) for s in samples],
             ],
             inputs=[self.evaluation],
             uses=(method.previewer, method.measurer, method.grid, method.evaluator),

@@ -36,7 +36,7 @@ class Study(Generic[OwnSettings]):
     samples: list[Sample]  # those to measure: not excluded, and with every layer
     flags: list[Flag]
     tasks: list[Task]
-    applied: dict[str, list[Sample]]
+    applied: dict[str, Sheet]
     problems: list[Problem]
 
     @property
@@ -68,33 +68,31 @@ def build_study(
         problems.append(Problem(where("apply"), "there is no model to apply", "Add a task"))
     for sheet_name, entry in settings.apply.items():
         try:
-            applied[sheet_name] = read_new_samples(
-                entry, rules, list(sheet.layers), settings.fov_mm
-            )
+            applied[sheet_name] = read_new_sheet(entry, rules, list(sheet.layers), settings.fov_mm)
             problems += _shared_id_problems(
-                entry, applied[sheet_name], tasks, where("apply", sheet_name)
+                entry, applied[sheet_name].samples, tasks, where("apply", sheet_name)
             )
         except InputError as error:
             problems += error.problems
     return Study(name, seed, settings, sheet, samples, flags, tasks, applied, problems)
 
 
-def read_new_samples(
+def read_new_sheet(
     entry: ApplySettings,
     rules: SheetRules,
     layers: list[str],
     fov_mm: float | None,
     base: Path = Path(),
-) -> list[Sample]:
-    """The samples of a sheet to predict. Each must have all of the model's layers."""
+) -> Sheet:
+    """A sheet to predict. Each sample that has a scan must have all of the model's layers."""
     if rules.slot == "layer" and not entry.layers and layers != [ONLY_LAYER]:
         entry = entry.model_copy(update={"layers": layers})
     sheet = read_sheet(entry, _with_field(rules), base)
     problems = list(sheet.problems)
     problems += [
-        Problem(sheet.name, f"sample {flag.sample} has no file", "Add it, or delete its row")
+        Problem(sheet.name, f"sample {flag.sample} lacks every layer", "Add them, or delete it")
         for flag in sheet.flags
-        if flag.check != "other_visit"
+        if flag.check == "missing_layer"
     ]
     spelling = {same_text(layer): layer for layer in layers}
     samples = []
@@ -108,9 +106,9 @@ def read_new_samples(
                 continue
             sample = replace(sample, scans=tuple(replace(by_layer[x], layer=x) for x in layers))
         samples.append(_in_field(sample, entry.fov_mm or fov_mm))
-    if problems:
-        raise InputError(*problems)
-    return samples
+    if problems or not samples:
+        raise InputError(*problems or [Problem(sheet.name, "no row has a scan", "Check `path`")])
+    return replace(sheet, samples=samples)
 
 
 def for_measuring(sample: Sample, rules: SheetRules) -> Sample:

@@ -99,7 +99,7 @@ class FaLeakage(Method[Settings]):
         )
 
     def problems(self, study: Study[Settings]) -> Iterator[Problem]:
-        for samples in (study.samples, *study.applied.values()):
+        for samples in (study.samples, *(sheet.samples for sheet in study.applied.values())):
             for sample in samples:
                 yield from sequence_problems(sample)
         yield from follow_up_problems([sample for sample in study.sheet.samples if sample.scans])
