@@ -119,8 +119,13 @@ def _measure(card: Card, samples: list[Sample], folder: Path) -> dict[str, Shard
     return shards
 
 
+def _known_labels(card: Card) -> dict[str, str]:
+    """Each label's class. A new sheet may also use the classes' own names."""
+    return {same_text(name): name for name in card.classes} | classes_by_label(card.classes)
+
+
 def _sample_rows(card: Card, samples: list[Sample]) -> pd.DataFrame:
-    by_label = {same_text(name): name for name in card.classes} | classes_by_label(card.classes)
+    by_label = _known_labels(card)
     rows = pd.DataFrame(
         [
             (
@@ -149,7 +154,7 @@ def _unlike_training(
         yield Flag(
             sample, "in_training", "warning", "The model learnt from this picture: not scored"
         )
-    known = {same_text(label) for name, labels in card.classes.items() for label in (name, *labels)}
+    known, own_task = _known_labels(card), get_method(card.method).own_task
     for new in samples:
         field = field_of_view(new)
         if field and card.fields_mm and field not in card.fields_mm:
@@ -159,6 +164,6 @@ def _unlike_training(
         if new.patient in seen:
             message = "The model may have learnt from this patient: not scored"
             yield Flag(new.id, "same_patient", "warning", message)
-        if new.label and not get_method(card.method).own_task and same_text(new.label) not in known:
+        if new.label and not own_task and same_text(new.label) not in known:
             message = f"The model has no class for '{new.label}': not scored"
             yield Flag(new.id, "other_label", "note", message)
