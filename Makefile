@@ -20,7 +20,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/snakefmt --check Snakefile workflow
-	$(BIN)/snakemake --lint --directory tests/lint --configfile tests/lint/config.yaml
+	$(BIN)/snakemake --lint --directory tests/data/lint --configfile tests/data/lint/config.yaml
 
 test-cnn: $(VENV)/.dev
 	$(INSTALL) --editable '.[cnn]'
@@ -33,7 +33,7 @@ test-kills: $(VENV)/.dev
 	$(BIN)/pytest -m kills
 
 test-slurm: $(VENV)/.dev
-	tests/runs/with-slurm $(BIN)/pytest -m slurm
+	tests/workflow/with-slurm $(BIN)/pytest -m slurm
 
 $(VENV)/.installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv $(VENV)

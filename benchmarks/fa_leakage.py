@@ -15,7 +15,7 @@ import yaml
 from retinaflow.demo.angiogram import generate_background
 from retinaflow.demo.fa import generate_visits, write_study
 from retinaflow.io.images import read_grey
-from retinaflow.measure.quadratic import IDENTITY, lattice, move
+from retinaflow.measure.fa.quadratic import IDENTITY, lattice, move
 from workflow import print_costs
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.io.images import read_grey
-from retinaflow.measure.orientation import structure
-from retinaflow.measure.quadratic import move, through
-from retinaflow.measure.registration import register
+from retinaflow.measure.fa.orientation import structure
+from retinaflow.measure.fa.quadratic import move, through
+from retinaflow.measure.fa.registration import register
 
 cv2.setNumThreads(1)
 

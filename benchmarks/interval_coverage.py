@@ -11,12 +11,12 @@ import timing  # noqa: F401 (one thread)
 # isort: split
 import numpy as np
 
-from retinaflow.learn.auc import within_fold_auc
 from retinaflow.learn.candidates import Scored
-from retinaflow.learn.intervals import auc_estimate
 from retinaflow.learn.nested import Tested, run_trial
 from retinaflow.learn.search import best, search
 from retinaflow.learn.splits import nested_design
+from retinaflow.stats.auc import within_fold_auc
+from retinaflow.stats.intervals import auc_estimate
 
 FEATURES, FRESH, MEMBERS = 12, 3000, 3
 # Ridge regressions on the first few features; only the first four carry the disease.

@@ -20,7 +20,7 @@ from texture_descriptors import SETTINGS, seconds_per_image, theirs
 from texture_search import frequencies, pipeline
 
 from retinaflow.demo.octa import LAYERS, generate_eye, write_cohort
-from retinaflow.learn.kernel_grid import Grid
+from retinaflow.learn.kernel.grid import Grid
 from workflow import print_costs, run_costs
 
 # The paper's tasks hold 56, 245 and 270 eyes of two hospitals.

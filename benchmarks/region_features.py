@@ -5,8 +5,8 @@ from timing import cpu_seconds  # isort: skip
 import mahotas
 import numpy as np
 
-from retinaflow.measure.region_features import region_features
-from retinaflow.measure.regions import find_regions
+from retinaflow.measure.fundus.region_features import region_features
+from retinaflow.measure.fundus.regions import find_regions
 
 
 def squares(count, side, picture):

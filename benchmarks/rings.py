@@ -10,8 +10,8 @@ from lime.lime_tabular import LimeTabularExplainer
 
 from retinaflow.io.images import read_grey
 from retinaflow.learn import classifiers, lime
-from retinaflow.measure.rings import PERCENTILES, ring_map, ring_percentiles
-from retinaflow.measure.vessels import PIXEL_MM, resample, trace
+from retinaflow.measure.octa.rings import PERCENTILES, ring_map, ring_percentiles
+from retinaflow.measure.octa.vessels import PIXEL_MM, resample, trace
 from retinaflow.methods.octa_rings.settings import ring_edges
 
 COHORT = REAL_DATA / "octa500-3mm"

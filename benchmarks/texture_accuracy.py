@@ -19,7 +19,7 @@ from texture_search import real_eyes
 from workflow import run_costs
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from texture.chance import both_protocols, with_near_copies
+from support.chance import both_protocols, with_near_copies
 
 EYES = REAL_DATA / "octa500-3mm"
 SHEET = {"samples": str(EYES / "samples.csv")}

@@ -6,8 +6,8 @@ import numpy as np
 from skimage.feature import BRIEF, local_binary_pattern
 
 from retinaflow.demo.octa import generate_eye
-from retinaflow.measure.brief_pattern import brief_pairs
-from retinaflow.measure.texture import Brief, Lbp
+from retinaflow.measure.octa.brief_pattern import brief_pairs
+from retinaflow.measure.octa.texture import Brief, Lbp
 
 CIRCLES = [(4, 1), (8, 2), (12, 3), (16, 4)]
 SETTINGS = {"lbp_riu2": CIRCLES, "lbp": CIRCLES, "brief": [(4, 4), (5, 8), (6, 12), (7, 16)]}

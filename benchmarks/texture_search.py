@@ -17,13 +17,13 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from texture_descriptors import SETTINGS, ours
 
 from retinaflow.io.images import read_grey
-from retinaflow.learn.auc import within_fold_auc
 from retinaflow.learn.candidates import Split
-from retinaflow.learn.kernel_grid import Grid, candidates_of
-from retinaflow.learn.kernel_search import search
+from retinaflow.learn.kernel.grid import Grid, candidates_of
+from retinaflow.learn.kernel.search import search
+from retinaflow.stats.auc import within_fold_auc
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from texture.plain import frequencies, pipeline
+from support.plain import frequencies, pipeline
 
 
 def real_eyes(labels):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from retinaflow.measure.orientation import aperture
-from retinaflow.measure.quadratic import Grid, lattice, resample, terms, through
+from retinaflow.measure.fa.orientation import aperture
+from retinaflow.measure.fa.quadratic import Grid, lattice, resample, terms, through
 
 TIMES_S = (12, 16, 21, 27, 35, 45, 57, 80, 110, 140, 190, 270, 380, 540)
 TRACED_S = 270  # the lesion's border is drawn as it is at this time

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from retinaflow.learn.auc import within_fold_auc
 from retinaflow.learn.candidates import Candidate, Scored, Split
-from retinaflow.learn.metrics import fold_metrics
 from retinaflow.learn.splits import UNUSED, Design
+from retinaflow.stats.auc import within_fold_auc
+from retinaflow.stats.metrics import fold_metrics
 
 MOST_MEMBERS = 200
 

@@ -12,16 +12,17 @@ from retinaflow.errors import InputError, Problem
 from retinaflow.io.shards import Shards
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.ensemble import Aim, Ensemble
-from retinaflow.learn.intervals import permutation_p
 from retinaflow.learn.nested import Tested, Trial, run_trial
 from retinaflow.learn.novelty import fit_novelty, is_novel
-from retinaflow.learn.predictions import prediction_columns, scored_rows, table_metrics
 from retinaflow.learn.search import Entry, Standings, best, best_tenth
 from retinaflow.learn.splits import Design
-from retinaflow.methods.confounders import acquisition_aucs, covariate_aucs, subgroup_metrics
+from retinaflow.methods.acquisition import acquisition_aucs
+from retinaflow.methods.covariates import covariate_aucs, subgroup_metrics
 from retinaflow.methods.grid import Grid, prefixed, under
 from retinaflow.methods.standings import Search, leaderboard_table, load_standings
 from retinaflow.methods.task import Context, Evaluation, Evaluator, Fitted, TaskData, metric_table
+from retinaflow.stats.intervals import permutation_p
+from retinaflow.stats.predictions import prediction_columns, scored_rows, table_metrics
 
 PAPER_METRICS = (
     "auc", "accuracy", "balanced_accuracy", "sensitivity", "specificity", "precision", "npv", "f1",

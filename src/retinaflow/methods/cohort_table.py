@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from retinaflow.methods.confounders import MOST_LEVELS, as_numbers
+from retinaflow.methods.covariates import MOST_LEVELS, as_numbers
 
 
 def counts(rows: pd.DataFrame) -> dict[str, int]:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.io.bundle import write_bundle
-from retinaflow.learn.auc import within_fold_auc
 from retinaflow.learn.nested import Tested
 from retinaflow.learn.search import merge
 from retinaflow.learn.splits import TooFewPatients, nested_design, permute_labels
@@ -16,6 +15,7 @@ from retinaflow.methods.standings import Search, save_standings, shortlist_lengt
 from retinaflow.methods.task import TaskData
 from retinaflow.methods.work import Analysis, TaskFiles, Work
 from retinaflow.progress import progress
+from retinaflow.stats.auc import within_fold_auc
 
 
 def run_search(output: Path, files: TaskFiles, work: Work) -> None:

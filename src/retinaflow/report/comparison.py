@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from retinaflow.learn.intervals import Estimate, paired_difference
-from retinaflow.learn.predictions import table_metrics
 from retinaflow.report.blocks import Block, Notice, Table, metric_title, with_interval
 from retinaflow.report.results import TaskResults
+from retinaflow.stats.intervals import Estimate, paired_difference
+from retinaflow.stats.predictions import table_metrics
 
 COMPARED = ("auc", "balanced_accuracy", "sensitivity", "specificity")
 

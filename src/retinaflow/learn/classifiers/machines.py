@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from retinaflow.learn import svm
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.classifiers.rows import Rows, softmax
+from retinaflow.learn.kernel import svm
 
 
 def fit_linear(rows: Rows, C: float = 1.0) -> Arrays:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from retinaflow.io.shards import Shards
 from retinaflow.learn import stumps
-from retinaflow.learn.intervals import Estimate, ratio_estimate
 from retinaflow.learn.nested import Tested
 from retinaflow.methods.fa_leakage.model import (
     LESION,
@@ -22,6 +21,7 @@ from retinaflow.methods.fa_leakage.model import (
     describe,
 )
 from retinaflow.methods.task import Context, Evaluation, Evaluator, Fitted, TaskData, metric_table
+from retinaflow.stats.intervals import Estimate, ratio_estimate
 
 RECIPE = "sequence"
 PAPER_FEATURES = 12

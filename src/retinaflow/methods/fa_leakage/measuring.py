@@ -9,8 +9,8 @@ import pandas as pd
 from retinaflow.errors import InputError
 from retinaflow.io.images import read_grey
 from retinaflow.io.masks import read_mask
-from retinaflow.measure import leakage
-from retinaflow.measure.sequence import align, align_mask, register_sequence, working_grid
+from retinaflow.measure.fa import leakage
+from retinaflow.measure.fa.sequence import align, align_mask, register_sequence, working_grid
 from retinaflow.methods.fa_leakage.checks import baselines, sequence_problems
 from retinaflow.study.quality import Preview, preview_image
 from retinaflow.study.samples import Sample, Scan

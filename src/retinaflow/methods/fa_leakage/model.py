@@ -14,12 +14,12 @@ from retinaflow.errors import InputError, Problem
 from retinaflow.io.shards import Shards
 from retinaflow.learn import stumps
 from retinaflow.learn.candidates import Arrays
-from retinaflow.measure.follow_up import Visit, treatment_effect
-from retinaflow.measure.leakage import fit_line
-from retinaflow.measure.lesion import compare, outline, seed_level
-from retinaflow.measure.orientation import structure
-from retinaflow.measure.quadratic import Grid
-from retinaflow.measure.registration import register
+from retinaflow.measure.fa.follow_up import Visit, treatment_effect
+from retinaflow.measure.fa.leakage import fit_line
+from retinaflow.measure.fa.lesion import compare, outline, seed_level
+from retinaflow.measure.fa.orientation import structure
+from retinaflow.measure.fa.quadratic import Grid
+from retinaflow.measure.fa.registration import register
 
 LESION, NO_LESION, NOT_ASSESSABLE = "lesion", "no lesion", "not assessable"
 SCORES = ["over", "under", "accuracy", "dice"]

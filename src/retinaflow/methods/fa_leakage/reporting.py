@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from retinaflow.measure.leakage import feature_names, region_curve, unit_range
+from retinaflow.measure.fa.leakage import feature_names, region_curve, unit_range
 from retinaflow.methods.fa_leakage.method import Settings
 from retinaflow.methods.fa_leakage.model import NOT_ASSESSABLE, Measured, Sequences
 from retinaflow.report.blocks import (

@@ -9,7 +9,7 @@ import pandas as pd
 from retinaflow.errors import InputError, Problem
 from retinaflow.io.shards import Shards
 from retinaflow.learn.candidates import Arrays, Candidate
-from retinaflow.measure.region_features import FEATURES, PROFILE
+from retinaflow.measure.fundus.region_features import FEATURES, PROFILE
 from retinaflow.methods.fundus_roi.columns import column_names
 from retinaflow.methods.table_grid import TableGrid
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from retinaflow.learn.auc import within_fold_auc
-from retinaflow.learn.welch import mean_and_margin
 from retinaflow.methods.classification import PAPER_METRICS, Classification
 from retinaflow.methods.task import Context, Evaluation, TaskData
+from retinaflow.stats.auc import within_fold_auc
+from retinaflow.stats.welch import mean_and_margin
 
 
 class RegionEvaluator(Classification):

@@ -10,9 +10,14 @@ from retinaflow.errors import InputError, Problem
 from retinaflow.io.cubes import Cube, Layout, read_cube
 from retinaflow.io.images import read_image
 from retinaflow.io.masks import read_labels
-from retinaflow.measure.healthy import find_anatomy, place_twins
-from retinaflow.measure.region_features import FEATURES, PROFILE, region_features, region_profiles
-from retinaflow.measure.regions import Regions, find_regions
+from retinaflow.measure.fundus.healthy import find_anatomy, place_twins
+from retinaflow.measure.fundus.region_features import (
+    FEATURES,
+    PROFILE,
+    region_features,
+    region_profiles,
+)
+from retinaflow.measure.fundus.regions import Regions, find_regions
 from retinaflow.methods.fundus_roi.columns import column_names
 from retinaflow.study.quality import Preview
 from retinaflow.study.samples import Sample, Scan

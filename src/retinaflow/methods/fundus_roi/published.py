@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.learn import classifiers
-from retinaflow.learn.metrics import fold_metrics
-from retinaflow.measure.region_features import FEATURES, INTENSITY, TEXTURE
+from retinaflow.measure.fundus.region_features import FEATURES, INTENSITY, TEXTURE
 from retinaflow.methods.fundus_roi.candidates import region_table
 from retinaflow.methods.task import TaskData
 from retinaflow.progress import progress
+from retinaflow.stats.metrics import fold_metrics
 
 FEATURE_SETS = {"both": FEATURES, "intensity": INTENSITY, "texture": TEXTURE}
 FEWEST_REGIONS = 10  # of a class that `max_rows` leaves

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.learn.classifiers import KINDS
-from retinaflow.learn.welch import mean_and_margin, welch
 from retinaflow.methods.fundus_roi.evaluation import leading_runs, most_accurate
 from retinaflow.methods.fundus_roi.measuring import Measured, measure_regions, picture
 from retinaflow.methods.fundus_roi.published import under_sampled_runs
@@ -23,6 +22,7 @@ from retinaflow.report.blocks import (
 )
 from retinaflow.report.classification import ClassificationReporter
 from retinaflow.report.results import StudyResults, TaskResults
+from retinaflow.stats.welch import mean_and_margin, welch
 
 METRICS = ("accuracy", "sensitivity", "specificity")
 PICTURES_SHOWN = 6

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.learn.candidates import Split
-from retinaflow.learn.metrics import fold_metrics
 from retinaflow.learn.splits import assign_folds
 from retinaflow.methods.classification import PAPER_METRICS, Classification
 from retinaflow.methods.oct_layers.candidates import LayerGrid
 from retinaflow.methods.task import TaskData
+from retinaflow.stats.metrics import fold_metrics
 
 
 def repeated_folds(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:

@@ -7,10 +7,10 @@ import pandas as pd
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.learn import cnn
-from retinaflow.learn.predictions import prediction_columns, scored_rows
 from retinaflow.methods.octa_rings.published import paper_split
 from retinaflow.methods.task import TaskData
 from retinaflow.progress import progress
+from retinaflow.stats.predictions import prediction_columns, scored_rows
 
 
 def cross_validate_cnn(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from retinaflow.learn.auc import within_fold_auc
-from retinaflow.learn.predictions import table_metrics
 from retinaflow.learn.search import Entry, best
 from retinaflow.methods.classification import PAPER_METRICS, Classification
 from retinaflow.methods.task import Context, Evaluation, TaskData, metric_table
+from retinaflow.stats.auc import within_fold_auc
+from retinaflow.stats.predictions import table_metrics
 
 
 class RingVote(Classification):

@@ -12,8 +12,8 @@ import pandas as pd
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.io.images import read_grey
-from retinaflow.measure import vessels
-from retinaflow.measure.rings import ring_map, ring_means, ring_percentiles
+from retinaflow.measure.octa import vessels
+from retinaflow.measure.octa.rings import ring_map, ring_means, ring_percentiles
 from retinaflow.methods.octa_rings.columns import PERCENTILE_MEASURES, VESSEL_MEASURES, ring_column
 from retinaflow.study.samples import Sample
 from retinaflow.study.sheet_cells import number

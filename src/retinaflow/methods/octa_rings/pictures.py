@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from matplotlib.colors import to_rgb
 
-from retinaflow.measure.rings import ring_map
+from retinaflow.measure.octa.rings import ring_map
 
 SIZE = 336  # px wide
 ZONE_COLOUR = (255, 221, 0)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.learn.candidates import Candidate, Split
-from retinaflow.learn.metrics import fold_metrics
-from retinaflow.learn.predictions import prediction_columns
 from retinaflow.learn.splits import complete_folds
 from retinaflow.methods.octa_rings.candidates import RingClassifiers
 from retinaflow.methods.task import TaskData
+from retinaflow.stats.metrics import fold_metrics
+from retinaflow.stats.predictions import prediction_columns
 
 SHOWN = ("accuracy", "precision", "sensitivity", "f1")
 

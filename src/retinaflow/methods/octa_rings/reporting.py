@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from retinaflow.learn.classifiers import KINDS
-from retinaflow.learn.predictions import table_metrics
 from retinaflow.methods.octa_rings.method import layouts
 from retinaflow.methods.octa_rings.pictures import Canvas
 from retinaflow.methods.octa_rings.published import SHOWN
@@ -26,6 +25,7 @@ from retinaflow.report.classification import ClassificationReporter
 from retinaflow.report.comparison import paired_table
 from retinaflow.report.curves import confusion_figure, confusion_table, draw_confusion, roc_figure
 from retinaflow.report.results import StudyResults, TaskResults
+from retinaflow.stats.predictions import table_metrics
 from retinaflow.study.cohort import fields_of_view
 
 SCANS_SHOWN = 12

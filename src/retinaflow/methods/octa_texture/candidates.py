@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.io.shards import Shards
-from retinaflow.learn import kernel_grid, kernel_search
 from retinaflow.learn.candidates import Arrays, Candidate, Scored, Split
-from retinaflow.learn.kernel_spaces import Histograms
+from retinaflow.learn.kernel import grid as kernel_grid
+from retinaflow.learn.kernel import search as kernel_search
+from retinaflow.learn.kernel.spaces import Histograms
 from retinaflow.methods.grid import Grid
 
 PROFILE_BINS = 64

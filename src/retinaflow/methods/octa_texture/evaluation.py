@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.learn.candidates import Split
-from retinaflow.learn.kernel_grid import layer_combinations
-from retinaflow.learn.kernel_spaces import Principal
+from retinaflow.learn.kernel.grid import layer_combinations
+from retinaflow.learn.kernel.spaces import Principal
 from retinaflow.methods.classification import Classification
 from retinaflow.methods.standings import Search
 from retinaflow.methods.task import Context, Evaluation, TaskData

@@ -6,7 +6,7 @@ import pandas as pd
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.io.images import read_grey
-from retinaflow.measure.texture import Brief, Descriptor, Lbp
+from retinaflow.measure.octa.texture import Brief, Descriptor, Lbp
 from retinaflow.study.samples import Sample
 
 

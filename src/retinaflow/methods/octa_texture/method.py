@@ -6,8 +6,8 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from retinaflow.errors import Problem
-from retinaflow.learn.kernel_grid import VARIANCE_KEPT, Choices, Grid, Variant
-from retinaflow.measure.brief_pattern import NOISE_BLUR_PX, SIGMAS, brief_pairs
+from retinaflow.learn.kernel.grid import VARIANCE_KEPT, Choices, Grid, Variant
+from retinaflow.measure.octa.brief_pattern import NOISE_BLUR_PX, SIGMAS, brief_pairs
 from retinaflow.methods.base import Method
 from retinaflow.methods.work import Recipe, Work
 from retinaflow.study.cohort import Study

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from retinaflow.io.images import read_grey
-from retinaflow.learn.kernel_grid import layer_combinations
+from retinaflow.learn.kernel.grid import layer_combinations
 from retinaflow.methods.octa_texture.evaluation import best_first
 from retinaflow.methods.octa_texture.measuring import descriptor_of
 from retinaflow.methods.octa_texture.method import OctaTexture

@@ -1,0 +1,1 @@
+"""The `retinaflow` command and its subcommands."""

@@ -1,0 +1,105 @@
+"""The `retinaflow` command. Each subcommand imports its work late, so that --help is instant."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from retinaflow.errors import InputError, Problem
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+CONFIG = Path("config.yaml")
+Directory = Annotated[
+    Path | None,
+    Option(exists=True, file_okay=False, help="Work here, and not in the config's folder."),
+]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("retinaflow"))
+        raise Exit
+
+
+@app.callback()
+def retinaflow(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """From retinal scans and a spreadsheet to a classifier, its honest accuracy and a report."""
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", file_okay=False)],
+    method: Annotated[str | None, Option(help="Such as octa_texture.")] = None,
+    demo: Annotated[bool, Option("--demo", help="Write generated eyes, ready to run.")] = False,
+) -> None:
+    """Start a project in DIR with a commented config and an example sheet."""
+    from retinaflow.cli.init import start_project
+
+    start_project(folder, method, demo)
+
+
+@app.command()
+def check(config: Annotated[Path, Argument()] = CONFIG, directory: Directory = None) -> None:
+    """List every problem in the config, the sheets and the scans, and say what would run."""
+    from retinaflow.cli.check import check_project
+
+    check_project(_enter(config, directory))
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def run(
+    arguments: Annotated[list[str] | None, Argument(metavar="[CONFIG] [SNAKEMAKE OPTIONS]")] = None,
+    cores: Annotated[str, Option(metavar="N", help="Cores to use on this computer.")] = "all",
+    slurm: Annotated[bool, Option("--slurm", help="Submit the jobs to SLURM.")] = False,
+    account: Annotated[str | None, Option(help="The SLURM account.")] = None,
+    partition: Annotated[str | None, Option(help="The SLURM partition.")] = None,
+    directory: Directory = None,
+) -> None:
+    """Run what is out of date. The same command resumes a run that was stopped."""
+    from retinaflow.cli.run import run_project, slurm_options
+
+    if (account or partition) and not slurm:
+        raise InputError(Problem("run", "an account or a partition needs --slurm", "Add it"))
+    others = list(arguments or ())
+    config = Path(others.pop(0)) if others and not others[0].startswith("-") else CONFIG
+    options = slurm_options(account, partition) if slurm else ["--cores", cores]
+    raise Exit(run_project(_enter(config, directory), [*options, *others]))
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(help="A task's model.zip.")],
+    sheet: Annotated[Path, Argument(help="A sample sheet, or YAML holding an `apply` entry.")],
+    out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="The folder to write to.")],
+) -> None:
+    """Give a saved model's probabilities for new scans, and score them if they have labels."""
+    from retinaflow.cli.predict import predict_into
+
+    predict_into(out, model, sheet)
+
+
+def _enter(config: Path, directory: Path | None) -> Path:
+    """Go to the folder that the config's paths start from. Returns the config's whole path."""
+    config = config / CONFIG if config.is_dir() else config
+    if not config.is_file():
+        remedy = "Give the config's path, or make one with `retinaflow init`"
+        raise InputError(Problem(str(config), "there is no such file", remedy))
+    config = config.absolute()
+    os.chdir(directory or config.parent)
+    return config
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"retinaflow: error: {error}")

@@ -1,0 +1,60 @@
+"""`retinaflow init`: the first files of a project."""
+
+import shlex
+from pathlib import Path
+
+import yaml
+
+from retinaflow.cli.console import CHECKOUT, CONSOLE
+from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.methods.registry import METHODS
+from retinaflow.pipeline.demo import write_demo_eyes
+
+EXAMPLES = CHECKOUT / "config"
+
+
+def start_project(folder: Path, method: str | None, demo: bool) -> None:
+    if method not in METHODS and (method or not demo):
+        what = f"'{method}' is no method" if method else "a method is needed, or else --demo"
+        raise InputError(Problem("--method", what, suggest(method or "", METHODS)))
+    if demo:
+        files = {"config.yaml": _demo_config(method)}
+    else:
+        examples = {"config.yaml": f"{method}.yaml", "samples.csv": f"{method}.csv"}
+        files = {name: (EXAMPLES / example).read_bytes() for name, example in examples.items()}
+    # Our own unchanged files may be there, from an `init` that was interrupted.
+    taken = [
+        Problem(str(path), "exists already, and is left as it is", "Choose another folder")
+        for name, content in files.items()
+        if (path := folder / name).exists() and path.read_bytes() != content
+    ]
+    if taken:
+        raise InputError(*taken)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+    config = shlex.quote(str(folder / "config.yaml"))
+    if demo:
+        with CONSOLE.status("Generating eyes"):
+            write_demo_eyes(folder / "config.yaml", folder)
+        print(f"Wrote a config and generated eyes to {folder}. Next:")
+    else:
+        print(f"Wrote config.yaml and samples.csv to {folder}. Describe your scans in them, then:")
+        print(f"  retinaflow check {config}")
+    print(f"  retinaflow run {config}")
+
+
+def _demo_config(method: str | None) -> bytes:
+    text = (EXAMPLES / "config.yaml").read_bytes()
+    if not method:
+        return text
+    config = yaml.safe_load(text)
+    studies = {name: keys for name, keys in config["studies"].items() if keys["method"] == method}
+    compare = [
+        pair
+        for pair in config.pop("compare", [])
+        if all(task.partition("/")[0] in studies for task in pair)
+    ]
+    config |= {"studies": studies} | ({"compare": compare} if compare else {})
+    return yaml.safe_dump(config, sort_keys=False, default_flow_style=None, encoding="utf-8")

@@ -1,0 +1,1 @@
+"""SVM and KNN, which see rows only through kernels and distances."""

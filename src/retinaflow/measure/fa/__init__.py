@@ -1,0 +1,1 @@
+"""Fluorescein angiograms: registration, leakage and lesions."""

@@ -1,0 +1,80 @@
+"""Bring the frames of an angiogram onto one of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from retinaflow.measure.fa.orientation import Structure, aperture, inset, structure
+from retinaflow.measure.fa.quadratic import IDENTITY, Grid, move, resample
+from retinaflow.measure.fa.registration import Registration, register
+
+REFERENCES_TRIED = 3
+NEIGHBOURS_TRIED = 2
+OFF_CENTRE = 0.15  # of the width: a reference further from the usual view is a peripheral one
+
+
+def register_sequence(frames: Sequence[np.ndarray]) -> tuple[int, list[Registration]]:
+    """The reference's number, and how it maps to each (H, W) frame. Frames are in order of time.
+
+    The reference is the clearest frame that most others match and that shows the usual view, so
+    neither a stray picture of the other eye nor a sweep of the periphery is taken for it.
+    """
+    structures = [structure(frame) for frame in frames]
+    untried = sorted(range(len(frames)), key=lambda n: -structures[n].clarity)
+    attempts: list[tuple[int, int, list[Registration]]] = []
+    while untried and len(attempts) < REFERENCES_TRIED:
+        reference = untried[0]
+        found = _register_to(reference, structures)
+        matched = [n for n in range(len(frames)) if found[n].ok]
+        attempts.append((len(matched), reference, found))
+        if 2 * len(matched) >= len(frames):
+            break
+        untried = [n for n in untried if n not in matched]
+    _, reference, found = max(attempts, key=lambda attempt: attempt[0])
+
+    matched = [n for n in range(len(frames)) if found[n].ok]
+    centre = np.array([frames[reference].shape[::-1]]) / 2
+    views = np.vstack([move(found[n].transform, centre) / frames[n].shape[1] for n in matched])
+    away = dict(zip(matched, np.hypot(*(views - np.median(views, axis=0)).T), strict=True))
+    usual = [n for n in matched if away[n] < OFF_CENTRE]
+    if usual and reference not in usual:
+        reference = max(usual, key=lambda n: structures[n].clarity)
+        found = _register_to(reference, structures)
+    return reference, found
+
+
+def _register_to(reference: int, structures: list[Structure]) -> list[Registration]:
+    """Frames that do not match the reference try their neighbours in time, which look more alike.
+
+    A neighbour is first drawn on the reference's grid, so no transforms have to be composed.
+    """
+    fixed = structures[reference]
+    found = {reference: Registration(IDENTITY, 1.0)}
+    for n in sorted(range(len(structures)), key=lambda n: abs(n - reference))[1:]:
+        result = register(fixed, structures[n])
+        helpers = [k for k in found if found[k].ok and k != reference]
+        for k in sorted(helpers, key=lambda k: abs(k - n))[:NEIGHBOURS_TRIED]:
+            if not result.ok:
+                result = register(structures[k].seen_from(found[k].transform, fixed), structures[n])
+        found[n] = result
+    return [found[n] for n in range(len(structures))]
+
+
+def working_grid(shape: tuple[int, ...], width: int) -> Grid:
+    """The grid of at most `width` columns on which a sequence is measured."""
+    return Grid.over(shape, min(1, width / shape[1]))
+
+
+def align(frame: np.ndarray, transform: np.ndarray, target: Grid) -> np.ndarray:
+    """A frame on the reference's grid, as float32. NaN where it shows no retina."""
+    source = working_grid(frame.shape, target.shape[1])
+    small = source.shrink(frame)
+    rim = max(1, round(small.shape[1] / 170))  # the edge of the field is soft
+    small[~inset(aperture(small), rim)] = np.nan
+    return resample(small, source, transform, target)
+
+
+def align_mask(mask: np.ndarray, transform: np.ndarray, target: Grid) -> np.ndarray:
+    """A mask drawn on a frame, on the reference's grid."""
+    source = working_grid(mask.shape, target.shape[1])
+    return resample(source.shrink(mask), source, transform, target, outside=0) >= 0.5

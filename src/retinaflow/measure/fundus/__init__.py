@@ -1,0 +1,1 @@
+"""Fundus photographs and cubes: regions and their features."""

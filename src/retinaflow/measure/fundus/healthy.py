@@ -1,0 +1,148 @@
+"""Healthy tissue in a fundus picture, and a twin for each lesion: its own shape, moved there."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+
+from retinaflow.measure.fundus.regions import Regions
+
+_WORKING_SIZE = 1024  # pixels along the longer side
+_TRIES = 4000
+
+# Lengths, as shares of the diameter of the field.
+_RIM = 0.02
+_VESSEL_WINDOW = 0.04
+_DISC_RADIUS = 0.11
+_LESION_MARGIN = 0.005
+_FIRST_REACH = 0.05
+
+
+class Anatomy(NamedTuple):
+    """Masks of one size, each with a margin of safety."""
+
+    field: np.ndarray
+    vessels: np.ndarray
+    disc: np.ndarray
+    lesions: np.ndarray
+
+    def healthy(self, shape: tuple[int, ...]) -> np.ndarray:
+        """What is left of the field, at the picture's own (H, W)."""
+        free = (self.field & ~(self.vessels | self.disc | self.lesions)).view(np.uint8)
+        return cv2.resize(free, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
+
+
+def find_anatomy(cube: np.ndarray, lesions: np.ndarray) -> Anatomy:
+    """What healthy regions must avoid in (H, W, bands), at 1024 pixels across or fewer.
+
+    `lesions` is (H, W) of bool. Three bands are taken for red, green and blue.
+    """
+    scale = min(1, _WORKING_SIZE / max(lesions.shape))
+    size = [max(1, round(side * scale)) for side in lesions.shape[::-1]]
+
+    def shrunk(band: np.ndarray) -> np.ndarray:
+        band = np.nan_to_num(band.astype(np.float32), copy=False, posinf=0, neginf=0)
+        return cv2.resize(band, size, interpolation=cv2.INTER_AREA)
+
+    bands = cube.shape[2]
+    brightness = reduce(np.add, (shrunk(cube[..., band]) for band in range(bands)))
+    contrast = shrunk(cube[..., 1]) if bands == 3 else brightness  # blood is darkest in green
+    marked = shrunk(lesions) > 0
+    field = _field(brightness)
+    diameter = 2 * np.sqrt(field.sum() / np.pi)
+    marked = _grown(marked, max(2, _LESION_MARGIN * diameter))
+    inner = ~_grown(~field, _RIM * diameter)
+    tissue = inner & ~marked
+    if not tissue.any():
+        return Anatomy(inner, tissue, tissue, marked)
+    vessels = _vessels(contrast, tissue, diameter)
+    disc = _disc(brightness, tissue, vessels, diameter)
+    return Anatomy(inner, _grown(vessels, 1.5), disc, marked)
+
+
+def place_twins(lesions: Regions, healthy: np.ndarray, seed: int) -> tuple[Regions, np.ndarray]:
+    """Twins that lie wholly in `healthy` (H, W) and apart, and which lesions found room for one.
+
+    Each is sought at random, near its lesion first, so that the two are lit alike and their place
+    in the picture says little about their class.
+    """
+    reaches = np.geomspace(_FIRST_REACH * np.sqrt(healthy.sum()) + 1, max(healthy.shape), _TRIES)
+    rng, free = np.random.default_rng(seed), healthy.copy()
+    distances = reaches * np.sqrt(rng.random(_TRIES))
+    offsets = distances * np.exp(2j * np.pi * rng.random(_TRIES))
+    shifts = np.zeros((len(lesions), 2), int)
+    for region in np.argsort(-lesions.areas, kind="stable"):
+        pixels = slice(*lesions.bounds[region : region + 2])
+        turned = offsets * np.exp(2j * np.pi * rng.random())
+        shifts[region] = _claim(free, lesions.rows[pixels], lesions.columns[pixels], turned)
+    placed = np.count_nonzero(shifts, axis=1) > 0
+    return lesions.moved(shifts).select(placed), placed
+
+
+@njit(cache=True)
+def _claim(
+    free: np.ndarray, rows: np.ndarray, columns: np.ndarray, offsets: np.ndarray
+) -> tuple[int, int]:
+    """Take the first of `offsets` that moves every pixel to a free one. (0, 0) if none does."""
+    height, width = free.shape
+    for offset in offsets:
+        down, across = round(offset.imag), round(offset.real)
+        for pixel in range(len(rows)):
+            row, column = rows[pixel] + down, columns[pixel] + across
+            if not (0 <= row < height and 0 <= column < width and free[row, column]):
+                break
+        else:
+            for pixel in range(len(rows)):
+                free[rows[pixel] + down, columns[pixel] + across] = False
+            return down, across
+    return 0, 0
+
+
+def _grown(mask: np.ndarray, radius: float) -> np.ndarray:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5) <= radius
+
+
+def _local_mean(image: np.ndarray, where: np.ndarray, width: float) -> np.ndarray:
+    """A smooth mean of the pixels in `where` alone; it falls to 0 far from them."""
+    window = (int(width) | 1,) * 2
+    total, weight = (
+        cv2.blur(cv2.blur(layer.astype(np.float32), window), window)
+        for layer in (image * where, where)
+    )
+    return total / np.maximum(weight, 0.01)
+
+
+def _field(brightness: np.ndarray) -> np.ndarray:
+    """The largest lit part, with its holes filled."""
+    smooth = cv2.medianBlur(brightness, 5)
+    dark, bright = np.percentile(smooth, [1, 90])
+    lit = (smooth >= dark + 0.12 * (bright - dark)).view(np.uint8)
+    outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    largest = max(outlines, key=cv2.contourArea)
+    return cv2.drawContours(np.zeros_like(lit), [largest], 0, (1,), cv2.FILLED).view(bool)
+
+
+def _vessels(image: np.ndarray, tissue: np.ndarray, diameter: float) -> np.ndarray:
+    """Stretches that are darker than the tissue round them, which takes in haemorrhages too."""
+    background = _local_mean(image, tissue, max(9, _VESSEL_WINDOW * diameter))
+    depth = 1 - cv2.GaussianBlur(image, (0, 0), 1) / np.maximum(background, 1e-12)
+    noise = 1.48 * np.median(np.abs(depth[tissue] - np.median(depth[tissue])))
+    dark = tissue & (depth > max(1.5 * noise, 0.01))
+    _, parts, boxes, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8))
+    lengths = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT])
+    return dark & (lengths > _VESSEL_WINDOW * diameter)[parts]
+
+
+def _disc(
+    brightness: np.ndarray, tissue: np.ndarray, vessels: np.ndarray, diameter: float
+) -> np.ndarray:
+    """A circle round the spot that most outshines its surroundings and is rich in vessels."""
+    radius = _DISC_RADIUS * diameter
+    clear = tissue & ~vessels
+    glow = _local_mean(brightness, clear, 0.8 * radius) - _local_mean(brightness, clear, 3 * radius)
+    score = glow * (0.1 + _local_mean(vessels, tissue, radius))
+    centre = np.zeros_like(tissue)
+    centre.flat[np.argmax(np.where(tissue, score, -np.inf))] = True
+    return _grown(centre, radius)

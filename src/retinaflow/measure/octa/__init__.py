@@ -1,0 +1,1 @@
+"""En-face OCT angiograms: texture, rings, vessels and the avascular zone."""

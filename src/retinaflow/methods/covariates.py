@@ -1,0 +1,92 @@
+"""Whether covariates could explain a result, and how it holds in their subgroups."""
+
+import numpy as np
+import pandas as pd
+
+from retinaflow.learn import classifiers
+from retinaflow.learn.nested import Tested, Trial
+from retinaflow.methods.task import TaskData
+from retinaflow.stats.intervals import Estimate, auc_estimate, paired_difference
+from retinaflow.stats.predictions import table_metrics
+from retinaflow.study.sheet import number
+
+MOST_LEVELS = 12
+
+
+def as_numbers(cells: pd.Series) -> pd.Series | None:
+    """A covariate as numbers, unless it has words or is a code of a few levels."""
+    values = cells.map(number).astype(float)
+    numeric = values.notna().sum() >= 0.9 * (cells != "").sum() and values.nunique() > 5
+    return values if numeric else None
+
+
+def _encoded(cells: pd.Series) -> np.ndarray:
+    values = as_numbers(cells)
+    if values is not None:
+        return values.to_numpy()[:, None]
+    common = cells.value_counts().sort_index().nlargest(50).index
+    return (cells.to_numpy()[:, None] == common.to_numpy()).astype(float)
+
+
+def covariate_aucs(task: TaskData, trials: list[Trial], covariates: pd.DataFrame) -> pd.DataFrame:
+    """Logistic regression on the covariates, with and without the images, on the task's folds.
+
+    The images enter as each trial's inner predictions, so the test rows stay unseen.
+    """
+    if covariates.columns.empty:
+        return pd.DataFrame()
+    known = {name: _encoded(task.rows["sample"].map(cells)) for name, cells in covariates.items()}
+    tested = Tested.of(task.design)
+    once = tested.first_of(task.units)
+    rows = tested.row[once]
+
+    def auc(per_trial: list[np.ndarray]) -> Estimate:
+        scores = tested.gather(per_trial)[once]
+        return auc_estimate(
+            scores, task.y[rows], task.groups[rows], tested.fold[once], tested.repeat[once]
+        )
+
+    def regression(columns: list[np.ndarray], images: bool = False) -> Estimate:
+        per_trial = []
+        for (train, _), trial in zip(task.design.outer_splits(), trials[:-1], strict=True):
+            logits = np.log(trial.probabilities)
+            x = np.hstack([*columns, logits[:, 1:] - logits[:, :1]] if images else columns)
+            fitted = classifiers.fit(
+                "logistic_regression", {}, x[train], task.y[train], task.groups[train], task.seed
+            )
+            scores = pd.DataFrame(classifiers.predict("logistic_regression", fitted, x))
+            per_trial.append(scores.groupby(task.units).transform("mean").to_numpy())
+        return auc(per_trial)
+
+    alone, both = regression(list(known.values())), regression(list(known.values()), images=True)
+    gain = paired_difference(both, alone)
+    table = [(f"{name} alone", *regression([x])[:3], np.nan) for name, x in known.items()]
+    table = (table if len(known) > 1 else []) + [
+        ("covariates alone", *alone[:3], np.nan),
+        ("images alone", *auc([trial.probabilities for trial in trials])[:3], np.nan),
+        ("images and covariates", *both[:3], np.nan),
+        ("gain from the images", *gain),
+    ]
+    return pd.DataFrame(table, columns=["model", "auc", "low", "high", "p"])
+
+
+def subgroups(cells: pd.Series) -> pd.Series:
+    """Each sample's subgroup: its level, or its side of the median. Empty where there is none."""
+    values = as_numbers(cells)
+    if values is None:
+        return cells.where((cells != "") & (cells.nunique() <= MOST_LEVELS))
+    median = values.median()
+    return (values > median).map({False: f"≤ {median:g}", True: f"> {median:g}"})[values.notna()]
+
+
+def subgroup_metrics(
+    scored: pd.DataFrame, classes: list[str], covariates: pd.DataFrame
+) -> pd.DataFrame:
+    table = []
+    for name, cells in covariates.items():
+        for level, rows in scored.groupby(scored["sample"].map(subgroups(cells))):
+            metrics = table_metrics(rows, classes)
+            for metric in ("auc", "sensitivity", "specificity"):
+                table.append((name, level, rows["patient"].nunique(), metric, *metrics[metric][:3]))
+    columns = ["covariate", "subgroup", "patients", "metric", "value", "low", "high"]
+    return pd.DataFrame(table, columns=columns)

@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+from pydantic import ValidationError
+from support.plain import frequencies, pipeline
+
+from retinaflow.learn.candidates import Split
+from retinaflow.learn.kernel import search as kernel_search
+from retinaflow.learn.kernel import svm
+from retinaflow.learn.kernel.grid import Grid
+from retinaflow.learn.kernel.kernels import nearest
+
+ROWS = np.arange(60)
+SPLITS = [Split(ROWS[fold != ROWS % 5], ROWS[fold == ROWS % 5]) for fold in range(2)]
+
+
+def cohort(classes=2):
+    """A narrow layer, and a wide one with rare and empty bins. Images differ in size."""
+    rng = np.random.default_rng(classes)
+    y = ROWS % (classes + 1) % classes
+
+    def layer(bins, rarity):
+        hidden = rng.normal(size=(60, 6)) + y[:, None] * 0.5
+        rate = np.exp(0.1 * hidden @ rng.normal(size=(6, bins)) - rarity * rng.random(bins))
+        return rng.poisson(rate * rng.uniform(300, 600, (60, 1))).astype(np.uint32)
+
+    return {"narrow": layer(10, 0), "wide": layer(1300, 14)}, y
+
+
+def scores_by_id(histograms, y, splits, grid=None):
+    blocks = kernel_search.search(histograms, y, splits, grid or Grid())
+    return {
+        candidate["id"]: (candidate, [scores[place] for scores in block.scores])
+        for block in blocks
+        for place, candidate in enumerate(block.candidates)
+    }
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_candidates_of_every_kind_match_a_scikit_learn_pipeline(classes):
+    histograms, y = cohort(classes)
+    found = list(scores_by_id(histograms, y, SPLITS).values())
+    assert len(found) == 3 * 2 * 105
+    kinds = set()
+    for candidate, scores in found[classes::4]:
+        kinds.add((candidate["variant"], candidate.get("kernel") or candidate["metric"]))
+        x, (train, test) = frequencies(histograms, candidate["layers"].split(" + ")), SPLITS[1]
+        model = pipeline(candidate, tol=1e-8).fit(x[train], y[train])
+        if candidate["classifier"] == "knn":
+            np.testing.assert_allclose(
+                scores[1], model.predict_proba(x[test]), err_msg=candidate["id"]
+            )
+            continue
+        expected = model.decision_function(x[test])
+        if classes == 2:
+            expected = np.column_stack([-expected, expected])
+        else:  # a vote may turn on a margin smaller than the tolerance
+            margins = model.set_params(classifier__decision_function_shape="ovo").decision_function(
+                x[test]
+            )
+            expected = np.where(
+                np.abs(margins).min(axis=1, keepdims=True) > 0.003, expected, scores[1]
+            )
+        np.testing.assert_allclose(
+            scores[1], expected, atol=0.01, rtol=0.01, err_msg=candidate["id"]
+        )
+    assert len(kinds) == 2 * 6
+
+
+def test_a_held_out_row_is_scored_without_the_other_held_out_rows_or_any_of_their_labels():
+    histograms, y = cohort()
+    before = scores_by_id(histograms, y, SPLITS)
+    test = SPLITS[1].test
+    y[test] = 1 - y[test]
+    for counts in histograms.values():
+        counts[test[1:]] = counts[test[1:], ::-1] + 5
+    for name, (_, scores) in scores_by_id(histograms, y, SPLITS).items():
+        np.testing.assert_array_equal(scores[1][0], before[name][1][1][0])
+
+
+def test_scores_do_not_depend_on_the_rest_of_the_call():
+    histograms, y = cohort()
+    everything = scores_by_id(histograms, y, SPLITS)
+    grid = Grid(k=[3], C=[50], gamma=[0.01], degree=[3])
+    for name, (_, scores) in scores_by_id(
+        {"wide": histograms["wide"]}, y, SPLITS[1:], grid
+    ).items():
+        np.testing.assert_allclose(scores[0], everything[name][1][1], atol=0.01)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_fitted_model_predicts_what_the_search_scored(classes):
+    histograms, y = cohort(classes)
+    train, test = SPLITS[0]
+    found = list(scores_by_id(histograms, y, SPLITS[:1]).values())[::-1]
+    chosen = [candidate for candidate, _ in found]
+    arrays = kernel_search.fit({n: h[train] for n, h in histograms.items()}, y[train], chosen)
+    many = np.tile(test, 25)  # more rows than are predicted at once
+    predicted = kernel_search.predict(arrays, {n: h[many] for n, h in histograms.items()}, chosen)
+    expected = np.tile([scores[0] for _, scores in found], (1, 25, 1))
+    np.testing.assert_allclose(predicted, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_model_keeps_only_the_layers_that_it_uses():
+    histograms, y = cohort()
+    chosen = [scores_by_id(histograms, y, SPLITS[:1])["wide | pca | SVM linear C=1"][0]]
+    arrays = kernel_search.fit(histograms, y, chosen)
+    assert "counts_0" not in arrays and arrays["counts_1"].dtype == np.uint16
+    assert (kernel_search.predict(arrays, histograms, chosen)[0].argmax(axis=1) == y).all()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_fit_that_does_not_converge_scores_nan(classes, monkeypatch):
+    monkeypatch.setattr(svm, "STEPS_PER_ROW", 0)
+    for candidate, scores in scores_by_id(*cohort(classes), SPLITS[:1]).values():
+        assert np.isnan(scores[0]).all() == (candidate["classifier"] == "svm")
+
+
+def test_identical_rows_and_fewer_rows_than_k_give_finite_scores():
+    histograms = {"flat": np.ones((6, 3), np.uint32), "empty": np.zeros((6, 40), np.uint32)}
+    found = scores_by_id(histograms, ROWS[:6] % 2, [Split(ROWS[:4], ROWS[4:6])])
+    for _, (scores,) in found.values():
+        assert np.isfinite(scores).all() and (scores[0] == scores[1]).all()
+
+
+def test_neighbours_at_equal_distance_come_in_row_order():
+    distances = np.random.default_rng(0).integers(0, 5, (20, 30)).astype(float)
+    np.testing.assert_array_equal(nearest(distances, 9), distances.argsort(kind="stable")[:, :9])
+
+
+def test_a_grid_is_sorted_and_cannot_be_empty():
+    assert Grid(C=[10, 1, 1.0]).C == (1, 10)
+    with pytest.raises(ValidationError, match="no classifier"):
+        Grid(k=[], kernels=[])

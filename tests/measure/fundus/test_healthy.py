@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from retinaflow.demo.fundus import generate_eye
+from retinaflow.measure.fundus.healthy import find_anatomy, place_twins
+from retinaflow.measure.fundus.regions import find_regions
+
+
+@pytest.mark.parametrize("camera", ["colour", "spectral"])
+@pytest.mark.parametrize("seed", range(4))
+def test_twins_have_their_lesions_shapes_and_lie_on_healthy_tissue(camera, seed):
+    eye = generate_eye(seed, drusen=15)
+    cube, lesions = getattr(eye, camera), find_regions(eye.lesions)
+    healthy = find_anatomy(cube, eye.lesions).healthy(cube.shape)
+    twins, placed = place_twins(lesions, healthy, seed)
+
+    assert placed.all()
+    shifts = np.column_stack([twins.owners, twins.rows - lesions.rows])
+    shifts = np.column_stack([shifts, twins.columns - lesions.columns])
+    assert len(np.unique(shifts, axis=0)) == len(lesions)
+    assert twins.mask(cube.shape).sum() == eye.lesions.sum()  # none overlap
+    assert not (healthy & (~eye.field | eye.disc | eye.lesions)).any()
+    assert healthy[eye.vessels].mean() < 0.02
+    assert healthy[twins.rows, twins.columns].all()
+    assert healthy[eye.field].mean() > 0.5
+
+
+def test_a_lesion_without_room_gets_no_twin():
+    mask = np.zeros((40, 40), bool)
+    mask[2:30, 2:30] = mask[35:37, 35:37] = True
+    twins, placed = place_twins(find_regions(mask), ~mask, seed=0)
+    assert placed.tolist() == [False, True]
+    assert twins.areas.tolist() == [4]
+
+
+def test_a_picture_without_a_dark_surround_is_all_field():
+    eye = generate_eye(0)
+    crop = np.s_[90:230, 90:230]
+    assert find_anatomy(eye.spectral[crop], eye.lesions[crop]).field.mean() > 0.85
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (2, 900, 3), (50, 50, 3)])
+@pytest.mark.parametrize("level", [0, 200, np.nan])
+def test_a_blank_picture_does_not_crash_and_its_lesion_is_not_healthy(shape, level):
+    lesions = np.zeros(shape[:2], bool)
+    lesions[0, 0] = True
+    healthy = find_anatomy(np.full(shape, level), lesions).healthy(shape)
+    assert healthy.shape == shape[:2]
+    assert not healthy[0, 0]
