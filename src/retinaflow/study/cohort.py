@@ -14,6 +14,7 @@ from retinaflow.study.settings import ApplySettings, Filter, Range, StudySetting
 from retinaflow.study.sheet import ONLY_LAYER, Sheet, column_key, number, read_sheet, same_text
 from retinaflow.study.sheet_cells import is_unknown
 from retinaflow.study.tasks import (
+    Loss,
     OwnTask,
     Task,
     Where,
@@ -60,6 +61,7 @@ def build_study(
         problems += _column_problems(settings, sheet, where)
         for task_name, wanted in _wanted_tasks(settings, samples, own).items():
             task = build_task(task_name, wanted, samples, own)
+            task = replace(task, lost=_losses(task, sheet, flags, own))
             problems += _task_problems(
                 task, settings, sheet, own, partial(where, "tasks", task_name)
             )
@@ -155,6 +157,15 @@ def _usable(
         else:
             samples.append(_in_field(sample, settings.fov_mm))
     return samples, flags
+
+
+def _losses(task: Task, sheet: Sheet, flags: list[Flag], own: OwnTask | None) -> dict[str, Loss]:
+    """The samples that the task would have taken, if they had not been left out."""
+    causes = {flag.sample: flag.check for flag in flags if flag.severity == "excluded"}
+    left_out = [s for s in [*sheet.samples, *sheet.absent] if s.id in causes and s.scans]
+    wanted = build_task(task.name, task.settings, left_out, own)
+    ids = sorted(sample.id for sample in wanted.samples)
+    return {name: Loss(wanted.class_of.get(name, ""), causes[name]) for name in ids}
 
 
 def _wanted_tasks(

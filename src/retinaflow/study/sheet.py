@@ -23,7 +23,10 @@ _WHOLE_MINUTES = re.compile(r"\d+:\d\d:00")
 
 @dataclass
 class Sheet:
-    """`flags` name the samples that have no file or are of another visit; `samples` omits them."""
+    """`flags` name the samples that have no file or are of another visit; `samples` omits them.
+
+    `absent` holds what the sheet says of those that were wanted, but have nothing to measure.
+    """
 
     name: str
     samples: list[Sample] = field(default_factory=list)
@@ -32,6 +35,7 @@ class Sheet:
     flags: list[Flag] = field(default_factory=list)
     unmatched: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    absent: list[Sample] = field(default_factory=list)
 
 
 def read_sheet(
@@ -64,15 +68,19 @@ def read_sheet(
         sheet.problems += _read_numbers(rows, column, table)
     _find_files(rows, rules, table)
 
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row.cells.get("sample", "")].append(row)
+    groups = _by_sample(rows)
     for name, group in groups.items():
         if name:
             sheet.samples.append(_sample(name, group, rules, sheet.layers))
         if name not in exclude:
             sheet.problems += _problems(name, group, rules)
+    written = _by_sample(everyone)
+    seen = {(sample.patient, sample.eye) for sample in sheet.samples if sample.patient}
     for name in sorted(left_out.keys() - groups.keys() - {""}):
+        absent = _sample(name, written[name], rules, ())
+        stood_in_for = source.visits in ("first", "last") and (absent.patient, absent.eye) in seen
+        if left_out[name][0] != "other_visit" and not stood_in_for:
+            sheet.absent.append(absent)
         if name in exclude:
             sheet.samples.append(Sample(name, ()))
         else:
@@ -82,6 +90,13 @@ def read_sheet(
     sheet.samples.sort(key=lambda sample: sample.id)
     sheet.problems = list(dict.fromkeys(sheet.problems))
     return sheet
+
+
+def _by_sample(rows: list[Row]) -> dict[str, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.cells.get("sample", "")].append(row)
+    return groups
 
 
 def _unify(rows: list[Row], column: str, ours_for: dict[str, str]) -> set[str]:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from retinaflow.errors import Problem, suggest
@@ -23,6 +23,13 @@ class OwnTask(NamedTuple):
     classes: tuple[str, ...] = ()
 
 
+class Loss(NamedTuple):
+    """A sample that would have been in a task, had it not been left out before measuring."""
+
+    class_name: str  # empty in a method's own task
+    cause: str  # the check that flagged it: no_file, missing_layer or excluded
+
+
 @dataclass(frozen=True)
 class Task:
     """`classes` gives each class's labels: sorted, but of two the positive one comes last."""
@@ -33,6 +40,7 @@ class Task:
     samples: list[Sample]
     class_of: dict[str, str]  # by sample id; empty in a method's own task
     dropped: dict[str, int]  # how many of the measured samples it leaves out, by reason
+    lost: dict[str, Loss] = field(default_factory=dict)  # by sample id
 
 
 def cell(sample: Sample, column: str) -> str:
