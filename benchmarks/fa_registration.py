@@ -11,7 +11,7 @@ import pandas as pd
 
 from retinaflow.io.images import read_grey
 from retinaflow.measure.fa.orientation import structure
-from retinaflow.measure.fa.quadratic import move, through
+from retinaflow.measure.fa.quadratic import fit_quadratic, move
 from retinaflow.measure.fa.registration import register
 
 cv2.setNumThreads(1)
@@ -43,7 +43,7 @@ def landmark_pairs():
     for pair in pd.read_csv(folder / "pairs.csv").itertuples():
         images = read_grey(folder / pair.fixed), read_grey(folder / pair.moving)
         points, targets = np.hsplit(pd.read_csv(folder / pair.points).to_numpy() - 1.0, 2)
-        placed = {"floor": move(through(points, targets), points)}
+        placed = {"floor": move(fit_quadratic(points, targets), points)}
         placed |= {method.__name__: method(*images)(points) for method in (ours, sift)}
         row = {name: np.hypot(*(at - targets).T).mean() for name, at in placed.items()}
         rows.append(

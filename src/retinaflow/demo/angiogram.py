@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from retinaflow.measure.fa.orientation import aperture
-from retinaflow.measure.fa.quadratic import Grid, lattice, resample, terms, through
+from retinaflow.measure.fa.quadratic import WorkingGrid, fit_quadratic, lattice, monomials, resample
 
 TIMES_S = (12, 16, 21, 27, 35, 45, 57, 80, 110, 140, 190, 270, 380, 540)
 TRACED_S = 270  # the lesion's border is drawn as it is at this time
@@ -57,7 +57,7 @@ def generate_background(width: int, rng: np.random.Generator) -> np.ndarray:
             tips.append((points[-1], headings[-1] + fork, calibre * 0.5))
     radius = np.hypot(*(np.indices(shape) / width - 0.5))
     tissue = 90 - 40 * np.exp(-((radius / 0.08) ** 2)) + 12 * _mottle(shape, width / 100, rng)
-    return (tissue + Grid(shape, canvas.shape).shrink(canvas)) * (radius < 0.49)
+    return (tissue + WorkingGrid(shape, canvas.shape).shrink(canvas)) * (radius < 0.49)
 
 
 def generate_eye(
@@ -99,7 +99,7 @@ def generate_eye(
 def film(eye: Eye, rng: np.random.Generator, leakage: float = 1.0) -> Angiogram:
     """One visit. `leakage` is the share of the lesion's dye that is left after treatment."""
     shape = eye.field.shape
-    grid = Grid.over(shape, 1)
+    grid = WorkingGrid.over(shape, 1)
     times = np.round(np.array(TIMES_S) * rng.uniform(0.96, 1.04, len(TIMES_S)))
     delay, exposure = rng.uniform(-3, 3), rng.uniform(170, 230)
     gaze = rng.normal(0, 0.04, 2)
@@ -141,9 +141,9 @@ def _motion(shape: tuple[int, ...], gaze: np.ndarray, rng: np.random.Generator) 
     unit = (points - centre) / centre[0]
     turn, zoom = rng.normal(0, 0.03), rng.normal(1, 0.015)
     linear = zoom * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
-    bend = terms(unit)[:, 3:] @ rng.normal(0, 0.006, (3, 2))
+    bend = monomials(unit)[:, 3:] @ rng.normal(0, 0.006, (3, 2))
     moved = unit @ linear + gaze + rng.normal(0, 0.05, 2) + bend
-    return through(points, moved * centre[0] + centre)
+    return fit_quadratic(points, moved * centre[0] + centre)
 
 
 def _blob(

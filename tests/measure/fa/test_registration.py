@@ -9,12 +9,19 @@ from skimage.transform import PolynomialTransform, warp
 from retinaflow.demo.angiogram import film, generate_background, generate_eye
 from retinaflow.io.images import read_grey
 from retinaflow.measure.fa.orientation import aperture, structure
-from retinaflow.measure.fa.quadratic import IDENTITY, Grid, lattice, move, resample, through
+from retinaflow.measure.fa.quadratic import (
+    IDENTITY,
+    WorkingGrid,
+    fit_quadratic,
+    lattice,
+    move,
+    resample,
+)
 from retinaflow.measure.fa.registration import register
 from retinaflow.measure.fa.sequence import align, align_mask, register_sequence, working_grid
 
 WIDTH = 256
-GRID = Grid.over((WIDTH, WIDTH), 1)
+GRID = WorkingGrid.over((WIDTH, WIDTH), 1)
 CENTRE = lattice((WIDTH // 2, WIDTH // 2)) + WIDTH // 4
 
 
@@ -25,7 +32,7 @@ def retina(seed, width=WIDTH):
 def pose(degrees=0, zoom=1, shift=0):
     spin = zoom * np.exp(1j * np.radians(degrees))
     moved = (CENTRE @ [1, 1j] - (128 + 128j)) * spin + 128 + 128j + shift
-    return through(CENTRE, np.column_stack([moved.real, moved.imag]))
+    return fit_quadratic(CENTRE, np.column_stack([moved.real, moved.imag]))
 
 
 def distance(points, others):
@@ -156,7 +163,7 @@ def test_real_pairs_come_within_two_pixels_of_their_floor_or_are_flagged(real_da
     for pair in pd.read_csv(folder / "pairs.csv").itertuples():
         points, targets = np.hsplit(pd.read_csv(folder / pair.points).to_numpy() - 1, 2)
         found = register(*(structure(read_grey(folder / p)) for p in (pair.fixed, pair.moving)))
-        floor = distance(move(through(points, targets), points), targets).mean()
+        floor = distance(move(fit_quadratic(points, targets), points), targets).mean()
         assert not found.ok or distance(move(found.transform, points), targets).mean() < floor + 2
         solved += found.ok
     assert solved >= 13

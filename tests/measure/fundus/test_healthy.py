@@ -8,29 +8,29 @@ from retinaflow.measure.fundus.regions import find_regions
 
 @pytest.mark.parametrize("camera", ["colour", "spectral"])
 @pytest.mark.parametrize("seed", range(4))
-def test_twins_have_their_lesions_shapes_and_lie_on_healthy_tissue(camera, seed):
+def test_controls_have_their_lesions_shapes_and_lie_on_healthy_tissue(camera, seed):
     eye = generate_eye(seed, drusen=15)
     cube, lesions = getattr(eye, camera), find_regions(eye.lesions)
     healthy = find_anatomy(cube, eye.lesions).healthy(cube.shape)
-    twins, placed = place_twins(lesions, healthy, seed)
+    controls, placed = place_twins(lesions, healthy, seed)
 
     assert placed.all()
-    shifts = np.column_stack([twins.owners, twins.rows - lesions.rows])
-    shifts = np.column_stack([shifts, twins.columns - lesions.columns])
+    shifts = np.column_stack([controls.owners, controls.rows - lesions.rows])
+    shifts = np.column_stack([shifts, controls.columns - lesions.columns])
     assert len(np.unique(shifts, axis=0)) == len(lesions)
-    assert twins.mask(cube.shape).sum() == eye.lesions.sum()  # none overlap
+    assert controls.mask(cube.shape).sum() == eye.lesions.sum()  # none overlap
     assert not (healthy & (~eye.field | eye.disc | eye.lesions)).any()
     assert healthy[eye.vessels].mean() < 0.02
-    assert healthy[twins.rows, twins.columns].all()
+    assert healthy[controls.rows, controls.columns].all()
     assert healthy[eye.field].mean() > 0.5
 
 
-def test_a_lesion_without_room_gets_no_twin():
+def test_a_lesion_without_room_gets_no_control():
     mask = np.zeros((40, 40), bool)
     mask[2:30, 2:30] = mask[35:37, 35:37] = True
-    twins, placed = place_twins(find_regions(mask), ~mask, seed=0)
+    controls, placed = place_twins(find_regions(mask), ~mask, seed=0)
     assert placed.tolist() == [False, True]
-    assert twins.areas.tolist() == [4]
+    assert controls.areas.tolist() == [4]
 
 
 def test_a_picture_without_a_dark_surround_is_all_field():

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from retinaflow.measure.fa.leakage import fit_line, region_curve
-from retinaflow.measure.fa.quadratic import Grid, resample
+from retinaflow.measure.fa.quadratic import WorkingGrid, resample
 
 MIN_SHARED_FRAMES = 3
+OVERHANG = 0.2  # a curve holds its value this share of the time before and after its frames
 SURROUND = (0.03, 0.12)  # from and to this far from the lesion, as shares of the width
 
 
@@ -21,19 +22,32 @@ class Visit(NamedTuple):
 
     def seen_from(self, transform: np.ndarray, shape: tuple[int, ...]) -> "Visit":
         """This visit on the pixels of another, which `transform` takes to this one's."""
-        source, target = Grid.over(self.severity.shape, 1), Grid.over(shape, 1)
+        source, target = WorkingGrid.over(self.severity.shape, 1), WorkingGrid.over(shape, 1)
         maps = [*self.frames, self.severity]
         moved = np.stack([resample(m.astype(np.float32), source, transform, target) for m in maps])
         return Visit(moved[:-1], self.times, moved[-1])
 
 
 def treatment_effect(before: Visit, after: Visit, lesion: np.ndarray) -> dict[str, float]:
-    """Leakage inside the earlier `lesion` at two registered visits, and its reductions (0 to 1).
+    """Compare the leakage inside a lesion at two visits.
 
     A slope depends on the flash and on when frames were taken. So the lesion is measured against
     the retina around it in each frame, and the later visit is read at the earlier one's times.
-    `relative` is the slope of that ratio, per second: healthy retina has none. `speed` is the
-    paper's slope, in the earlier visit's grey levels per second: it includes the retina's fading.
+
+    Parameters
+    ----------
+    before, after : Visit
+        Both on the earlier visit's pixels.
+    lesion : bool array (H, W)
+        As outlined at the earlier visit.
+
+    Returns
+    -------
+    effect : dict
+        `_before`, `_after` and `_reduction` (1 − after / before) of three measures, NaN where they
+        cannot be had. `relative` is the slope of the lesion over its surround, per second: healthy
+        retina has none. `speed` is the paper's slope, in the earlier visit's grey levels per
+        second: it includes the retina's fading. `severity` is the mean severity.
     """
     reach = ndimage.distance_transform_edt(~lesion) / lesion.shape[1]
     around = (reach > SURROUND[0]) & (reach < SURROUND[1])
@@ -64,5 +78,5 @@ def _read_at(wanted: np.ndarray, times: np.ndarray, curve: np.ndarray) -> np.nda
     times, curve = times[np.isfinite(curve)], curve[np.isfinite(curve)]
     if not len(times):
         return np.full(len(wanted), np.nan)
-    within = (wanted >= 0.8 * times[0]) & (wanted <= 1.2 * times[-1])
+    within = (wanted >= (1 - OVERHANG) * times[0]) & (wanted <= (1 + OVERHANG) * times[-1])
     return np.where(within, np.interp(wanted, times, curve), np.nan)

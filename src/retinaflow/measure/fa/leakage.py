@@ -12,16 +12,19 @@ import numpy as np
 
 BOUNDS_S = (30.0, 60.0, 150.0, 300.0)  # between the five phases
 MIN_PHASES = 3
+MIN_COVERED = 0.9  # the share of a region that a frame must show
 MIN_CONTRAST = 0.1  # of the sequence's range; a flatter neighbourhood has no bright part
 
 
 def feature_names(bounds: Sequence[float] = BOUNDS_S, growth: bool = False) -> list[str]:
+    """The names of the maps that `features` gives for the same arguments."""
     phases = phase_names(bounds)
     names = [f"{kind} {phase}" for kind in ("intensity", "change") for phase in phases]
     return [*names, "slope", "intercept", *["late growth"] * growth]
 
 
 def phase_names(bounds: Sequence[float] = BOUNDS_S) -> list[str]:
+    """Such as "30–60 s", for the phases that `bounds`, in seconds, part."""
     spans = zip((0, *bounds), bounds, strict=False)
     return [*(f"{start:g}–{end:g} s" for start, end in spans), f"after {bounds[-1]:g} s"]
 
@@ -34,11 +37,26 @@ def phase_of(times: np.ndarray, bounds: Sequence[float] = BOUNDS_S) -> np.ndarra
 def features(
     frames: np.ndarray, times: np.ndarray, bounds: Sequence[float] = BOUNDS_S, growth: bool = False
 ) -> np.ndarray:
-    """(F, H, W) features in the order of `feature_names`, NaN where they cannot be had.
+    """Describe each pixel's course: its intensity and change in each phase, and a fitted line.
 
     Intensity is scaled to 0–1 over the whole sequence. A change is 0.5 for none, and 1 for a rate
     that would climb the whole range in the length of its phase; it needs two frames there. The line
     needs a frame in the first phase. A pixel that is not `assessable` has no features.
+
+    Parameters
+    ----------
+    frames : float array (T, H, W)
+    times : array (T,)
+        In seconds since the injection, ascending.
+    bounds : sequence of float
+        The times between the phases, in seconds.
+    growth : bool
+        Whether to add `late_growth`, which is not the paper's.
+
+    Returns
+    -------
+    maps : float32 array (F, H, W)
+        In the order of `feature_names`. NaN where a feature cannot be had.
     """
     scaled = unit_range(frames)
     phase = phase_of(times, bounds)
@@ -62,6 +80,7 @@ def assessable(seen: np.ndarray) -> np.ndarray:
 
 
 def unit_range(values: np.ndarray) -> np.ndarray:
+    """The values scaled from their least, 0, to their greatest, 1. NaN stays NaN."""
     low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     return (values - low) / ((high - low) or 1)
 
@@ -99,6 +118,16 @@ def training_pixels(maps: np.ndarray, lesion: np.ndarray) -> np.ndarray:
     """Where to train: every lesion pixel that has features, and a lattice of about as many others.
 
     An eye with a small lesion, or none, still gives one background pixel in 256.
+
+    Parameters
+    ----------
+    maps : array (F, H, W)
+        From `features`.
+    lesion : bool array (H, W)
+
+    Returns
+    -------
+    chosen : bool array (H, W)
     """
     usable = np.isfinite(maps).any(axis=0)
     chosen, outside = usable & lesion, usable & ~lesion
@@ -114,6 +143,12 @@ def look_alikes(
 
     An even lattice all but misses the disc, and a model that has not seen it outlines it. The
     lesion is cut out first, since it sets the scale: in a clear eye the disc scores brighter.
+
+    Parameters
+    ----------
+    frames, times, bounds, growth
+        As for `features`.
+    lesion : bool array (H, W)
     """
     halo = np.ones((lesion.shape[1] // 50 * 2 + 1,) * 2, np.uint8)
     clear = np.where(cv2.dilate(lesion.astype(np.uint8), halo), np.float32(np.nan), frames)
@@ -124,9 +159,9 @@ def look_alikes(
 
 
 def region_curve(frames: np.ndarray, region: np.ndarray) -> np.ndarray:
-    """A region's mean intensity in each frame; NaN in a frame that misses over a tenth of it."""
+    """The (T,) mean of an (H, W) region in each frame; NaN in one that misses a tenth of it."""
     values = frames[:, region].astype(np.float64)
-    covered = np.isfinite(values).sum(axis=1) >= 0.9 * region.sum()
+    covered = np.isfinite(values).sum(axis=1) >= MIN_COVERED * region.sum()
     return np.where(covered, _mean(values.T), np.nan)
 
 

@@ -10,7 +10,7 @@ from skimage.segmentation import random_walker
 from retinaflow.measure.fa.leakage import region_curve, unit_range
 
 LESION, BACKGROUND, OUTSIDE = 1, 2, -1
-REACH = 0.08  # of the width
+REACH = 0.08  # of the width: further from every lesion seed, a severity under 0.5 is background
 
 
 def outline(
@@ -22,10 +22,29 @@ def outline(
     min_seed_px: float = 40,
     beta: float = 90,
 ) -> np.ndarray:
-    """The lesion's pixels, from (H, W) severities and the (T, H, W) registered frames.
+    """Delineate the lesion by a random walker, seeded by high and low severities.
 
-    Pixels of NaN severity are walls. Lesion seeds in specks under `min_seed_px` are noise, and
-    without a lesion seed there is no lesion. `beta` is Grady's: how firmly an edge stops the walk.
+    Parameters
+    ----------
+    severity : array (H, W)
+        From 0 to 1. Pixels of NaN are walls.
+    frames : array (T, H, W)
+        Registered. The walk is on the one where the two kinds of seed differ most.
+    lesion_seed, background_seed : float
+        The severities over and under which a pixel is a seed.
+    min_seed_px : float
+        Lesion seeds in specks of fewer pixels are noise.
+    beta : float
+        How firmly an edge stops the walk.
+
+    Returns
+    -------
+    lesion : bool array (H, W)
+        Empty if there is no lesion seed.
+
+    References
+    ----------
+    Grady, "Random walks for image segmentation", IEEE TPAMI 28:1768 (2006).
     """
     specks, _ = ndimage.label(severity > lesion_seed)
     seeds = (specks > 0) & (np.bincount(specks.ravel())[specks] >= min_seed_px)
@@ -58,14 +77,21 @@ def seed_level(lesion: np.ndarray, look_alikes: np.ndarray, ceiling: float) -> f
     A fixed 0.9 asks the rounds to be almost unanimous, and one frame with a weak flash can then
     hide a whole lesion. Where training shows a gap below the typical lesion pixel, the level moves
     a quarter of the way down it. Where it shows none, the `ceiling` stays.
+
+    Parameters
+    ----------
+    lesion, look_alikes : arrays (N,) and (M,)
+        Severities from 0 to 1. NaN is ignored.
+    ceiling : float
+        The highest level.
     """
     lesion, look_alikes = (values[np.isfinite(values)] for values in (lesion, look_alikes))
     if not (len(lesion) and len(look_alikes)):
         return ceiling
-    typical, rival = np.median(lesion), np.percentile(look_alikes, 99)
-    if typical <= rival:
+    typical, highest_look_alike = np.median(lesion), np.percentile(look_alikes, 99)
+    if typical <= highest_look_alike:
         return ceiling
-    return float(np.clip(typical - (typical - rival) / 4, 0.5, ceiling))
+    return float(np.clip(typical - (typical - highest_look_alike) / 4, 0.5, ceiling))
 
 
 def _clearest_frame(frames: np.ndarray, seeds: np.ndarray, background: np.ndarray) -> np.ndarray:
@@ -102,5 +128,6 @@ def overlap_scores(tp: int, fp: int, fn: int) -> dict[str, float]:
 
 
 def compare(found: np.ndarray, traced: np.ndarray) -> dict[str, float]:
+    """The `overlap_scores` of an outline against a tracing, both (H, W) masks."""
     tp = int((found & traced).sum())
     return overlap_scores(tp, int(found.sum()) - tp, int(traced.sum()) - tp)

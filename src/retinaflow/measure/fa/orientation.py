@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from retinaflow.measure.fa.quadratic import Grid, jacobians, lattice, resample
+from retinaflow.measure.fa.quadratic import WorkingGrid, jacobians, lattice, resample
 
 SIDES = (80, 256, 512)  # of a square with as many cells as the coarse, middle and fine level
 
@@ -18,9 +18,9 @@ class Level(NamedTuple):
     """Doubled edge directions as (rows, columns, 2) float32, zero outside the field."""
 
     edges: np.ndarray
-    grid: Grid
+    grid: WorkingGrid
 
-    def seen_from(self, transform: np.ndarray, target: Grid) -> "Level":
+    def seen_from(self, transform: np.ndarray, target: WorkingGrid) -> "Level":
         """This level of the moving image, on the fixed image's grid and turned with it."""
         (a, b), (c, d) = jacobians(transform, lattice(target.native, 3)).mean(axis=0)
         turn = np.complex64(np.exp(-2j * np.arctan2(c - b, a + d)))
@@ -47,10 +47,18 @@ class Structure(NamedTuple):
 
 
 def aperture(image: np.ndarray) -> np.ndarray:
-    """Where an (H, W) image shows the eye: the convex hull of what differs from its surround.
+    """Where an image shows the eye: the convex hull of what differs from its surround.
 
-    The surround may be of any shade, or absent. Captions that stand apart from the field are left
-    out, and dark retina inside it is kept.
+    Captions that stand apart from the field are left out, and dark retina inside it is kept.
+
+    Parameters
+    ----------
+    image : array (H, W)
+        In any units. The surround may be of any shade, or absent.
+
+    Returns
+    -------
+    field : bool array (H, W)
     """
     smooth = cv2.medianBlur(image.astype(np.float32), 5)
     side = max(2, min(image.shape) // 25)
@@ -81,10 +89,21 @@ def inset(field: np.ndarray, margin: int) -> np.ndarray:
 
 
 def structure(image: np.ndarray) -> Structure:
-    """Prepare an (H, W) image of any size and range."""
+    """Prepare an image for `register`.
+
+    Parameters
+    ----------
+    image : array (H, W)
+        Of any size and range.
+
+    Returns
+    -------
+    Structure
+        Its doubled edge directions at the three sizes of `SIDES`.
+    """
     side = np.sqrt(image.size)
-    coarse, middle = (Grid.over(image.shape, cells / side) for cells in SIDES[:2])
-    fine = Grid.over(image.shape, np.clip(side, *SIDES[1:]) / side)
+    coarse, middle = (WorkingGrid.over(image.shape, cells / side) for cells in SIDES[:2])
+    fine = WorkingGrid.over(image.shape, np.clip(side, *SIDES[1:]) / side)
     sharp = fine.shrink(image)
     soft = middle.shrink(sharp)
     field = aperture(soft)

@@ -12,14 +12,23 @@ import numpy as np
 IDENTITY = np.array([[0.0, 1, 0, 0, 0, 0], [0, 0, 1, 0, 0, 0]])
 
 
-class Grid(NamedTuple):
-    """A coarser raster laid over an image: its (rows, columns), and the image's own."""
+class WorkingGrid(NamedTuple):
+    """A coarser raster laid over an image.
+
+    Attributes
+    ----------
+    shape : (rows, columns)
+        Of the raster's cells.
+    native : (H, W)
+        Of the image's own pixels.
+    """
 
     shape: tuple[int, ...]
     native: tuple[int, ...]
 
     @classmethod
-    def over(cls, native: tuple[int, ...], zoom: float) -> "Grid":
+    def over(cls, native: tuple[int, ...], zoom: float) -> "WorkingGrid":
+        """The grid with `zoom` cells to each pixel of an image of shape `native`."""
         return cls(tuple(max(1, round(side * zoom)) for side in native), native)
 
     @property
@@ -28,9 +37,11 @@ class Grid(NamedTuple):
         return np.divide(self.native, self.shape)[::-1]
 
     def to_native(self, points: np.ndarray) -> np.ndarray:
+        """(N, 2) points, given as x and y in cells, in the image's pixels."""
         return (points + 0.5) * self.step - 0.5
 
     def from_native(self, points: np.ndarray) -> np.ndarray:
+        """(N, 2) points, given as x and y in the image's pixels, in cells."""
         return (points + 0.5) / self.step - 0.5
 
     def shrink(self, image: np.ndarray) -> np.ndarray:
@@ -38,19 +49,20 @@ class Grid(NamedTuple):
         return cv2.resize(image.astype(np.float32), self.shape[::-1], interpolation=cv2.INTER_AREA)
 
 
-def terms(points: np.ndarray) -> np.ndarray:
+def monomials(points: np.ndarray) -> np.ndarray:
     """The six monomials of (N, 2) points given as x, y."""
     x, y = points.T
     return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
 
 
 def move(transform: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return terms(points) @ transform.T
+    """Where a (2, 6) transform takes (N, 2) points, given as x, y."""
+    return monomials(points) @ transform.T
 
 
-def through(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The least-squares transform that takes `points` to `targets`."""
-    design = terms(points)
+def fit_quadratic(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The (2, 6) least-squares transform that takes (N, 2) `points` to (N, 2) `targets`."""
+    design = monomials(points)
     size = np.abs(design).max(axis=0)
     return np.linalg.lstsq(design / size, targets)[0].T / size
 
@@ -68,11 +80,31 @@ def jacobians(transform: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def resample(
-    image: np.ndarray, source: Grid, transform: np.ndarray, target: Grid, outside: float = np.nan
+    image: np.ndarray,
+    source: WorkingGrid,
+    transform: np.ndarray,
+    target: WorkingGrid,
+    outside: float = np.nan,
 ) -> np.ndarray:
-    """A float32 `image` on the moving image's grid `source`, seen on the fixed one's `target`."""
+    """Draw the moving image on the fixed image's grid, by bilinear interpolation.
+
+    Parameters
+    ----------
+    image : float32 array (rows, columns) or (rows, columns, channels)
+        The moving image, on `source`.
+    source, target : WorkingGrid
+        The grids of the moving and of the fixed image.
+    transform : array (2, 6)
+        From the fixed image's own pixels to the moving one's.
+    outside : float
+        The value where the moving image has none.
+
+    Returns
+    -------
+    float32 array of the shape of `target`, with the image's channels.
+    """
     cells = lattice(target.shape, 3)
-    between = through(cells, source.from_native(move(transform, target.to_native(cells))))
+    between = fit_quadratic(cells, source.from_native(move(transform, target.to_native(cells))))
     y, x = (axis.astype(np.float32) for axis in np.ogrid[: target.shape[0], : target.shape[1]])
     map_x, map_y = (
         (c[0] + (c[1] + c[3] * x) * x) + (c[2] + c[5] * y + c[4] * x) * y

@@ -13,7 +13,14 @@ import cv2
 import numpy as np
 
 from retinaflow.measure.fa.orientation import Level, Structure
-from retinaflow.measure.fa.quadratic import IDENTITY, jacobians, lattice, move, terms, through
+from retinaflow.measure.fa.quadratic import (
+    IDENTITY,
+    fit_quadratic,
+    jacobians,
+    lattice,
+    monomials,
+    move,
+)
 
 TURN_STEP, ZOOM_STEP = np.radians(5), 1.08
 # Steps each way, and poses to try. Most frames of a sequence are settled by the first search.
@@ -54,7 +61,20 @@ class _Matches(NamedTuple):
 
 
 def register(fixed: Structure, moving: Structure) -> Registration:
-    """Finds turns of up to 30°, zooms from 0.55 to 1.85 and shifts of up to half the image."""
+    """Find the quadratic transform between two pictures of one retina.
+
+    It finds turns of up to 30°, zooms from 0.55 to 1.85 and shifts of up to half the image.
+
+    Parameters
+    ----------
+    fixed, moving : Structure
+        From `structure`. The images may differ in size and in the polarity of their vessels.
+
+    Returns
+    -------
+    Registration
+        Not `ok` if too few blocks agree, or if the transform distorts too much.
+    """
     best = 0.0
     for turns, zooms, tries in SEARCHES:
         for pose in _poses(fixed.coarse, moving.coarse, turns, zooms)[:tries]:
@@ -93,7 +113,9 @@ def _poses(fixed: Level, moving: Level, turns: int, zooms: int) -> list[np.ndarr
         similarities.append(matrix)
     cells = lattice(fixed.grid.shape, 3)
     return [
-        through(fixed.grid.to_native(cells), moving.grid.to_native(cells @ m[:, :2].T + m[:, 2]))
+        fit_quadratic(
+            fixed.grid.to_native(cells), moving.grid.to_native(cells @ m[:, :2].T + m[:, 2])
+        )
         for m in np.array(similarities)[np.argsort(scores)[::-1][:3]]
     ]
 
@@ -187,7 +209,7 @@ def _fit(
     if len(matches.points) < MIN_BLOCKS:
         return transform
     centre, radius = np.array(shape[::-1]) / 2, max(shape) / 2
-    design = terms((matches.points - centre) / radius)
+    design = monomials((matches.points - centre) / radius)
     unit = np.eye(12)
     penalised = np.vstack(
         [
@@ -204,7 +226,7 @@ def _fit(
         normal = np.einsum("nij,na,nb->iajb", weights, design, design).reshape(12, 12)
         moment = np.einsum("nij,nj,na->ia", weights, matches.targets, design).ravel()
         solution = np.linalg.lstsq(normal + prior, moment)[0].reshape(2, 6)
-        transform = through(anchors, move(solution, (anchors - centre) / radius))
+        transform = fit_quadratic(anchors, move(solution, (anchors - centre) / radius))
     return transform
 
 

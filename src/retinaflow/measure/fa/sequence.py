@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from retinaflow.measure.fa.orientation import Structure, aperture, inset, structure
-from retinaflow.measure.fa.quadratic import IDENTITY, Grid, move, resample
+from retinaflow.measure.fa.quadratic import IDENTITY, WorkingGrid, move, resample
 from retinaflow.measure.fa.registration import Registration, register
 
 REFERENCES_TRIED = 3
@@ -14,10 +14,22 @@ OFF_CENTRE = 0.15  # of the width: a reference further from the usual view is a 
 
 
 def register_sequence(frames: Sequence[np.ndarray]) -> tuple[int, list[Registration]]:
-    """The reference's number, and how it maps to each (H, W) frame. Frames are in order of time.
+    """Choose a reference frame, and register every frame to it.
 
     The reference is the clearest frame that most others match and that shows the usual view, so
     neither a stray picture of the other eye nor a sweep of the periphery is taken for it.
+
+    Parameters
+    ----------
+    frames : sequence of arrays (H, W)
+        In order of time. They may differ in size.
+
+    Returns
+    -------
+    reference : int
+        The reference's place in `frames`.
+    registrations : list of Registration
+        From the reference's pixels to each frame's.
     """
     structures = [structure(frame) for frame in frames]
     untried = sorted(range(len(frames)), key=lambda n: -structures[n].clarity)
@@ -52,21 +64,33 @@ def _register_to(reference: int, structures: list[Structure]) -> list[Registrati
     found = {reference: Registration(IDENTITY, 1.0)}
     for n in sorted(range(len(structures)), key=lambda n: abs(n - reference))[1:]:
         result = register(fixed, structures[n])
-        helpers = [k for k in found if found[k].ok and k != reference]
-        for k in sorted(helpers, key=lambda k: abs(k - n))[:NEIGHBOURS_TRIED]:
+        registered = [k for k in found if found[k].ok and k != reference]
+        for k in sorted(registered, key=lambda k: abs(k - n))[:NEIGHBOURS_TRIED]:
             if not result.ok:
                 result = register(structures[k].seen_from(found[k].transform, fixed), structures[n])
         found[n] = result
     return [found[n] for n in range(len(structures))]
 
 
-def working_grid(shape: tuple[int, ...], width: int) -> Grid:
+def working_grid(shape: tuple[int, ...], width: int) -> WorkingGrid:
     """The grid of at most `width` columns on which a sequence is measured."""
-    return Grid.over(shape, min(1, width / shape[1]))
+    return WorkingGrid.over(shape, min(1, width / shape[1]))
 
 
-def align(frame: np.ndarray, transform: np.ndarray, target: Grid) -> np.ndarray:
-    """A frame on the reference's grid, as float32. NaN where it shows no retina."""
+def align(frame: np.ndarray, transform: np.ndarray, target: WorkingGrid) -> np.ndarray:
+    """Draw a frame on the reference's grid.
+
+    Parameters
+    ----------
+    frame : array (H, W)
+    transform : array (2, 6)
+        From the reference's pixels to this frame's.
+    target : WorkingGrid
+
+    Returns
+    -------
+    float32 array of the shape of `target`, in the frame's units. NaN where it shows no retina.
+    """
     source = working_grid(frame.shape, target.shape[1])
     small = source.shrink(frame)
     rim = max(1, round(small.shape[1] / 170))  # the edge of the field is soft
@@ -74,7 +98,7 @@ def align(frame: np.ndarray, transform: np.ndarray, target: Grid) -> np.ndarray:
     return resample(small, source, transform, target)
 
 
-def align_mask(mask: np.ndarray, transform: np.ndarray, target: Grid) -> np.ndarray:
-    """A mask drawn on a frame, on the reference's grid."""
+def align_mask(mask: np.ndarray, transform: np.ndarray, target: WorkingGrid) -> np.ndarray:
+    """As `align`, for an (H, W) mask drawn on the frame. False outside the frame."""
     source = working_grid(mask.shape, target.shape[1])
     return resample(source.shrink(mask), source, transform, target, outside=0) >= 0.5

@@ -1,4 +1,4 @@
-"""Healthy tissue in a fundus picture, and a twin for each lesion: its own shape, moved there."""
+"""Healthy tissue in a fundus picture, and a matched control region in it for each lesion."""
 
 from functools import reduce
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from numba import njit
 from retinaflow.measure.fundus.regions import Regions
 
 _WORKING_SIZE = 1024  # pixels along the longer side
-_TRIES = 4000
+_TRIES = 4000  # random places for each control region
+_LIT = 0.12  # the share of the range of brightness above which a pixel is in the field
 
 # Lengths, as shares of the diameter of the field.
 _RIM = 0.02
@@ -35,9 +36,18 @@ class Anatomy(NamedTuple):
 
 
 def find_anatomy(cube: np.ndarray, lesions: np.ndarray) -> Anatomy:
-    """What healthy regions must avoid in (H, W, bands), at 1024 pixels across or fewer.
+    """Find what healthy regions must avoid.
 
-    `lesions` is (H, W) of bool. Three bands are taken for red, green and blue.
+    Parameters
+    ----------
+    cube : array (H, W, bands)
+        In any units. Three bands are taken for red, green and blue.
+    lesions : bool array (H, W)
+
+    Returns
+    -------
+    Anatomy
+        Masks of at most 1024 pixels along the longer side.
     """
     scale = min(1, _WORKING_SIZE / max(lesions.shape))
     size = [max(1, round(side * scale)) for side in lesions.shape[::-1]]
@@ -52,21 +62,35 @@ def find_anatomy(cube: np.ndarray, lesions: np.ndarray) -> Anatomy:
     marked = shrunk(lesions) > 0
     field = _field(brightness)
     diameter = 2 * np.sqrt(field.sum() / np.pi)
-    marked = _grown(marked, max(2, _LESION_MARGIN * diameter))
-    inner = ~_grown(~field, _RIM * diameter)
+    marked = _dilated(marked, max(2, _LESION_MARGIN * diameter))
+    inner = ~_dilated(~field, _RIM * diameter)
     tissue = inner & ~marked
     if not tissue.any():
         return Anatomy(inner, tissue, tissue, marked)
     vessels = _vessels(contrast, tissue, diameter)
     disc = _disc(brightness, tissue, vessels, diameter)
-    return Anatomy(inner, _grown(vessels, 1.5), disc, marked)
+    return Anatomy(inner, _dilated(vessels, 1.5), disc, marked)
 
 
 def place_twins(lesions: Regions, healthy: np.ndarray, seed: int) -> tuple[Regions, np.ndarray]:
-    """Twins that lie wholly in `healthy` (H, W) and apart, and which lesions found room for one.
+    """Give each lesion a matched control region: its own shape, moved onto healthy tissue.
 
     Each is sought at random, near its lesion first, so that the two are lit alike and their place
     in the picture says little about their class.
+
+    Parameters
+    ----------
+    lesions : Regions
+    healthy : bool array (H, W)
+        Where a control region may lie.
+    seed : int
+
+    Returns
+    -------
+    controls : Regions
+        Wholly in `healthy`, not overlapping, and in the order of their lesions.
+    placed : bool array (lesions,)
+        Which lesions have one.
     """
     reaches = np.geomspace(_FIRST_REACH * np.sqrt(healthy.sum()) + 1, max(healthy.shape), _TRIES)
     rng, free = np.random.default_rng(seed), healthy.copy()
@@ -76,13 +100,13 @@ def place_twins(lesions: Regions, healthy: np.ndarray, seed: int) -> tuple[Regio
     for region in np.argsort(-lesions.areas, kind="stable"):
         pixels = slice(*lesions.bounds[region : region + 2])
         turned = offsets * np.exp(2j * np.pi * rng.random())
-        shifts[region] = _claim(free, lesions.rows[pixels], lesions.columns[pixels], turned)
+        shifts[region] = _occupy(free, lesions.rows[pixels], lesions.columns[pixels], turned)
     placed = np.count_nonzero(shifts, axis=1) > 0
     return lesions.moved(shifts).select(placed), placed
 
 
 @njit(cache=True)
-def _claim(
+def _occupy(
     free: np.ndarray, rows: np.ndarray, columns: np.ndarray, offsets: np.ndarray
 ) -> tuple[int, int]:
     """Take the first of `offsets` that moves every pixel to a free one. (0, 0) if none does."""
@@ -100,7 +124,7 @@ def _claim(
     return 0, 0
 
 
-def _grown(mask: np.ndarray, radius: float) -> np.ndarray:
+def _dilated(mask: np.ndarray, radius: float) -> np.ndarray:
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5) <= radius
 
 
@@ -118,7 +142,7 @@ def _field(brightness: np.ndarray) -> np.ndarray:
     """The largest lit part, with its holes filled."""
     smooth = cv2.medianBlur(brightness, 5)
     dark, bright = np.percentile(smooth, [1, 90])
-    lit = (smooth >= dark + 0.12 * (bright - dark)).view(np.uint8)
+    lit = (smooth >= dark + _LIT * (bright - dark)).view(np.uint8)
     outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     largest = max(outlines, key=cv2.contourArea)
     return cv2.drawContours(np.zeros_like(lit), [largest], 0, (1,), cv2.FILLED).view(bool)
@@ -145,4 +169,4 @@ def _disc(
     score = glow * (0.1 + _local_mean(vessels, tissue, radius))
     centre = np.zeros_like(tissue)
     centre.flat[np.argmax(np.where(tissue, score, -np.inf))] = True
-    return _grown(centre, radius)
+    return _dilated(centre, radius)

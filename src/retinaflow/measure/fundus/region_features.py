@@ -34,11 +34,25 @@ _DIRECTIONS = np.array([(0, 1), (1, -1), (1, 0), (1, 1)])  # 0°, 45°, 90° and
 def region_features(
     cube: np.ndarray, regions: Regions, levels: int = 8, distance: int = 1
 ) -> np.ndarray:
-    """`FEATURES` of each region in each band of (H, W, bands), as (regions, bands, features).
+    """The `FEATURES` of each region in each band.
 
-    The range of a region's own values in a band is cut into `levels` equal steps. Pairs count when
-    both pixels are in the region, and texture is the mean over the directions that have a pair.
-    A region without any pair has NaN for texture; one with a value that is not finite, for all.
+    Pairs count when both pixels are in the region, and texture is the mean over the directions
+    that have a pair.
+
+    Parameters
+    ----------
+    cube : array (H, W, bands)
+    regions : Regions
+    levels : int
+        The range of a region's own values in a band is cut into this many equal steps.
+    distance : int
+        Between the two pixels of a pair, in pixels along each axis.
+
+    Returns
+    -------
+    features : array (regions, bands, 19)
+        Intensities are in the cube's units. A region without any pair has NaN for texture; one
+        with a value that is not finite, for all.
     """
     partners = _neighbours(regions, _DIRECTIONS * distance)
     features = np.empty((len(regions), cube.shape[2], len(FEATURES)))
@@ -49,10 +63,18 @@ def region_features(
 
 
 def region_profiles(cube: np.ndarray, regions: Regions) -> np.ndarray:
-    """`PROFILE` as (regions, bands, 3): features beyond the paper's, that exposure does not change.
+    """The `PROFILE` of each region: features beyond the paper's, that exposure does not change.
 
-    They are the SD over the mean; the share by which the region's outermost pixels are darker than
-    its mean; and the correlation of a pixel's value with its nearness to the region's centre.
+    Parameters
+    ----------
+    cube : array (H, W, bands)
+    regions : Regions
+
+    Returns
+    -------
+    profiles : array (regions, bands, 3)
+        The SD over the mean; the share by which the region's outermost pixels are darker than its
+        mean; and the correlation of a pixel's value with its nearness to the region's centre.
     """
     owners = regions.owners
 

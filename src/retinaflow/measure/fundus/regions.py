@@ -49,7 +49,18 @@ class Regions:
 
 
 def find_regions(labels: np.ndarray) -> Regions:
-    """The 8-connected parts of each non-zero value of (H, W), by value and then reading order."""
+    """Split a mask into its regions.
+
+    Parameters
+    ----------
+    labels : array (H, W)
+        0 for the background. Parts with different values stay apart even where they touch.
+
+    Returns
+    -------
+    Regions
+        The 8-connected parts of each non-zero value, by value and then in reading order.
+    """
     from scipy.sparse import csr_array
     from skimage.measure import label
 

@@ -15,7 +15,26 @@ NOISE_BLUR_PX = 0.35
 
 
 def brief_pairs(size: int, count: int, seed: int) -> Pairs:
-    """Different pairs of pixels, uniform over a square patch."""
+    """Different pairs of pixels, uniform over a square patch.
+
+    Parameters
+    ----------
+    size : int
+        The patch's side, in pixels.
+    count : int
+        The number of pairs, and so of bits in a code.
+    seed : int
+        The same three numbers give the same pairs on every machine.
+
+    Returns
+    -------
+    pairs : nested lists (count, 2, 2)
+        The row and column of each pair's two pixels, from the patch's top left.
+
+    References
+    ----------
+    Calonder et al., "BRIEF: Binary Robust Independent Elementary Features", ECCV 2010.
+    """
     if count > size**2 * (size**2 - 1) // 2:
         raise ValueError(f"a patch of {size} × {size} pixels does not hold {count} pairs")
     random, pixels = Random(f"{seed} {size} {count}"), list(product(range(size), repeat=2))

@@ -8,10 +8,20 @@ PERCENTILES = tuple(range(10, 100, 10))
 
 
 def ring_map(shape: tuple[int, ...], centre: tuple[float, float], edges: ArrayLike) -> np.ndarray:
-    """Each pixel's ring, from 0, or the number of rings for a pixel outside them all.
+    """Number each pixel by the ring that holds its middle.
 
-    `centre` is (x, y), with the first pixel's middle at (0, 0). A pixel is in ring k if its middle
-    lies at `edges[k]` or further, and nearer than `edges[k + 1]`.
+    Parameters
+    ----------
+    shape : (H, W)
+    centre : (x, y)
+        In pixels, with the first pixel's middle at (0, 0).
+    edges : array (rings + 1,)
+        Ascending radii in pixels, from 0. Ring k includes `edges[k]` but not `edges[k + 1]`.
+
+    Returns
+    -------
+    rings : uint8 array (H, W)
+        Each pixel's ring, from 0, or the number of rings for a pixel outside them all.
     """
     edges = np.asarray(edges, float)
     if len(edges) > 256:
@@ -24,7 +34,26 @@ def ring_map(shape: tuple[int, ...], centre: tuple[float, float], edges: ArrayLi
 
 
 def ring_percentiles(image: np.ndarray, rings: np.ndarray, count: int) -> np.ndarray:
-    """The `PERCENTILES` of each ring as (count, 9), as numpy defines them; NaN if it is empty."""
+    """The `PERCENTILES` of an image in each ring, as `numpy.percentile` defines them.
+
+    Parameters
+    ----------
+    image : array (H, W)
+    rings : uint8 array (H, W)
+        From `ring_map`.
+    count : int
+        The number of rings.
+
+    Returns
+    -------
+    percentiles : array (count, 9)
+        In the image's grey levels. NaN for an empty ring.
+
+    References
+    ----------
+    "Interpretable Machine Learning-Based Concentric Regional Analysis of OCTA Images for Enhanced
+    Diabetic Retinopathy Detection".
+    """
     found = np.full((count, len(PERCENTILES)), np.nan)
     if image.dtype not in (np.uint8, np.uint16):
         for ring in range(count):
@@ -40,7 +69,7 @@ def ring_percentiles(image: np.ndarray, rings: np.ndarray, count: int) -> np.nda
 
 
 def ring_means(values: np.ndarray, rings: np.ndarray, count: int) -> np.ndarray:
-    """The mean of `values` in each ring. NaN for an empty ring."""
+    """The mean of (H, W) `values` in each of `count` `rings`, as (count,). NaN for an empty one."""
     sizes = np.bincount(rings.ravel(), minlength=count)[:count]
     totals = np.bincount(rings.ravel(), values.ravel(), minlength=count)[:count]
     return totals / np.where(sizes, sizes, np.nan)

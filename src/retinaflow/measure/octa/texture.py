@@ -55,11 +55,25 @@ class Descriptor(ABC):
 
 
 class Lbp(Descriptor):
-    """Local binary patterns (Ojala et al. 2002) of up to 32 points on a circle; radius in pixels.
+    """Local binary patterns.
 
     Bit 0 is the point to the right of the centre, and bits go clockwise. A bit is set where the
-    bilinear sample is at least the centre. With `riu2`, a pattern with at most two changes between
-    0 and 1 is labelled by its count of ones, and every other pattern by points + 1.
+    bilinear sample is at least the centre.
+
+    Parameters
+    ----------
+    points : int
+        The number of samples on the circle, from 2 to 32.
+    radius : float
+        The circle's radius, in pixels.
+    riu2 : bool
+        Label a pattern with at most two changes between 0 and 1 by its count of ones, and every
+        other pattern by points + 1.
+
+    References
+    ----------
+    Ojala et al., "Multiresolution gray-scale and rotation invariant texture classification with
+    local binary patterns", IEEE TPAMI 24:971 (2002).
     """
 
     def __init__(self, points: int, radius: float, riu2: bool = False) -> None:
@@ -89,10 +103,24 @@ class Lbp(Descriptor):
 
 
 class Brief(Descriptor):
-    """BRIEF (Calonder et al. 2010) of every size × size patch, for `pairs` from `brief_pairs`.
+    """BRIEF codes of every patch.
 
-    Bit i is set where the first pixel of pair i exceeds the second by more than `sigmas` times
-    the image's `noise_level`.
+    Bit i is set where the first pixel of pair i exceeds the second by more than a threshold.
+
+    Parameters
+    ----------
+    size : int
+        The patch's side, in pixels.
+    pairs : nested lists (bits, 2, 2)
+        From `brief_pairs`.
+    sigmas : float
+        The threshold, as a multiple of the image's `noise_level`.
+    blur_px : float
+        The Gaussian blur with which that noise is measured, in pixels.
+
+    References
+    ----------
+    Calonder et al., "BRIEF: Binary Robust Independent Elementary Features", ECCV 2010.
     """
 
     def __init__(

@@ -14,6 +14,7 @@ PIXEL_MM = 0.01
 # Sizes in those pixels
 CAPILLARY = 0.9  # the blur that keeps a capillary and calms speckle
 SURROUND = 4.0  # the blur that a vessel must stand out from
+MAD_TO_SD = 1.4826  # for normal noise
 SPECK = 30  # an island with less signal than this many pixels at the threshold is noise
 DISCS = (4.5, 6, 9, 13)  # radii: half the widest break in the capillaries that closes the zone
 FOVEA = 14.0  # the blur at which the fovea is the emptiest place
@@ -36,7 +37,20 @@ class Network(NamedTuple):
 
 
 def trace(image: np.ndarray, start: tuple[int, int] | None = None) -> Network:
-    """The vessels, avascular zone and fovea of an angiogram. `start` is a point near the fovea."""
+    """Find the vessels, the avascular zone and the fovea.
+
+    Parameters
+    ----------
+    image : float32 array (H, W)
+        From `resample`, with bright vessels.
+    start : (x, y), optional
+        A pixel near the fovea. By default, the `emptiest_point`.
+
+    Returns
+    -------
+    Network
+        In the image's pixels.
+    """
     start = start or emptiest_point(image)
     vessels = find_vessels(image, start)
     zone = avascular_zone(vessels, start)
@@ -65,7 +79,7 @@ def find_vessels(image: np.ndarray, fovea: tuple[int, int]) -> np.ndarray:
     ridges, smooth = _ridges(image), _blur(image, CAPILLARY)
     x, y = fovea
     quiet = ridges[max(y - QUIET, 0) : y + QUIET, max(x - QUIET, 0) : x + QUIET]
-    noise = 1.4826 * np.median(np.abs(quiet - np.median(quiet)))
+    noise = MAD_TO_SD * np.median(np.abs(quiet - np.median(quiet)))
     least = np.clip(2 * noise, 0.2 * ridges.std(), 0.6 * ridges.std())
     # The middle of a wide vessel is flat, but bright.
     mask = (ridges > least) | (smooth > smooth.mean() + 2 * smooth.std())
@@ -74,7 +88,17 @@ def find_vessels(image: np.ndarray, fovea: tuple[int, int]) -> np.ndarray:
 
 
 def centre_lines(vessels: np.ndarray) -> np.ndarray:
-    """The length of vessel that runs through each pixel, in pixels; mostly zero."""
+    """The length of vessel that runs through each pixel, in pixels; mostly zero.
+
+    Parameters
+    ----------
+    vessels : bool array (H, W)
+
+    Returns
+    -------
+    length : float32 array (H, W)
+        Its mean over a region, divided by `PIXEL_MM`, is the skeleton density in mm per mm².
+    """
     from skimage.morphology import skeletonize
 
     line = skeletonize(vessels).astype(np.float32)
@@ -92,13 +116,13 @@ def avascular_zone(vessels: np.ndarray, fovea: tuple[int, int]) -> Zone | None:
     down, across = np.ogrid[: vessels.shape[0], : vessels.shape[1]]
     nearby = clearance * ((across - fovea[0]) ** 2 + (down - fovea[1]) ** 2 <= FOVEA**2)
     for radius in DISCS:
-        _, rooms = cv2.connectedComponents((clearance > radius).astype(np.uint8))
-        room = rooms == rooms.flat[nearby.argmax()]
-        x, y, width, height = cv2.boundingRect(room.astype(np.uint8))
-        enclosed = 0 < x < room.shape[1] - width and 0 < y < room.shape[0] - height
+        _, spaces = cv2.connectedComponents((clearance > radius).astype(np.uint8))
+        space = spaces == spaces.flat[nearby.argmax()]
+        x, y, width, height = cv2.boundingRect(space.astype(np.uint8))
+        enclosed = 0 < x < space.shape[1] - width and 0 < y < space.shape[0] - height
         if enclosed and nearby.max() > radius:
             margin = int(radius) + 1
-            reached = _distance_to(np.pad(room[y : y + height, x : x + width], margin)) <= radius
+            reached = _distance_to(np.pad(space[y : y + height, x : x + width], margin)) <= radius
             return _describe(reached.astype(np.uint8), x - margin, y - margin)
     return None
 

@@ -18,7 +18,7 @@ from retinaflow.measure.fa.follow_up import Visit, treatment_effect
 from retinaflow.measure.fa.leakage import fit_line
 from retinaflow.measure.fa.lesion import compare, outline, seed_level
 from retinaflow.measure.fa.orientation import structure
-from retinaflow.measure.fa.quadratic import Grid
+from retinaflow.measure.fa.quadratic import WorkingGrid
 from retinaflow.measure.fa.registration import register
 
 LESION, NO_LESION, NOT_ASSESSABLE = "lesion", "no lesion", "not assessable"
@@ -64,8 +64,8 @@ class Measured:
         return self.frames[self.times == self.facts["reference_s"]][0]
 
     @property
-    def grid(self) -> Grid:
-        return Grid(self.frames.shape[1:], (self.facts["height"], self.facts["width"]))
+    def grid(self) -> WorkingGrid:
+        return WorkingGrid(self.frames.shape[1:], (self.facts["height"], self.facts["width"]))
 
 
 class Sequences:
