@@ -11,7 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
 
-from retinaflow.learn.classifiers import fit, predict
+from retinaflow.learn.classifiers.catalogue import Classifier
+from retinaflow.learn.classifiers.fitting import fit, predict
 
 REFERENCES = {
     "logistic_regression": linear_model.LogisticRegression(),
@@ -33,7 +34,9 @@ def compare(kind, rows, features):
     x, y = make_classification(rows + rows // 4, features, n_informative=5, random_state=0)
     x, y, new = x[:rows], y[:rows], x[rows:]
     repeats = 3 if rows < 1000 else 1
-    ours = cpu_seconds(lambda: predict(kind, fit(kind, {}, x, y, np.arange(rows), 0), new), repeats)
+    ours = cpu_seconds(
+        lambda: predict(kind, fit(Classifier(kind=kind), x, y, np.arange(rows), 0), new), repeats
+    )
     pipeline = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), REFERENCES[kind])
     theirs = cpu_seconds(lambda: pipeline.fit(x, y).predict(new), repeats)
     print(f"{kind:20} {ours * 1e3:8.1f} ms, library {theirs * 1e3:8.1f} ms, {theirs / ours:5.1f}x")

@@ -12,7 +12,7 @@ import timing  # noqa: F401 (one thread)
 import numpy as np
 
 from retinaflow.learn.candidates import Scored
-from retinaflow.learn.nested import Tested, run_trial
+from retinaflow.learn.nested import HeldOutRows, evaluate_fold
 from retinaflow.learn.search import best, search
 from retinaflow.learn.splits import nested_design
 from retinaflow.stats.auc import within_fold_auc
@@ -60,11 +60,11 @@ def one_cohort(seed, count, per_patient, prevalence, distance):
     trials, on_fresh = [], []
     for number, (train, _) in enumerate(design.outer_splits()):
         members = best(shortlists[number], MEMBERS)
-        trials.append(run_trial(members, y, design.roles[number], np.arange(len(y))))
+        trials.append(evaluate_fold(members, y, design.roles[number], np.arange(len(y))))
         scores = grid_scores(x[train], y[train], fresh)[[m.candidate["id"] for m in members]]
         on_fresh.append(trials[-1].ensemble.predict(scores)[0])
     truth = within_fold_auc(np.array(on_fresh), fresh_y, np.zeros(FRESH, int)).mean()
-    tested = Tested.of(design)
+    tested = HeldOutRows.of(design)
     probabilities = tested.gather([trial.probabilities for trial in trials])
     found = auc_estimate(probabilities, y[tested.row], patient[tested.row], tested.fold)
     return truth, found.value, found.high - found.low, found.low <= truth <= found.high

@@ -20,7 +20,7 @@ from texture_descriptors import SETTINGS, seconds_per_image, theirs
 from texture_search import frequencies, pipeline
 
 from retinaflow.demo.octa import LAYERS, generate_eye, write_cohort
-from retinaflow.learn.kernel.grid import Grid
+from retinaflow.learn.kernel.grid import KernelGrid
 from workflow import print_costs, run_costs
 
 # The paper's tasks hold 56, 245 and 270 eyes of two hospitals.
@@ -76,7 +76,7 @@ def plain_search_seconds(study, task, recipe, rng):
         histograms[layer] = np.stack(table.loc[labels.index, "counts"])
     x, test = frequencies(histograms, histograms), labels["fold"].to_numpy() < 2
     split = [(np.flatnonzero(~test), np.flatnonzero(test))]
-    sample = rng.choice(Grid().classifiers(), 4 if x.shape[1] > 10_000 else 12)
+    sample = rng.choice(KernelGrid().classifiers(), 4 if x.shape[1] > 10_000 else 12)
     models = [
         pipeline(each | {"variant": ("whole", "pca")[n % 2]}, max_iter=10**6)
         for n, each in enumerate(sample)
@@ -84,7 +84,7 @@ def plain_search_seconds(study, task, recipe, rng):
     seconds = cpu_seconds(
         lambda: [cross_validate(m, x, labels["label"], cv=split, scoring="roc_auc") for m in models]
     )
-    return seconds / len(models) * SPLITS * 15 * 2 * Grid().size
+    return seconds / len(models) * SPLITS * 15 * 2 * KernelGrid().size
 
 
 def paper(folder):

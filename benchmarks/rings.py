@@ -9,7 +9,9 @@ import pandas as pd
 from lime.lime_tabular import LimeTabularExplainer
 
 from retinaflow.io.images import read_grey
-from retinaflow.learn import classifiers, lime
+from retinaflow.learn import lime
+from retinaflow.learn.classifiers import fitting
+from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.measure.octa.rings import PERCENTILES, ring_map, ring_percentiles
 from retinaflow.measure.octa.vessels import PIXEL_MM, resample, trace
 from retinaflow.methods.octa_rings.settings import ring_edges
@@ -45,12 +47,12 @@ def explanations(images, y):
     kinds = ["logistic_regression", "knn", "knn", "extra_trees"]  # the paper's members
     kinds += ["logistic_regression", "extra_trees", "random_forest"]
     models = [
-        classifiers.fit(kind, {}, x[4:, ring], y[4:], np.arange(len(train)), 0)
+        fitting.fit(Classifier(kind=kind), x[4:, ring], y[4:], np.arange(len(train)), 0)
         for ring, kind in enumerate(kinds)
     ]
 
     def predict(rows):
-        return np.mean(list(map(classifiers.predict, kinds, models, np.hsplit(rows, 7))), axis=0)
+        return np.mean(list(map(fitting.predict, kinds, models, np.hsplit(rows, 7))), axis=0)
 
     def package(seed):
         explainer = LimeTabularExplainer(train, random_state=seed, feature_selection="none")

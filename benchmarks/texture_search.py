@@ -18,8 +18,9 @@ from texture_descriptors import SETTINGS, ours
 
 from retinaflow.io.images import read_grey
 from retinaflow.learn.candidates import Split
-from retinaflow.learn.kernel.grid import Grid, candidates_of
+from retinaflow.learn.kernel.grid import KernelGrid, candidates_of
 from retinaflow.learn.kernel.search import search
+from retinaflow.learn.kernel.spaces import Block
 from retinaflow.stats.auc import within_fold_auc
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
@@ -37,9 +38,10 @@ def real_eyes(labels):
 def our_seconds(histograms, y, splits):
     rows = np.concatenate([split.test for split in splits])
     fold = np.repeat(range(len(splits)), [len(split.test) for split in splits])
+    blocks = {layer: Block(counts, True) for layer, counts in histograms.items()}
 
     def run():
-        for block in search(histograms, y, splits, Grid()):
+        for block in search(blocks, y, splits, KernelGrid()):
             within_fold_auc(np.concatenate(block.scores, axis=1), y[rows], fold)
 
     return cpu_seconds(run, repeats=2)
@@ -47,7 +49,9 @@ def our_seconds(histograms, y, splits):
 
 def their_seconds(histograms, y, splits, every, folds):
     """For all candidates and folds, from one candidate in `every` on `folds` folds."""
-    everything = [c for v in ("whole", "pca") for c in candidates_of("", v, Grid().classifiers())]
+    everything = [
+        c for v in ("whole", "pca") for c in candidates_of("", v, KernelGrid().classifiers())
+    ]
     models = [pipeline(candidate, max_iter=10**6) for candidate in everything[every // 2 :: every]]
     grid = [{name: [step] for name, step in model.steps} for model in models]
     plain = GridSearchCV(models[0], grid, scoring="roc_auc", cv=splits[:folds], refit=False)

@@ -8,9 +8,9 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier
 
 from retinaflow.learn.candidates import Scored
-from retinaflow.learn.ensemble import Aim, Ensemble, find_threshold
-from retinaflow.learn.nested import run_trial
-from retinaflow.learn.search import Entry, Standings, best, best_tenth, merge, search
+from retinaflow.learn.ensemble import Ensemble, OperatingPoint, find_threshold
+from retinaflow.learn.nested import evaluate_fold
+from retinaflow.learn.search import ScoredCandidate, SearchResult, best, best_tenth, merge, search
 from retinaflow.learn.splits import TEST, nested_design
 
 NEIGHBOURS = [1, 3, 7, 15]
@@ -50,7 +50,7 @@ def test_selection_is_that_of_grid_search_inside_each_fold():
 def test_test_labels_cannot_change_their_own_predictions():
     role = DESIGN.roles[0]
     trials = [
-        run_trial(best(knn_search(y).shortlists[0], 2), y, role, np.arange(60))
+        evaluate_fold(best(knn_search(y).shortlists[0], 2), y, role, np.arange(60))
         for y in (Y, np.where(role == TEST, 1 - Y, Y))
     ]
     assert (trials[0].probabilities == trials[1].probabilities).all()
@@ -65,8 +65,10 @@ def test_a_failed_fit_is_counted_and_never_chosen():
 
 def test_a_shortlist_keeps_the_best_of_each_seat():
     seats = zip("aaabb", (0.9, 0.8, 0.7, 0.5, 0.6), strict=True)
-    entries = [Entry({"id": auc, "seat": seat}, auc, np.zeros(1)) for seat, auc in seats]
-    (kept,) = merge([Standings([], [entries])], keep=2).shortlists
+    entries = [
+        ScoredCandidate({"id": auc, "vote_group": seat}, auc, np.zeros(1)) for seat, auc in seats
+    ]
+    (kept,) = merge([SearchResult([], [entries])], keep=2).shortlists
     assert [entry.auc for entry in kept] == [0.9, 0.8, 0.6]
 
 
@@ -91,7 +93,7 @@ def test_thresholds_are_the_best_points_of_the_roc_curve(seed):
     false, true, _ = roc_curve(positive, p, drop_intermediate=False)
 
     def rates(*aim):
-        called = p > find_threshold(p, positive, Aim(*aim))
+        called = p > find_threshold(p, positive, OperatingPoint(*aim))
         return called[positive].mean(), called[~positive].mean()
 
     assert np.subtract(*rates()) == pytest.approx((true - false).max())

@@ -4,7 +4,8 @@ import numpy as np
 
 from retinaflow.learn import nested
 from retinaflow.learn.kernel import search as kernel_search
-from retinaflow.learn.kernel.grid import Grid
+from retinaflow.learn.kernel.grid import KernelGrid
+from retinaflow.learn.kernel.spaces import Block
 from retinaflow.learn.search import best, best_tenth, search
 from retinaflow.learn.splits import nested_design
 from retinaflow.stats.auc import within_fold_auc
@@ -25,17 +26,19 @@ def both_protocols(descriptors, patients, draw, folds=10, grouped=True):
 
     def score(splits):
         for number, counts in enumerate(descriptors):
-            yield from kernel_search.search({str(number): counts}, y, splits, Grid())
+            yield from kernel_search.search(
+                {str(number): Block(counts, True)}, y, splits, KernelGrid()
+            )
 
     standings = search(score, y, design)
     count = best_tenth(len(standings.leaderboard))
     trials = [
-        nested.run_trial(best(entries, count), y, role, rows)
+        nested.evaluate_fold(best(entries, count), y, role, rows)
         for entries, role in zip(standings.shortlists, design.roles, strict=True)
     ]
-    tested = nested.Tested.of(design)
+    tested = nested.HeldOutRows.of(design)
     probabilities = tested.gather([trial.probabilities for trial in trials])
     return {
-        "nested": within_fold_auc(probabilities[None], y[tested.row], tested.trial)[0],
+        "nested": within_fold_auc(probabilities[None], y[tested.row], tested.outer_fold)[0],
         "published": np.nanmax([candidate["auc"] for candidate in standings.leaderboard]),
     }

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Aim(NamedTuple):
+class OperatingPoint(NamedTuple):
     """What a threshold is set for: Youden's index, or a least sensitivity or specificity."""
 
     kind: str = "youden"
     level: float = 0.0
 
 
-YOUDEN = Aim()
+YOUDEN = OperatingPoint()
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Ensemble:
         scores: np.ndarray,
         y: np.ndarray,
         units: np.ndarray | None = None,
-        aim: Aim = YOUDEN,
+        aim: OperatingPoint = YOUDEN,
         vote: bool = False,
     ) -> "Ensemble":
         """Learn from inner predictions. Rows of one of the `units` are averaged before deciding."""
@@ -109,14 +109,14 @@ def _platt(scores: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return slope, offset - slope * centre
 
 
-def _cutoffs(probabilities: np.ndarray, y: np.ndarray, aim: Aim) -> np.ndarray:
+def _cutoffs(probabilities: np.ndarray, y: np.ndarray, aim: OperatingPoint) -> np.ndarray:
     if probabilities.shape[1] > 2:
         return np.bincount(y, minlength=probabilities.shape[1]) / len(y)
     threshold = find_threshold(probabilities[:, 1], y == 1, aim)
     return np.array([1 - threshold, threshold])
 
 
-def find_threshold(p: np.ndarray, positive: np.ndarray, aim: Aim = YOUDEN) -> float:
+def find_threshold(p: np.ndarray, positive: np.ndarray, aim: OperatingPoint = YOUDEN) -> float:
     """The probability above which to call a row positive, midway between two observed ones."""
     edges = np.concatenate([[0], np.unique(p), [1]])
     options = (edges[1:] + edges[:-1]) / 2

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from retinaflow.learn.candidates import Candidate
-from retinaflow.learn.ensemble import YOUDEN, Aim, Ensemble
-from retinaflow.learn.search import Entry
+from retinaflow.learn.ensemble import YOUDEN, Ensemble, OperatingPoint
+from retinaflow.learn.search import ScoredCandidate
 from retinaflow.learn.splits import TEST, Design
 
 
-class Trial(NamedTuple):
+class FoldResult(NamedTuple):
     """What one trial chose, and what it says of every row: (row, class) and (row,).
 
     Its training rows carry inner predictions; only its test rows are an honest measure.
@@ -22,7 +22,7 @@ class Trial(NamedTuple):
     probabilities: np.ndarray
     predicted: np.ndarray
 
-    def without(self, dropped: list[Candidate]) -> "Trial":
+    def without(self, dropped: list[Candidate]) -> "FoldResult":
         kept = [number for number, member in enumerate(self.members) if member not in dropped]
         slopes, intercepts, cutoffs = astuple(self.ensemble)
         cutoffs = cutoffs[kept] if len(cutoffs) > 1 else cutoffs
@@ -30,41 +30,43 @@ class Trial(NamedTuple):
         return self._replace(members=[self.members[number] for number in kept], ensemble=ensemble)
 
 
-def run_trial(
-    members: list[Entry],
+def evaluate_fold(
+    members: list[ScoredCandidate],
     y: np.ndarray,
     role: np.ndarray,
     units: np.ndarray,
-    aim: Aim = YOUDEN,
+    aim: OperatingPoint = YOUDEN,
     vote: bool = False,
-) -> Trial:
+) -> FoldResult:
     scores = np.array([member.scores for member in members])
     train, test = role >= 0, role == TEST
     ensemble = Ensemble.learn(scores[:, train], y[train], units[train], aim, vote)
     probabilities, predicted = np.full(scores.shape[1:], np.nan), np.full(len(y), -1)
     for rows in (train, test):
         probabilities[rows], predicted[rows] = ensemble.predict(scores[:, rows], units[rows])
-    return Trial([member.candidate for member in members], ensemble, probabilities, predicted)
+    return FoldResult([member.candidate for member in members], ensemble, probabilities, predicted)
 
 
-class Tested(NamedTuple):
+class HeldOutRows(NamedTuple):
     """The test rows of all trials, end to end."""
 
-    trial: np.ndarray
+    outer_fold: np.ndarray
     row: np.ndarray
     repeat: np.ndarray
     fold: np.ndarray  # the trial's number within its repeat
 
     @classmethod
-    def of(cls, design: Design) -> "Tested":
+    def of(cls, design: Design) -> "HeldOutRows":
         trial, row = np.nonzero(design.roles == TEST)
         repeat = design.repeats[trial]
         return cls(trial, row, repeat, trial - np.searchsorted(design.repeats, repeat))
 
     def first_of(self, units: np.ndarray) -> np.ndarray:
         """The positions that score each unit once in each trial."""
-        return np.unique(self.trial * (units.max() + 1) + units[self.row], return_index=True)[1]
+        return np.unique(self.outer_fold * (units.max() + 1) + units[self.row], return_index=True)[
+            1
+        ]
 
     def gather(self, per_trial: list[np.ndarray]) -> np.ndarray:
         """From one array (row, ...) for each trial, the values of its test rows."""
-        return np.array(per_trial)[self.trial, self.row]
+        return np.array(per_trial)[self.outer_fold, self.row]

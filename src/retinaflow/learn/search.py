@@ -14,7 +14,7 @@ from retinaflow.stats.metrics import fold_metrics
 MOST_MEMBERS = 200
 
 
-class Entry(NamedTuple):
+class ScoredCandidate(NamedTuple):
     """A candidate in one trial. `scores` (row, class) are inner predictions for the training
     rows, and for its test rows those of the model fitted to all training rows."""
 
@@ -23,14 +23,14 @@ class Entry(NamedTuple):
     scores: np.ndarray
 
 
-class Standings(NamedTuple):
+class SearchResult(NamedTuple):
     """Every candidate's settings and plain cross-validated scores, and each trial's best."""
 
     leaderboard: list[dict[str, Any]]
-    shortlists: list[list[Entry]]
+    shortlists: list[list[ScoredCandidate]]
 
 
-def best(entries: Iterable[Entry], count: int) -> list[Entry]:
+def best(entries: Iterable[ScoredCandidate], count: int) -> list[ScoredCandidate]:
     """The `count` entries of greatest inner AUC, ties by candidate id."""
     return heapq.nsmallest(count, entries, key=lambda entry: (-entry.auc, entry.candidate["id"]))
 
@@ -45,16 +45,16 @@ def search(
     y: np.ndarray,
     design: Design,
     keep: int = MOST_MEMBERS,
-) -> Standings:
+) -> SearchResult:
     """Score all candidates on the design's splits, holding only each trial's `keep` best."""
     splits, lookup = design.splits()
     return merge((_rank(block, y, design, lookup) for block in score(splits)), keep)
 
 
-def merge(parts: Iterable[Standings], keep: int = MOST_MEMBERS) -> Standings:
+def merge(parts: Iterable[SearchResult], keep: int = MOST_MEMBERS) -> SearchResult:
     """The standings of several searches of one design, as if they had been one search."""
     leaderboard: list[dict[str, Any]] = []
-    shortlists: list[list[Entry]] = []
+    shortlists: list[list[ScoredCandidate]] = []
     for part in parts:
         leaderboard += part.leaderboard
         shortlists = [
@@ -63,26 +63,26 @@ def merge(parts: Iterable[Standings], keep: int = MOST_MEMBERS) -> Standings:
                 shortlists or [[]] * len(part.shortlists), part.shortlists, strict=True
             )
         ]
-    return Standings(leaderboard, shortlists)
+    return SearchResult(leaderboard, shortlists)
 
 
-def _shortlist(entries: list[Entry], keep: int) -> list[Entry]:
-    """The `keep` best, and the best for each `seat`: a place in a vote that must not stay empty."""
-    seats = set()
-    kept: list[Entry] = []
+def _shortlist(entries: list[ScoredCandidate], keep: int) -> list[ScoredCandidate]:
+    """The `keep` best, and the best of each `vote_group`, since every group must have a voter."""
+    groups = set()
+    kept: list[ScoredCandidate] = []
     for entry in best(entries, len(entries)):
-        if len(kept) < keep or entry.candidate.get("seat") not in seats:
-            seats.add(entry.candidate.get("seat"))
+        if len(kept) < keep or entry.candidate.get("vote_group") not in groups:
+            groups.add(entry.candidate.get("vote_group"))
             kept.append(entry)
     return kept
 
 
-def _detached(entry: Entry) -> Entry:
+def _detached(entry: ScoredCandidate) -> ScoredCandidate:
     """A view would keep the scores of its whole block alive."""
     return entry if entry.scores.base is None else entry._replace(scores=entry.scores.copy())
 
 
-def _rank(block: Scored, y: np.ndarray, design: Design, lookup: np.ndarray) -> Standings:
+def _rank(block: Scored, y: np.ndarray, design: Design, lookup: np.ndarray) -> SearchResult:
     laid_out = np.concatenate(block.scores, axis=1)
     finite = np.isfinite(laid_out.sum(axis=2))
     shortlists = []
@@ -90,7 +90,9 @@ def _rank(block: Scored, y: np.ndarray, design: Design, lookup: np.ndarray) -> S
         scores = laid_out.take(positions, axis=1)
         areas = within_fold_auc(scores, y, role)
         usable = np.flatnonzero(finite[:, positions[role != UNUSED]].all(axis=1))
-        shortlists.append([Entry(block.candidates[i], areas[i], scores[i]) for i in usable])
+        shortlists.append(
+            [ScoredCandidate(block.candidates[i], areas[i], scores[i]) for i in usable]
+        )
 
     columns: dict[str, np.ndarray] = {}
     fitted = finite[:, lookup[-1]].all(axis=1)
@@ -105,4 +107,4 @@ def _rank(block: Scored, y: np.ndarray, design: Design, lookup: np.ndarray) -> S
         candidate | dict(zip(columns, row, strict=True))
         for candidate, row in zip(block.candidates, rows, strict=True)
     ]
-    return Standings(leaderboard, shortlists)
+    return SearchResult(leaderboard, shortlists)

@@ -11,10 +11,10 @@ import pandas as pd
 from retinaflow.errors import InputError, Problem
 from retinaflow.io.shards import Shards
 from retinaflow.learn.candidates import Arrays
-from retinaflow.learn.ensemble import Aim, Ensemble
-from retinaflow.learn.nested import Tested, Trial, run_trial
+from retinaflow.learn.ensemble import Ensemble, OperatingPoint
+from retinaflow.learn.nested import FoldResult, HeldOutRows, evaluate_fold
 from retinaflow.learn.novelty import fit_novelty, is_novel
-from retinaflow.learn.search import Entry, Standings, best, best_tenth
+from retinaflow.learn.search import ScoredCandidate, SearchResult, best, best_tenth
 from retinaflow.learn.splits import Design
 from retinaflow.methods.acquisition import acquisition_aucs
 from retinaflow.methods.covariates import covariate_aucs, subgroup_metrics
@@ -35,8 +35,8 @@ class Classification(Evaluator):
     vote = False
 
     def choose(
-        self, entries: list[Entry], count: int, y: np.ndarray, role: np.ndarray
-    ) -> list[Entry]:
+        self, entries: list[ScoredCandidate], count: int, y: np.ndarray, role: np.ndarray
+    ) -> list[ScoredCandidate]:
         """A trial's members, from its shortlist. Only rows with `role >= 0` may be looked at."""
         return best(entries, count)
 
@@ -49,23 +49,23 @@ class Classification(Evaluator):
         }
 
     def trials(
-        self, task: TaskData, standings: Standings, y: np.ndarray, design: Design
-    ) -> list[Trial]:
+        self, task: TaskData, standings: SearchResult, y: np.ndarray, design: Design
+    ) -> list[FoldResult]:
         """The whole selection, once for each trial of the design."""
         if not standings.shortlists or not all(standings.shortlists):
             remedy = "Add patients, or give the method other classifiers"
             raise InputError(Problem("the task", "no candidate could be fitted", remedy))
         count = task.files.top or best_tenth(len(standings.leaderboard))
-        aim = Aim(*task.files.aim)
+        aim = OperatingPoint(*task.files.aim)
         return [
-            run_trial(self.choose(entries, count, y, role), y, role, task.units, aim, self.vote)
+            evaluate_fold(self.choose(entries, count, y, role), y, role, task.units, aim, self.vote)
             for entries, role in zip(standings.shortlists, design.roles, strict=True)
         ]
 
     def evaluate(self, task: TaskData, context: Context) -> Evaluation:
         standings = load_standings(task)
         trials = self.trials(task, standings, task.y, task.design)
-        tested = Tested.of(task.design)
+        tested = HeldOutRows.of(task.design)
         predictions = (
             task.rows.assign(unit=task.units)
             .iloc[tested.row]
@@ -111,7 +111,7 @@ class Classification(Evaluator):
             details,
         )
 
-    def _refit(self, task: TaskData, final: Trial) -> Fitted:
+    def _refit(self, task: TaskData, final: FoldResult) -> Fitted:
         arrays: Arrays = prefixed("ensemble", asdict(final.ensemble))
         searches: list[dict[str, Any]] = []
         profiles, failed = [], []

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from retinaflow.learn import classifiers
-from retinaflow.learn.nested import Tested, Trial
+from retinaflow.learn.classifiers import fitting
+from retinaflow.learn.classifiers.catalogue import Classifier
+from retinaflow.learn.nested import FoldResult, HeldOutRows
 from retinaflow.methods.task import TaskData
 from retinaflow.stats.intervals import Estimate, auc_estimate, paired_difference
 from retinaflow.stats.predictions import table_metrics
@@ -28,7 +29,9 @@ def _encoded(cells: pd.Series) -> np.ndarray:
     return (cells.to_numpy()[:, None] == common.to_numpy()).astype(float)
 
 
-def covariate_aucs(task: TaskData, trials: list[Trial], covariates: pd.DataFrame) -> pd.DataFrame:
+def covariate_aucs(
+    task: TaskData, trials: list[FoldResult], covariates: pd.DataFrame
+) -> pd.DataFrame:
     """Logistic regression on the covariates, with and without the images, on the task's folds.
 
     The images enter as each trial's inner predictions, so the test rows stay unseen.
@@ -36,7 +39,7 @@ def covariate_aucs(task: TaskData, trials: list[Trial], covariates: pd.DataFrame
     if covariates.columns.empty:
         return pd.DataFrame()
     known = {name: _encoded(task.rows["sample"].map(cells)) for name, cells in covariates.items()}
-    tested = Tested.of(task.design)
+    tested = HeldOutRows.of(task.design)
     once = tested.first_of(task.units)
     rows = tested.row[once]
 
@@ -51,10 +54,14 @@ def covariate_aucs(task: TaskData, trials: list[Trial], covariates: pd.DataFrame
         for (train, _), trial in zip(task.design.outer_splits(), trials[:-1], strict=True):
             logits = np.log(trial.probabilities)
             x = np.hstack([*columns, logits[:, 1:] - logits[:, :1]] if images else columns)
-            fitted = classifiers.fit(
-                "logistic_regression", {}, x[train], task.y[train], task.groups[train], task.seed
+            fitted = fitting.fit(
+                Classifier(kind="logistic_regression"),
+                x[train],
+                task.y[train],
+                task.groups[train],
+                task.seed,
             )
-            scores = pd.DataFrame(classifiers.predict("logistic_regression", fitted, x))
+            scores = pd.DataFrame(fitting.predict("logistic_regression", fitted, x))
             per_trial.append(scores.groupby(task.units).transform("mean").to_numpy())
         return auc(per_trial)
 

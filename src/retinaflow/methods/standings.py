@@ -10,7 +10,7 @@ import pandas as pd
 
 from retinaflow.io.bundle import Bundle, write_bundle
 from retinaflow.learn.candidates import Scored, Split
-from retinaflow.learn.search import MOST_MEMBERS, Entry, Standings, merge, search
+from retinaflow.learn.search import MOST_MEMBERS, ScoredCandidate, SearchResult, merge, search
 from retinaflow.learn.splits import Design
 from retinaflow.methods.grid import Grid
 from retinaflow.methods.task import TaskData
@@ -27,7 +27,7 @@ class Search:
         shards = {recipe: task.shards[recipe] for recipe in work.recipes}
         self.features = self.grid.features(shards, task.rows)
 
-    def run(self, y: np.ndarray, design: Design) -> Standings:
+    def run(self, y: np.ndarray, design: Design) -> SearchResult:
         def score(splits: list[Split]) -> Iterator[Scored]:
             blocks = self.grid.score(self.features, y, self.task.groups, splits)
             for block in progress(blocks, "candidates", lambda block: len(block.candidates)):
@@ -41,7 +41,7 @@ def shortlist_length(task: TaskData) -> int:
     return max(MOST_MEMBERS, task.files.top or 0)
 
 
-def save_standings(path: Path, standings: Standings) -> None:
+def save_standings(path: Path, standings: SearchResult) -> None:
     def members() -> Iterator[tuple[str, Any]]:
         yield "leaderboard", standings.leaderboard
         yield "entries", [[entry[:2] for entry in entries] for entries in standings.shortlists]
@@ -51,22 +51,22 @@ def save_standings(path: Path, standings: Standings) -> None:
     write_bundle(path, members(), compress=False)
 
 
-def load_standings(task: TaskData) -> Standings:
+def load_standings(task: TaskData) -> SearchResult:
     """The standings of all the task's searches together."""
 
-    def load(bundle: Bundle) -> Standings:
+    def load(bundle: Bundle) -> SearchResult:
         shortlists = [
             [
-                Entry(candidate, auc, scores)
+                ScoredCandidate(candidate, auc, scores)
                 for (candidate, auc), scores in zip(entries, bundle[str(trial)], strict=True)
             ]
             for trial, entries in enumerate(bundle["entries"])
         ]
-        return Standings(bundle["leaderboard"], shortlists)
+        return SearchResult(bundle["leaderboard"], shortlists)
 
     return merge((load(Bundle(path)) for _, path in task.files.searches), shortlist_length(task))
 
 
-def leaderboard_table(standings: Standings) -> pd.DataFrame:
+def leaderboard_table(standings: SearchResult) -> pd.DataFrame:
     table = pd.DataFrame(standings.leaderboard)
     return table.sort_values(["auc", "id"], ascending=[False, True], ignore_index=True)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.io.shards import Shards
-from retinaflow.learn import classifiers
 from retinaflow.learn.candidates import Arrays, Candidate, Scored, Split
+from retinaflow.learn.classifiers import fitting
+from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.methods.grid import Grid, prefixed, under
 
 
@@ -37,7 +38,7 @@ class TableGrid(Grid):
         for candidate in self.candidates():
             x = self._matrix(candidate, features)
             scores = [
-                classifiers.predict(
+                fitting.predict(
                     candidate["classifier"],
                     self._fit(candidate, x[train], y[train], groups[train]),
                     x[test],
@@ -60,7 +61,7 @@ class TableGrid(Grid):
     ) -> np.ndarray:
         return np.array(
             [
-                classifiers.predict(
+                fitting.predict(
                     candidate["classifier"],
                     under(str(number), arrays),
                     self._matrix(candidate, features),
@@ -79,4 +80,6 @@ class TableGrid(Grid):
         self, candidate: Candidate, x: np.ndarray, y: np.ndarray, groups: np.ndarray
     ) -> Arrays:
         settings = self.hyperparameters(candidate)
-        return classifiers.fit(candidate["classifier"], settings, x, y, groups, self.seed)
+        return fitting.fit(
+            Classifier(kind=candidate["classifier"], **settings), x, y, groups, self.seed
+        )

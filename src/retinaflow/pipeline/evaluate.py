@@ -11,7 +11,7 @@ import pandas as pd
 from retinaflow.io.atomic import write_bytes
 from retinaflow.io.bundle import Bundle, write_bundle
 from retinaflow.io.results import details_path, save_table
-from retinaflow.learn.nested import Tested
+from retinaflow.learn.nested import HeldOutRows
 from retinaflow.methods.cohort_table import cohort_table, counts
 from retinaflow.methods.model import Card, Model
 from retinaflow.methods.task import Context, Evaluation, TaskData
@@ -57,7 +57,7 @@ def evaluate_task(
         picture_hashes=sorted(set(pictures.loc[~pictures["blank"], "hash"])),
     )
     Model(model_card, result.fitted).save(folder / "model.zip")
-    tested = Tested.of(task.design)
+    tested = HeldOutRows.of(task.design)
     folds = task.rows.iloc[tested.row].assign(repeat=tested.repeat, fold=tested.fold)
     folds = folds[["sample", "patient", "repeat", "fold"]].drop_duplicates()
     tables = {

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.io.bundle import write_bundle
-from retinaflow.learn.nested import Tested
+from retinaflow.learn.nested import HeldOutRows
 from retinaflow.learn.search import merge
 from retinaflow.learn.splits import TooFewPatients, nested_design, permute_labels
 from retinaflow.methods.standings import Search, save_standings, shortlist_length
@@ -40,8 +40,8 @@ def run_permutations(
             continue
         parts = (Search(task, work).run(y, design) for work, _ in files.searches)
         trials = chooser.trials(task, merge(parts, shortlist_length(task)), y, design)
-        tested = Tested.of(design)
+        tested = HeldOutRows.of(design)
         once = tested.first_of(task.units)
         scores = tested.gather([trial.probabilities for trial in trials])[None, once]
-        areas.append(within_fold_auc(scores, y[tested.row[once]], tested.trial[once])[0])
+        areas.append(within_fold_auc(scores, y[tested.row[once]], tested.outer_fold[once])[0])
     write_bundle(output, [("permutations", pd.DataFrame({"auc": np.array(areas)}))])

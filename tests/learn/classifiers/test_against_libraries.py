@@ -10,7 +10,8 @@ from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
 from sklearn.datasets import make_classification
 from sklearn.preprocessing import StandardScaler
 
-from retinaflow.learn.classifiers import fit, predict
+from retinaflow.learn.classifiers.catalogue import Classifier
+from retinaflow.learn.classifiers.fitting import fit, predict
 
 
 def problem(classes, rows=150, seed=0):
@@ -23,7 +24,7 @@ def problem(classes, rows=150, seed=0):
 
 
 def ours(kind, settings, x, y):
-    return fit(kind, settings, x, y, np.arange(len(y)), seed=0)
+    return fit(Classifier(kind=kind, **settings), x, y, np.arange(len(y)), seed=0)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

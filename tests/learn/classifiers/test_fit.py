@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from support.places import MODELS
 
-from retinaflow.learn.classifiers import KINDS, fit, predict
+from retinaflow.learn.classifiers.catalogue import TITLES, Classifier
+from retinaflow.learn.classifiers.fitting import fit, predict
 from retinaflow.learn.classifiers.tuning import SPACES
 from retinaflow.methods.grid import under
 
@@ -14,37 +15,39 @@ X = RANDOM.normal(size=(120, 4)) + 3 * np.eye(4)[Y]
 EACH = np.arange(120)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", TITLES)
 def test_learns_from_awkward_features_into_plain_arrays(kind):
     x = np.column_stack([X * 1e6, np.full(120, 0.1), np.full(120, np.nan)])
     x[::11, 3] = np.nan
-    arrays = fit(kind, {}, x[:90], Y[:90], EACH[:90], seed=1)
+    arrays = fit(Classifier(kind=kind), x[:90], Y[:90], EACH[:90], seed=1)
     scores = predict(kind, arrays, x[90:])
     assert np.mean(scores.argmax(axis=1) == Y[90:]) > 0.7
     assert scores.sum(axis=1) == pytest.approx(1)
     assert all(array.dtype.kind in "biuf" for array in arrays.values())
 
-    again = fit(kind, {}, x[:90], Y[:90], EACH[:90], seed=1)
+    again = fit(Classifier(kind=kind), x[:90], Y[:90], EACH[:90], seed=1)
     x[:, 4:] = 1e9  # features that never varied in training
     assert predict(kind, again, x[90:]) == pytest.approx(scores, abs=1e-12)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", TITLES)
 def test_an_absent_class_scores_zero(kind):
     some = Y != 1
-    scores = predict(kind, fit(kind, {}, X[some], Y[some], EACH[some], seed=1), X[some])
+    scores = predict(
+        kind, fit(Classifier(kind=kind), X[some], Y[some], EACH[some], seed=1), X[some]
+    )
     assert not scores[:, 1].any()
     assert np.mean(scores.argmax(axis=1) == Y[some]) > 0.9
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", TITLES)
 def test_features_that_say_nothing_give_finite_scores(kind):
-    arrays = fit(kind, {}, np.ones((6, 2)), np.arange(6) % 2, np.arange(6), seed=1)
+    arrays = fit(Classifier(kind=kind), np.ones((6, 2)), np.arange(6) % 2, np.arange(6), seed=1)
     assert np.isfinite(predict(kind, arrays, X[:, :2])).all()
 
 
 def test_a_missing_value_takes_the_training_median():
-    arrays = fit("logistic_regression", {}, X, Y, EACH, seed=0)
+    arrays = fit(Classifier(kind="logistic_regression"), X, Y, EACH, seed=0)
     scores = predict("logistic_regression", arrays, np.array([[np.nan] * 4, np.median(X, axis=0)]))
     assert scores[0] == pytest.approx(scores[1])
 
@@ -61,12 +64,14 @@ def test_tuning_keeps_patients_apart(kind, settings, curve):
     """Copies of a row give its random label away, unless they stay together."""
     patient = np.repeat(np.arange(40), 6)
     x, y = np.random.default_rng(1).normal(size=(40, 4))[patient], patient % 2
-    assert fit(kind, settings, x, y, np.arange(240), seed=0)[curve].min() < 0.1
-    assert fit(kind, settings, x, y, patient, seed=0)[curve].min() > 0.25
+    assert fit(Classifier(kind=kind, **settings), x, y, np.arange(240), seed=0)[curve].min() < 0.1
+    assert fit(Classifier(kind=kind, **settings), x, y, patient, seed=0)[curve].min() > 0.25
 
 
 def test_the_tuned_forest_is_the_one_with_the_least_error():
-    arrays = fit("random_forest", {"trees": 60, "tune_features": [1, 3, 99]}, X, Y, EACH, seed=0)
+    arrays = fit(
+        Classifier(kind="random_forest", trees=60, tune_features=[1, 3, 99]), X, Y, EACH, seed=0
+    )
     assert arrays["oob_features"].tolist() == [1, 3, 4]
     curve = arrays["oob_error"][arrays["oob_features"] == arrays["tuned_features"]][0]
     assert curve[len(arrays["roots"]) - 1] == arrays["oob_error"].min()
@@ -74,7 +79,9 @@ def test_the_tuned_forest_is_the_one_with_the_least_error():
 
 def test_a_tuned_tree_stops_before_it_fits_noise():
     y = (X[:, 3] > 0) ^ (EACH % 12 == 0)
-    assert fit("decision_tree", {"tune_folds": 10}, X, y, EACH, seed=0)["tuned_depth"] == 1
+    assert (
+        fit(Classifier(kind="decision_tree", tune_folds=10), X, y, EACH, seed=0)["tuned_depth"] == 1
+    )
 
 
 @pytest.mark.parametrize("settings", [{"grid": {"scale": [8, 0.25, 0.001]}}, {"bayes": 15}])
@@ -83,7 +90,7 @@ def test_search_finds_the_narrow_kernel_that_stripes_need(settings):
     y = x[:, 0].astype(int) % 2
 
     def accuracy(settings):
-        arrays = fit("rbf_svm", settings, x[:120], y[:120], EACH, seed=0)
+        arrays = fit(Classifier(kind="rbf_svm", **settings), x[:120], y[:120], EACH, seed=0)
         return np.mean(predict("rbf_svm", arrays, x[120:]).argmax(axis=1) == y[120:])
 
     assert accuracy({}) < 0.8 < 0.9 < accuracy(settings)
@@ -93,10 +100,12 @@ def test_search_finds_the_narrow_kernel_that_stripes_need(settings):
 def test_every_search_space_fits_its_classifier(kind):
     for end in (0, 1):
         settings = {name: limits[end] for name, limits in SPACES[kind].items()}
-        assert np.isfinite(predict(kind, fit(kind, settings, X, Y, EACH, seed=0), X)).all()
+        assert np.isfinite(
+            predict(kind, fit(Classifier(kind=kind, **settings), X, Y, EACH, seed=0), X)
+        ).all()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", TITLES)
 def test_arrays_of_model_format_1_still_predict_the_same(kind):
     with np.load(MODELS / "classifiers-1.npz") as saved:
         arrays = under(kind, dict(saved))

@@ -6,8 +6,9 @@ from support.plain import frequencies, pipeline
 from retinaflow.learn.candidates import Split
 from retinaflow.learn.kernel import search as kernel_search
 from retinaflow.learn.kernel import svm
-from retinaflow.learn.kernel.grid import Grid
+from retinaflow.learn.kernel.grid import KernelGrid
 from retinaflow.learn.kernel.kernels import nearest
+from retinaflow.learn.kernel.spaces import Block
 
 ROWS = np.arange(60)
 SPLITS = [Split(ROWS[fold != ROWS % 5], ROWS[fold == ROWS % 5]) for fold in range(2)]
@@ -26,8 +27,12 @@ def cohort(classes=2):
     return {"narrow": layer(10, 0), "wide": layer(1300, 14)}, y
 
 
+def as_blocks(histograms, rows=slice(None)):
+    return {layer: Block(counts[rows], True) for layer, counts in histograms.items()}
+
+
 def scores_by_id(histograms, y, splits, grid=None):
-    blocks = kernel_search.search(histograms, y, splits, grid or Grid())
+    blocks = kernel_search.search(as_blocks(histograms), y, splits, grid or KernelGrid())
     return {
         candidate["id"]: (candidate, [scores[place] for scores in block.scores])
         for block in blocks
@@ -80,7 +85,7 @@ def test_a_held_out_row_is_scored_without_the_other_held_out_rows_or_any_of_thei
 def test_scores_do_not_depend_on_the_rest_of_the_call():
     histograms, y = cohort()
     everything = scores_by_id(histograms, y, SPLITS)
-    grid = Grid(k=[3], C=[50], gamma=[0.01], degree=[3])
+    grid = KernelGrid(k=[3], C=[50], gamma=[0.01], degree=[3])
     for name, (_, scores) in scores_by_id(
         {"wide": histograms["wide"]}, y, SPLITS[1:], grid
     ).items():
@@ -93,9 +98,9 @@ def test_a_fitted_model_predicts_what_the_search_scored(classes):
     train, test = SPLITS[0]
     found = list(scores_by_id(histograms, y, SPLITS[:1]).values())[::-1]
     chosen = [candidate for candidate, _ in found]
-    arrays = kernel_search.fit({n: h[train] for n, h in histograms.items()}, y[train], chosen)
+    arrays = kernel_search.fit(as_blocks(histograms, train), y[train], chosen)
     many = np.tile(test, 25)  # more rows than are predicted at once
-    predicted = kernel_search.predict(arrays, {n: h[many] for n, h in histograms.items()}, chosen)
+    predicted = kernel_search.predict(arrays, as_blocks(histograms, many), chosen)
     expected = np.tile([scores[0] for _, scores in found], (1, 25, 1))
     np.testing.assert_allclose(predicted, expected, atol=1e-4, rtol=1e-4)
 
@@ -103,9 +108,11 @@ def test_a_fitted_model_predicts_what_the_search_scored(classes):
 def test_a_model_keeps_only_the_layers_that_it_uses():
     histograms, y = cohort()
     chosen = [scores_by_id(histograms, y, SPLITS[:1])["wide | pca | SVM linear C=1"][0]]
-    arrays = kernel_search.fit(histograms, y, chosen)
+    arrays = kernel_search.fit(as_blocks(histograms), y, chosen)
     assert "counts_0" not in arrays and arrays["counts_1"].dtype == np.uint16
-    assert (kernel_search.predict(arrays, histograms, chosen)[0].argmax(axis=1) == y).all()
+    assert (
+        kernel_search.predict(arrays, as_blocks(histograms), chosen)[0].argmax(axis=1) == y
+    ).all()
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -128,6 +135,6 @@ def test_neighbours_at_equal_distance_come_in_row_order():
 
 
 def test_a_grid_is_sorted_and_cannot_be_empty():
-    assert Grid(C=[10, 1, 1.0]).C == (1, 10)
+    assert KernelGrid(C=[10, 1, 1.0]).C == (1, 10)
     with pytest.raises(ValidationError, match="no classifier"):
-        Grid(k=[], kernels=[])
+        KernelGrid(k=[], kernels=[])

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from retinaflow.learn.ensemble import Ensemble
-from retinaflow.learn.nested import Trial
-from retinaflow.learn.search import Entry, search
+from retinaflow.learn.nested import FoldResult
+from retinaflow.learn.search import ScoredCandidate, search
 from retinaflow.learn.splits import TEST, nested_design
 from retinaflow.methods.octa_rings.candidates import RingClassifiers
 from retinaflow.methods.octa_rings.columns import ring_columns
@@ -37,7 +37,7 @@ def test_the_width_and_members_are_chosen_without_the_test_rows():
     def entry(name, auc, right_on):
         p = np.where(right_on, Y, 1 - Y)
         candidate = {"id": name, "width": name[0], "ring": int(name[1])}
-        return Entry(candidate, auc, np.column_stack([1 - p, p]))
+        return ScoredCandidate(candidate, auc, np.column_stack([1 - p, p]))
 
     entries = [entry("a1", 0.99, role == TEST)]
     entries += [entry(*each, role == 0) for each in [("b2", 0.6), ("b1x", 0.7), ("b1y", 0.8)]]
@@ -57,7 +57,9 @@ def test_a_model_that_reads_one_ring_gives_it_the_largest_weight(ring, kind):
     features[ring_columns(["x"], "w", ring, "paper")] += Y[:, None]
     slopes = np.zeros((7, 2))
     slopes[ring - 1] = 4
-    trial = Trial(grid.candidates(), Ensemble(slopes, -slopes / 2, np.full((7, 2), 0.5)), None, Y)
+    trial = FoldResult(
+        grid.candidates(), Ensemble(slopes, -slopes / 2, np.full((7, 2), 0.5)), None, Y
+    )
     split = nested_design(Y, EACH, folds=5).outer_splits()[0]
     votes, weights = explain_trial(grid, features, Y, EACH, trial, split, [0, 1], 5000)
     assert (weights.argmax(axis=0) == ring - 1).all()

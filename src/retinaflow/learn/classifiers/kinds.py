@@ -10,26 +10,25 @@ from retinaflow.learn.classifiers import boosting, cart, forests, machines, simp
 from retinaflow.learn.classifiers.rows import Rows
 
 
-class Kind(NamedTuple):
-    title: str
+class Estimator(NamedTuple):
     fit: Callable[..., Arrays]
     predict: Callable[[Arrays, np.ndarray], np.ndarray]
 
 
-KINDS = {
-    "logistic_regression": Kind("Logistic regression", simple.fit_logistic, simple.logistic),
-    "naive_bayes": Kind("Naive Bayes", simple.fit_naive_bayes, simple.naive_bayes),
-    "knn": Kind("K nearest neighbours", simple.fit_neighbours, simple.neighbours),
-    "linear_svm": Kind("Linear SVM", machines.fit_linear, machines.linear),
-    "rbf_svm": Kind("RBF SVM", machines.fit_rbf, machines.rbf),
-    "decision_tree": Kind("Decision tree", forests.fit_tree, cart.average),
-    "regression_tree": Kind("Regression tree", forests.fit_regression_tree, cart.average),
-    "random_forest": Kind("Random forest", forests.fit_random_forest, cart.average),
-    "extra_trees": Kind("Extra trees", forests.fit_extra_trees, cart.average),
-    "bagging": Kind("Bagging", forests.fit_bagging, cart.average),
-    "adaboost": Kind("AdaBoost", boosting.fit_adaboost, boosting.boosted),
-    "lightgbm": Kind("LightGBM", boosting.fit_lightgbm, boosting.boosted),
-    "xgboost": Kind("XGBoost", boosting.fit_xgboost, boosting.xgboost),
+ESTIMATORS = {
+    "logistic_regression": Estimator(simple.fit_logistic, simple.logistic),
+    "naive_bayes": Estimator(simple.fit_naive_bayes, simple.naive_bayes),
+    "knn": Estimator(simple.fit_neighbours, simple.neighbours),
+    "linear_svm": Estimator(machines.fit_linear, machines.linear),
+    "rbf_svm": Estimator(machines.fit_rbf, machines.rbf),
+    "decision_tree": Estimator(forests.fit_tree, cart.average),
+    "regression_tree": Estimator(forests.fit_regression_tree, cart.average),
+    "random_forest": Estimator(forests.fit_random_forest, cart.average),
+    "extra_trees": Estimator(forests.fit_extra_trees, cart.average),
+    "bagging": Estimator(forests.fit_bagging, cart.average),
+    "adaboost": Estimator(boosting.fit_adaboost, boosting.boosted),
+    "lightgbm": Estimator(boosting.fit_lightgbm, boosting.boosted),
+    "xgboost": Estimator(boosting.fit_xgboost, boosting.xgboost),
 }
 
 
@@ -49,7 +48,7 @@ def fit_fixed(kind: str, settings: Mapping[str, Any], rows: Rows) -> Arrays:
         return arrays
     y = np.cumsum(present)[rows.y] - 1
     ready = rows._replace(x=_standardise(arrays, filled), y=y, classes=int(present.sum()))
-    return arrays | KINDS[kind].fit(ready, **settings)
+    return arrays | ESTIMATORS[kind].fit(ready, **settings)
 
 
 def predict(kind: str, arrays: Arrays, x: np.ndarray) -> np.ndarray:
@@ -60,7 +59,7 @@ def predict(kind: str, arrays: Arrays, x: np.ndarray) -> np.ndarray:
     present = arrays["present"]
     scores = np.tile(present.astype(float), (len(x), 1))
     if present.sum() > 1:
-        scores[:, present] = KINDS[kind].predict(arrays, _standardise(arrays, x))
+        scores[:, present] = ESTIMATORS[kind].predict(arrays, _standardise(arrays, x))
     return scores
 
 

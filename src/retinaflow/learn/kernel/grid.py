@@ -30,7 +30,7 @@ Choices = Annotated[
 Positive = Annotated[float, Field(ge=1e-12, le=1e6)]
 
 
-class Grid(BaseModel):
+class KernelGrid(BaseModel):
     """The classifiers to try. The defaults make the paper's 15 KNN and 90 SVM."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
@@ -43,7 +43,7 @@ class Grid(BaseModel):
     degree: Choices[Annotated[int, Field(ge=2, le=15)]] = (2, 3, 4, 5, 6, 7, 8, 9)
 
     @model_validator(mode="after")
-    def _not_empty(self) -> Grid:
+    def _not_empty(self) -> KernelGrid:
         if not self.size:
             raise ValueError("no classifier is left; give k and metrics, or C and kernels")
         return self

@@ -5,7 +5,7 @@ must hold every class. Nothing passes from one split to another but distances be
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -14,29 +14,29 @@ from retinaflow.learn.candidates import Arrays, Candidate, Scored, Split
 from retinaflow.learn.kernel import svm
 from retinaflow.learn.kernel.grid import (
     VARIANCE_KEPT,
-    Grid,
+    KernelGrid,
     Variant,
     candidates_of,
     layer_combinations,
 )
 from retinaflow.learn.kernel.kernels import METRICS, Space, nearest
-from retinaflow.learn.kernel.spaces import Histograms, Principal, Whole
+from retinaflow.learn.kernel.spaces import Block, PrincipalComponents, Whole
 from retinaflow.progress import progress
 
 
 def search(
-    histograms: Histograms,
+    blocks: Mapping[str, Block],
     y: np.ndarray,
     splits: Sequence[Split],
-    grid: Grid,
+    grid: KernelGrid,
     variants: Sequence[Variant] = ("whole", "pca"),
     variance_kept: float = VARIANCE_KEPT,
 ) -> Iterator[Scored]:
     """One block of scores for each variant and combination of layers."""
-    classifiers, named = grid.classifiers(), layer_combinations(list(histograms))
+    classifiers, named = grid.classifiers(), layer_combinations(list(blocks))
     bank = _Bank(classifiers, int(y.max()) + 1)
     for variant in variants:
-        features = _features(histograms, len(y), variant, variance_kept)
+        features = _features(blocks, len(y), variant, variance_kept)
         scores: dict[str, list[np.ndarray]] = {name: [] for name in named}
         for split in progress(splits, f"splits of {variant} features"):
             labels = y[split.train]
@@ -49,7 +49,7 @@ def search(
 
 
 def fit(
-    histograms: Histograms,
+    blocks: Mapping[str, Block],
     y: np.ndarray,
     candidates: list[Candidate],
     variance_kept: float = VARIANCE_KEPT,
@@ -59,30 +59,30 @@ def fit(
     machines = np.zeros((len(candidates), classes * (classes - 1) // 2, len(y) + 1))
     everything = Split(np.arange(len(y)), np.arange(0))
     trained = [c if c["classifier"] == "svm" else None for c in candidates]
-    for places, space in _spaces_of(trained, histograms, everything, variance_kept):
+    for places, space in _spaces_of(trained, blocks, everything, variance_kept):
         bank = _Bank([candidates[place] for place in places], classes)
         for members, _, weights in bank.machines(space, y):
             machines[places[members]] = weights
     arrays = {"labels": y, "machines": machines, "variance_kept": np.array(variance_kept)}
-    named = layer_combinations(list(histograms))
+    named = layer_combinations(list(blocks))
     used = {layer for candidate in candidates for layer in named[candidate["layers"]]}
-    for number, (layer, counts) in enumerate(histograms.items()):
+    for number, (layer, (counts, _)) in enumerate(blocks.items()):
         if layer in used:
             arrays[f"counts_{number}"] = counts.astype(np.min_scalar_type(counts.max()))
     return arrays
 
 
-def predict(arrays: Arrays, histograms: Histograms, candidates: list[Candidate]) -> np.ndarray:
+def predict(arrays: Arrays, blocks: Mapping[str, Block], candidates: list[Candidate]) -> np.ndarray:
     """Scores as (candidate, row, class), given the layers and candidates that `fit` was given."""
-    y, rows = arrays["labels"], len(next(iter(histograms.values())))
+    y, rows = arrays["labels"], len(next(iter(blocks.values())).values)
     n, classes = len(y), int(y.max()) + 1
     scores = np.empty((len(candidates), rows, classes))
     at_once = max(n, 256)  # matrices between all rows grow with the square of their number
     for start in range(0, rows, at_once):
         stop = min(start + at_once, rows)
         joined = {
-            layer: np.vstack([arrays[f"counts_{number}"], counts[start:stop]])
-            for number, (layer, counts) in enumerate(histograms.items())
+            layer: Block(np.vstack([arrays[f"counts_{number}"], counts[start:stop]]), counts=True)
+            for number, (layer, (counts, _)) in enumerate(blocks.items())
             if f"counts_{number}" in arrays
         }
         split = Split(np.arange(n), n + np.arange(stop - start))
@@ -93,23 +93,23 @@ def predict(arrays: Arrays, histograms: Histograms, candidates: list[Candidate])
 
 
 def _features(
-    histograms: Histograms, labelled: int, variant: str, kept: float
-) -> Whole | Principal:
-    return Whole(histograms, labelled) if variant == "whole" else Principal(histograms, kept)
+    blocks: Mapping[str, Block], labelled: int, variant: str, kept: float
+) -> Whole | PrincipalComponents:
+    return Whole(blocks, labelled) if variant == "whole" else PrincipalComponents(blocks, kept)
 
 
 def _spaces_of(
-    candidates: Sequence[Candidate | None], histograms: Histograms, split: Split, kept: float
+    candidates: Sequence[Candidate | None], blocks: Mapping[str, Block], split: Split, kept: float
 ) -> Iterator[tuple[np.ndarray, Space]]:
     """Each space that the candidates need, with the places of those that live in it."""
-    named = layer_combinations(list(histograms))
+    named = layer_combinations(list(blocks))
     wanted: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for place, candidate in enumerate(candidates):
         if candidate:
             wanted[candidate["variant"]][candidate["layers"]].append(place)
     for variant, places in wanted.items():
         chosen = [named[name] for name in places]
-        used = {layer: histograms[layer] for layers in chosen for layer in layers}
+        used = {layer: blocks[layer] for layers in chosen for layer in layers}
         spaces = _features(used, len(split.train), variant, kept).spaces(split, chosen)
         yield from zip(map(np.array, places.values()), spaces, strict=True)
 

@@ -5,6 +5,7 @@ rows, and those add up across layers.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,12 @@ from retinaflow.learn.kernel.grid import Layers
 from retinaflow.learn.kernel.kernels import METRICS, Space, add_distances
 from retinaflow.learn.kernel.simd import compiled
 
-Histograms = Mapping[str, np.ndarray]  # for each layer, counts as (rows, bins)
+
+class Block(NamedTuple):
+    """One set of features, such as a layer's histograms, with a row for each sample."""
+
+    values: np.ndarray  # (rows, columns)
+    counts: bool  # whether each row is a histogram; if not, values are real and may be NaN
 
 
 TOTAL_VARIANCE = 10.0  # puts the paper's C and γ in a useful range for any number of bins
@@ -27,8 +33,8 @@ class Whole:
     Only the first `labelled` rows can be trained on.
     """
 
-    def __init__(self, histograms: Histograms, labelled: int) -> None:
-        self._distances = {layer: _distances(c, labelled) for layer, c in histograms.items()}
+    def __init__(self, blocks: Mapping[str, Block], labelled: int) -> None:
+        self._distances = {layer: _distances(b.values, labelled) for layer, b in blocks.items()}
 
     def spaces(self, split: Split, combinations: Sequence[Layers]) -> Iterator[Space]:
         n, rows = len(split.train), np.concatenate(split)
@@ -48,11 +54,11 @@ class Whole:
             yield Space(gram, norms * scale, distances)
 
 
-class Principal:
+class PrincipalComponents:
     """Standardised frequencies on the leading components that hold `share` of their variance."""
 
-    def __init__(self, histograms: Histograms, share: float) -> None:
-        self._counts = {layer: np.asarray(c, np.uint32, "C") for layer, c in histograms.items()}
+    def __init__(self, blocks: Mapping[str, Block], share: float) -> None:
+        self._counts = {layer: np.asarray(b.values, np.uint32, "C") for layer, b in blocks.items()}
         self._units = {layer: _units(counts) for layer, counts in self._counts.items()}
         self._share = share
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from retinaflow.io.shards import Shards
 from retinaflow.learn import stumps
-from retinaflow.learn.nested import Tested
+from retinaflow.learn.nested import HeldOutRows
 from retinaflow.methods.fa_leakage.model import (
     LESION,
     SCORES,
@@ -33,9 +33,9 @@ class LesionEvaluator(Evaluator):
     def evaluate(self, task: TaskData, context: Context) -> Evaluation:
         sequences, rows = Sequences(task.shards[RECIPE]), task.rows
         eyes = [sequences[sample].pixels for sample in rows["sample"]]
-        tested = Tested.of(task.design)
+        tested = HeldOutRows.of(task.design)
         tests = rows.iloc[tested.row].assign(repeat=tested.repeat, fold=tested.fold)
-        tests = tests.assign(trial=tested.trial).reset_index(drop=True)
+        tests = tests.assign(trial=tested.outer_fold).reset_index(drop=True)
         first_pass = tests[tests["repeat"] == 0]
         for_curve = first_pass.iloc[:: math.ceil(len(first_pass) / CURVE_SEQUENCES)]
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from retinaflow.learn import classifiers
+from retinaflow.learn.classifiers import fitting
+from retinaflow.learn.classifiers.catalogue import Classifier, Kind
 from retinaflow.measure.fundus.region_features import FEATURES, INTENSITY, TEXTURE
 from retinaflow.methods.fundus_roi.candidates import region_table
 from retinaflow.methods.task import TaskData
@@ -37,8 +38,8 @@ def inspect_forest(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.Dat
     """The protocol's rows, and the out-of-bag error and importance of a forest on all of them."""
     rows = band_rows(task, settings["max_rows"])
     x, y = rows[list(FEATURES)].to_numpy(), rows["y"].to_numpy()
-    forest = classifiers.fit(
-        "random_forest", settings["forest"], x, y, np.arange(len(y)), task.seed
+    forest = fitting.fit(
+        Classifier(kind="random_forest", **settings["forest"]), x, y, np.arange(len(y)), task.seed
     )
     errors = pd.DataFrame(forest["oob_error"].T, columns=forest["oob_features"].astype(str))
     chosen = {name: [int(forest[f"tuned_{name}"])] for name in ("features", "trees")}
@@ -63,7 +64,7 @@ def band_rows(task: TaskData, most: int) -> pd.DataFrame:
 def score_split(
     rows: pd.DataFrame,
     features: tuple[str, ...],
-    kind: str,
+    kind: Kind,
     tuning: dict[str, Any],
     percent: int,
     seed: list[int],
@@ -73,8 +74,10 @@ def score_split(
     x, y = rows[list(features)].to_numpy(), rows["y"].to_numpy()
     test = _draw(y, 1 - percent / 100, rng)
     each_alone = np.arange(np.sum(~test))
-    fitted = classifiers.fit(kind, tuning, x[~test], y[~test], each_alone, int(rng.integers(2**31)))
-    scores = classifiers.predict(kind, fitted, x[test])
+    fitted = fitting.fit(
+        Classifier(kind=kind, **tuning), x[~test], y[~test], each_alone, int(rng.integers(2**31))
+    )
+    scores = fitting.predict(kind, fitted, x[test])
     metrics = fold_metrics(scores[None], y[test], np.zeros(len(scores), int))
     return {name: value.item() for name, value in metrics.items()}
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from retinaflow.learn.classifiers import KINDS
+from retinaflow.learn.classifiers.catalogue import TITLES, Kind
 from retinaflow.methods.fundus_roi.evaluation import leading_runs, most_accurate
 from retinaflow.methods.fundus_roi.measuring import Measured, measure_regions, picture
 from retinaflow.methods.fundus_roi.published import under_sampled_runs
@@ -118,8 +118,8 @@ class RegionReporter(ClassificationReporter):
         return [Section("The same pair by the paper's protocol", [Table("welch", caption, table)])]
 
 
-def _title(kind: str) -> str:
-    return KINDS[kind].title
+def _title(kind: Kind) -> str:
+    return TITLES[kind]
 
 
 def _against_first(runs: pd.DataFrame, factor: str) -> pd.DataFrame:

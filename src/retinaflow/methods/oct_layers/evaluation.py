@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.learn.candidates import Split
+from retinaflow.learn.classifiers.catalogue import Kind
 from retinaflow.learn.splits import assign_folds
 from retinaflow.methods.classification import PAPER_METRICS, Classification
 from retinaflow.methods.oct_layers.candidates import LayerGrid
@@ -32,10 +33,10 @@ def repeated_folds(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.Dat
     return {"published": pd.DataFrame(tables)}
 
 
-def headline_classifier(repeats: pd.DataFrame) -> str:
+def headline_classifier(repeats: pd.DataFrame) -> Kind:
     """The paper's random forest, or the most accurate classifier if that was not run."""
     accuracy = repeats.groupby("classifier")["accuracy"].mean()
-    return "random_forest" if "random_forest" in accuracy else str(accuracy.idxmax())
+    return "random_forest" if "random_forest" in accuracy else accuracy.idxmax()
 
 
 class LayerClassification(Classification):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from retinaflow.learn.classifiers import KINDS
+from retinaflow.learn.classifiers.catalogue import TITLES
 from retinaflow.methods.oct_layers.evaluation import headline_classifier
 from retinaflow.methods.oct_layers.names import FEATURES, UNIT
 from retinaflow.report.blocks import Block, Gallery, Plot, Section, Table, new_figure
@@ -34,13 +34,13 @@ class LayerReporter(ClassificationReporter):
                 " A wider set added each layer's thickness and reflectivity, intraretinal fluid, "
                 "the regularity of the outer bands and, for volumes, ETDRS sector means."
             )
-        titles = ", ".join(KINDS[kind].title for kind in settings["classifiers"])
+        titles = ", ".join(TITLES[kind] for kind in settings["classifiers"])
         return f"{text} The classifiers were: {titles}." if results.tasks else text
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         repeats = task.analyses.table("published")
         rows = [
-            {"classifier": KINDS[kind].title} | _mean_sd(part)
+            {"classifier": TITLES[kind]} | _mean_sd(part)
             for kind, part in repeats.groupby("classifier")
         ]
         caption = (
@@ -85,7 +85,7 @@ def _tasks_table(results: StudyResults) -> Table:
     for task in results.tasks:
         repeats = task.analyses.table("published")
         kind = headline_classifier(repeats)
-        about = {"task": task.name, "classes": len(task.classes), "classifier": KINDS[kind].title}
+        about = {"task": task.name, "classes": len(task.classes), "classifier": TITLES[kind]}
         rows.append(about | _mean_sd(repeats[repeats["classifier"] == kind]))
     caption = "The paper's table 3: mean (SD) over repeats, in percent."
     return Table("published_tasks", caption, pd.DataFrame(rows))

@@ -11,14 +11,14 @@ from retinaflow.methods.table_grid import TableGrid
 
 
 class RingClassifiers(TableGrid):
-    """A candidate's `seat` in the vote is its ring. Any of a task's grids can fit any candidate."""
+    """A candidate's `vote_group` is its ring. Any of a task's grids can fit any candidate."""
 
     def candidates(self) -> list[Candidate]:
         features = self.settings["features"]
         return [
             {
                 "id": f"{width} ring {ring} {features} {kind}",
-                "seat": f"{width} ring {ring}",
+                "vote_group": f"{width} ring {ring}",
                 "width": width,
                 "ring": ring,
                 "features": features,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from retinaflow.learn.search import Entry, best
+from retinaflow.learn.search import ScoredCandidate, best
 from retinaflow.methods.classification import PAPER_METRICS, Classification
 from retinaflow.methods.task import Context, Evaluation, TaskData, metric_table
 from retinaflow.stats.auc import within_fold_auc
@@ -19,10 +19,10 @@ class RingVote(Classification):
     vote = True
 
     def choose(
-        self, entries: list[Entry], count: int, y: np.ndarray, role: np.ndarray
-    ) -> list[Entry]:
+        self, entries: list[ScoredCandidate], count: int, y: np.ndarray, role: np.ndarray
+    ) -> list[ScoredCandidate]:
         """Each ring's best by inner AUC, of the width whose rings do best together."""
-        panels: dict[str, dict[int, Entry]] = defaultdict(dict)
+        panels: dict[str, dict[int, ScoredCandidate]] = defaultdict(dict)
         for entry in best(entries, len(entries)):
             panels[entry.candidate["width"]].setdefault(entry.candidate["ring"], entry)
         options = [[seats[ring] for ring in sorted(seats)] for _, seats in sorted(panels.items())]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from retinaflow.learn import lime
 from retinaflow.learn.candidates import Split
-from retinaflow.learn.nested import Trial
+from retinaflow.learn.nested import FoldResult
 from retinaflow.methods.octa_rings.candidates import RingClassifiers
 from retinaflow.methods.octa_rings.evaluation import RingVote
 from retinaflow.methods.standings import load_standings
@@ -46,7 +46,7 @@ def explain_trial(
     features: pd.DataFrame,
     y: np.ndarray,
     groups: np.ndarray,
-    trial: Trial,
+    trial: FoldResult,
     split: Split,
     seeds: list[int],
     samples: int,

@@ -37,7 +37,7 @@ def split_and_vote(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.Dat
     usable = table[np.isfinite(scores).all(axis=(1, 2))]
     ranked = usable.sort_values(["accuracy", "auc", "id"], ascending=[False, False, True])
     panels = defaultdict(list)
-    for number, width in ranked.drop_duplicates("seat").sort_index()["width"].items():
+    for number, width in ranked.drop_duplicates("vote_group").sort_index()["width"].items():
         panels[width].append(number)
     chosen = max(panels.values(), key=lambda panel: np.mean(majority(scores[panel]) == truth))
 

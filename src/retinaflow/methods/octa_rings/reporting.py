@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from retinaflow.learn.classifiers import KINDS
+from retinaflow.learn.classifiers.catalogue import TITLES
 from retinaflow.methods.octa_rings.method import layouts
 from retinaflow.methods.octa_rings.pictures import Canvas
 from retinaflow.methods.octa_rings.published import SHOWN
@@ -59,7 +59,7 @@ class RingReporter(ClassificationReporter):
             f"Each image was divided into {rings}{scale} around {centre}, or around the fovea "
             "where the sheet gave it. Each ring and layer gave the 10th to 90th percentiles of its "
             f"grey levels.{extended if 'extended' in settings.features else ''} The classifiers "
-            f"tried on each ring were: {', '.join(KINDS[k].title for k in settings.classifiers)}."
+            f"tried on each ring were: {', '.join(TITLES[k] for k in settings.classifiers)}."
             f"{tuned if settings.tuning == 'bayes' else ''}"
         )
 

@@ -9,23 +9,26 @@ from retinaflow.io.shards import Shards
 from retinaflow.learn.candidates import Arrays, Candidate, Scored, Split
 from retinaflow.learn.kernel import grid as kernel_grid
 from retinaflow.learn.kernel import search as kernel_search
-from retinaflow.learn.kernel.spaces import Histograms
+from retinaflow.learn.kernel.spaces import Block
 from retinaflow.methods.grid import Grid
 
 PROFILE_BINS = 64
 
 
 class TextureGrid(Grid):
-    def features(self, shards: Mapping[str, Shards], rows: pd.DataFrame) -> Histograms:
+    def features(self, shards: Mapping[str, Shards], rows: pd.DataFrame) -> Mapping[str, Block]:
         (recipe,) = shards.values()
         samples = pd.Index(rows["sample"])
-        return {layer: read_counts(recipe, layer, samples) for layer in self.settings["layers"]}
+        return {
+            layer: Block(read_counts(recipe, layer, samples), counts=True)
+            for layer in self.settings["layers"]
+        }
 
     def score(
-        self, features: Histograms, y: np.ndarray, groups: np.ndarray, splits: list[Split]
+        self, features: Mapping[str, Block], y: np.ndarray, groups: np.ndarray, splits: list[Split]
     ) -> Iterator[Scored]:
         settings, descriptor = self.settings, self.settings["descriptor"]
-        grid = kernel_grid.Grid(**settings["classifiers"])
+        grid = kernel_grid.KernelGrid(**settings["classifiers"])
         for block in kernel_search.search(
             features, y, splits, grid, settings["variants"], settings["pca_variance"]
         ):
@@ -36,20 +39,24 @@ class TextureGrid(Grid):
             yield Scored(named, block.scores)
 
     def fit(
-        self, features: Histograms, y: np.ndarray, groups: np.ndarray, candidates: list[Candidate]
+        self,
+        features: Mapping[str, Block],
+        y: np.ndarray,
+        groups: np.ndarray,
+        candidates: list[Candidate],
     ) -> Arrays:
         return kernel_search.fit(features, y, candidates, self.settings["pca_variance"])
 
     def predict(
-        self, arrays: Arrays, features: Histograms, candidates: list[Candidate]
+        self, arrays: Arrays, features: Mapping[str, Block], candidates: list[Candidate]
     ) -> np.ndarray:
         return kernel_search.predict(arrays, features, candidates)
 
-    def profile(self, features: Histograms) -> np.ndarray:
+    def profile(self, features: Mapping[str, Block]) -> np.ndarray:
         """Each layer's relative frequencies, with neighbouring bins of wide histograms merged."""
         merged = [
             np.add.reduceat(counts, np.arange(0, bins, max(1, bins // PROFILE_BINS)), 1, np.uint32)
-            for counts in features.values()
+            for counts, _ in features.values()
             for bins in counts.shape[1:]
         ]
         return np.hstack([counts / counts.sum(axis=1, keepdims=True) for counts in merged])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from retinaflow.learn.candidates import Split
 from retinaflow.learn.kernel.grid import layer_combinations
-from retinaflow.learn.kernel.spaces import Principal
+from retinaflow.learn.kernel.spaces import PrincipalComponents
 from retinaflow.methods.classification import Classification
 from retinaflow.methods.standings import Search
 from retinaflow.methods.task import Context, Evaluation, TaskData
@@ -38,7 +38,7 @@ def _components(task: TaskData, leaderboard: pd.DataFrame) -> pd.DataFrame:
     best = reduced.iloc[0]
     work = next(work for work, _ in task.files.searches if work.name == best["search"])
     layers = layer_combinations(work.settings["layers"])[best["layers"]]
-    principal = Principal(Search(task, work).features, work.settings["pca_variance"])
+    principal = PrincipalComponents(Search(task, work).features, work.settings["pca_variance"])
     everything = Split(np.arange(len(task.y)), np.arange(0))
     points, shares = next(principal.components(everything, [layers]))
     number = np.arange(1, len(shares) + 1)

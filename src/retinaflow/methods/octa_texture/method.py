@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from retinaflow.errors import Problem
-from retinaflow.learn.kernel.grid import VARIANCE_KEPT, Choices, Grid, Variant
+from retinaflow.learn.kernel.grid import VARIANCE_KEPT, Choices, KernelGrid, Variant
 from retinaflow.measure.octa.brief_pattern import NOISE_BLUR_PX, SIGMAS, brief_pairs
 from retinaflow.methods.base import Method
 from retinaflow.methods.work import Recipe, Work
@@ -50,7 +50,7 @@ class Settings(StudySettings):
     brief_threshold: BriefThreshold = BriefThreshold()
     variants: Annotated[Choices[Variant], Field(min_length=1)] = ("pca", "whole")
     pca_variance: Share = VARIANCE_KEPT
-    classifiers: Grid = Grid()
+    classifiers: KernelGrid = KernelGrid()
 
 
 class _Descriptor(NamedTuple):
