@@ -4,9 +4,29 @@ import numpy as np
 
 
 def curviness(boundary: np.ndarray, bm: np.ndarray, alpha: float = 3, delta: float = 5) -> float:
-    """The summed departures over `alpha` from a straight line, times the peaks of `delta` or more.
+    """Measure how much a boundary waves above Bruch's membrane (BM).
 
-    Both lines hold a row for each column; columns with NaN are passed over.
+    A straight line is fitted to the boundary's height above BM. The departures from it that exceed
+    `alpha` are summed, and the sum is multiplied by the number of peaks.
+
+    Parameters
+    ----------
+    boundary, bm : (columns,) ndarray
+        The row of each line in each column. Columns with NaN are passed over.
+    alpha : float
+        The least departure that counts, in rows.
+    delta : float
+        The least height of a peak, in rows.
+
+    Returns
+    -------
+    float
+        The curviness, in rows times columns. NaN if fewer than three columns are known.
+
+    References
+    ----------
+    "Classification of healthy and diseased retina using SD-OCT imaging and Random Forest
+    algorithm", algorithm 1.
     """
     x = np.flatnonzero(np.isfinite(bm - boundary))
     if len(x) < 3:
@@ -17,9 +37,22 @@ def curviness(boundary: np.ndarray, bm: np.ndarray, alpha: float = 3, delta: flo
 
 
 def count_peaks(height: np.ndarray, delta: float) -> int:
-    """Local maxima left once neighbouring extremes closer than `delta` are removed in pairs.
+    """Count the peaks that a line climbs to, and then falls from, by at least `delta`.
 
-    Those are the peaks that the line climbs to, and then falls from, by at least `delta`.
+    These are the local maxima that the paper is left with, once it has removed each pair of
+    neighbouring extremes that differ by less than `delta`.
+
+    Parameters
+    ----------
+    height : (columns,) ndarray
+        The line, without NaN.
+    delta : float
+        The least rise and fall, in the unit of `height`.
+
+    Returns
+    -------
+    int
+        The number of peaks.
     """
     peaks, rising, extreme = 0, False, height[0]
     for value in height.tolist():

@@ -5,27 +5,81 @@ import numpy as np
 
 
 def shift_columns(image: np.ndarray, start: np.ndarray, height: int) -> np.ndarray:
-    """`height` rows of each column from its own, fractional, `start` row on."""
+    """Cut a strip that follows a line out of a picture, so that the line becomes level.
+
+    Parameters
+    ----------
+    image : (rows, columns) ndarray of float32
+        The picture.
+    start : (columns,) ndarray
+        The row at which each column's strip starts. It may be fractional.
+    height : int
+        The strip's number of rows.
+
+    Returns
+    -------
+    (height, columns) ndarray
+        The strip, interpolated linearly. Past the picture's edge, the edge is repeated.
+    """
     rows = np.arange(height, dtype=np.float32)[:, None] + start.astype(np.float32)
     columns = np.tile(np.arange(image.shape[1], dtype=np.float32), (height, 1))
     return cv2.remap(image, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def blur(image: np.ndarray, down: float, across: float) -> np.ndarray:
-    """A Gaussian blur with these standard deviations in pixels; zero leaves that axis alone."""
+    """Blur a picture with a Gaussian.
+
+    Parameters
+    ----------
+    image : (rows, columns) ndarray of float32
+        The picture.
+    down, across : float
+        Standard deviations in rows and in columns. Zero leaves that axis alone.
+
+    Returns
+    -------
+    (rows, columns) ndarray
+        The blurred picture.
+    """
     size = [2 * int(np.ceil(3 * sigma)) + 1 for sigma in (across, down)]
     return cv2.GaussianBlur(image, size, across, sigmaY=down, borderType=cv2.BORDER_REPLICATE)
 
 
 def blur_known(values: np.ndarray, down: float, across: float) -> np.ndarray:
-    """A blur in which NaN neither spreads nor is filled."""
+    """Blur with a Gaussian, so that NaN neither spreads nor is filled.
+
+    Parameters
+    ----------
+    values : (rows, columns) ndarray
+        A map with NaN where it is unknown.
+    down, across : float
+        Standard deviations in rows and in columns.
+
+    Returns
+    -------
+    (rows, columns) ndarray
+        The weighted mean of the known values around each known one.
+    """
     known = np.isfinite(values)
     weight = np.where(known, blur(known.astype(values.dtype), down, across), np.nan)
     return blur(np.nan_to_num(values), down, across) / weight
 
 
 def window_mean(image: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """For each pixel, the mean of the rows from `start` to `stop` below it, both included."""
+    """Average a window of rows at a fixed offset from each pixel.
+
+    Parameters
+    ----------
+    image : (rows, columns) ndarray of float32
+        The picture.
+    start, stop : int
+        The window's first and last row, counted down from the pixel. Negative is above it.
+
+    Returns
+    -------
+    (rows, columns) ndarray
+        The window's mean for each pixel.
+    """
     offsets = np.arange(min(start, 0), max(stop, 0) + 1)
     return _filter_rows(
         image, offsets, ((offsets >= start) & (offsets <= stop)) / (stop - start + 1)
@@ -33,7 +87,20 @@ def window_mean(image: np.ndarray, start: int, stop: int) -> np.ndarray:
 
 
 def rise(image: np.ndarray, span: int) -> np.ndarray:
-    """How much brighter the `span` rows below each pixel are than those above it."""
+    """Measure how much brighter the picture is below each pixel than above it.
+
+    Parameters
+    ----------
+    image : (rows, columns) ndarray of float32
+        The picture.
+    span : int
+        The number of rows to average on each side.
+
+    Returns
+    -------
+    (rows, columns) ndarray
+        The mean below less the mean above.
+    """
     offsets = np.arange(-span, span + 1)
     return _filter_rows(image, offsets, np.sign(offsets) / span)
 
@@ -46,12 +113,38 @@ def _filter_rows(image: np.ndarray, offsets: np.ndarray, weights: np.ndarray) ->
 
 
 def edges(image: np.ndarray, across: float, down: float = 1.0) -> np.ndarray:
-    """The change in brightness per row downwards, after a blur."""
+    """Take the vertical gradient of a blurred picture.
+
+    Parameters
+    ----------
+    image : (rows, columns) ndarray of float32
+        The picture.
+    across, down : float
+        The blur's standard deviations in columns and in rows.
+
+    Returns
+    -------
+    (rows, columns) ndarray
+        The change in brightness per row, positive where it gets brighter downwards.
+    """
     return cv2.Sobel(blur(image, down, across), cv2.CV_32F, 0, 1, ksize=1, scale=0.5)
 
 
 def band_mean(image: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """Each column's mean from row `top` to row `bottom`, over one pixel at least."""
+    """Average each column between two lines.
+
+    Parameters
+    ----------
+    image : (rows, columns) ndarray of float32
+        The picture.
+    top, bottom : (columns,) ndarray
+        The band's first row, and the row after its last. No NaN.
+
+    Returns
+    -------
+    (columns,) ndarray
+        The means. A band thinner than a pixel takes the pixel at `top`.
+    """
     first = np.clip(np.rint(top), 0, len(image) - 1).astype(int)
     stop = np.clip(np.rint(bottom), first + 1, len(image)).astype(int)
     sums, x = cv2.integral(image, sdepth=cv2.CV_64F), np.arange(image.shape[1])
@@ -61,7 +154,20 @@ def band_mean(image: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> np.ndar
 
 
 def smooth(line: np.ndarray, sigma: float) -> np.ndarray:
-    """A Gaussian blur of a line, which keeps its slope at both ends."""
+    """Blur a line with a Gaussian, keeping its slope at both ends.
+
+    Parameters
+    ----------
+    line : (columns,) ndarray
+        The line, without NaN.
+    sigma : float
+        The standard deviation in columns.
+
+    Returns
+    -------
+    (columns,) ndarray
+        The smoothed line.
+    """
     line = line.astype(np.float64)
     margin = min(int(3 * sigma) + 1, len(line) - 1)
     before, after = 2 * line[0] - line[margin:0:-1], 2 * line[-1] - line[-2 : -margin - 2 : -1]
@@ -70,18 +176,55 @@ def smooth(line: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def runs(mask: np.ndarray) -> list[slice]:
-    """The stretches of a line where `mask` holds."""
+    """Find the stretches of consecutive columns in which a mask is true.
+
+    Parameters
+    ----------
+    mask : (columns,) ndarray of bool
+        The mask.
+
+    Returns
+    -------
+    list of slice
+        The stretches, from left to right.
+    """
     changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return [slice(start, stop) for start, stop in changes.reshape(-1, 2)]
 
 
 def bridge(line: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The line, drawn straight wherever it is not `known`."""
+    """Interpolate a line linearly over the columns in which it is not known.
+
+    Parameters
+    ----------
+    line : (columns,) ndarray
+        The line.
+    known : (columns,) ndarray of bool
+        The columns to keep; at least one.
+
+    Returns
+    -------
+    (columns,) ndarray
+        The line, level before the first and after the last known column.
+    """
     return np.interp(np.arange(len(line)), np.flatnonzero(known), line[known])
 
 
 def envelope(line: np.ndarray, bend: float) -> np.ndarray:
-    """The least curve ≥ `line` that spans its dips with a second derivative of at most `bend`."""
+    """Find the least curve that is nowhere below a line, and spans its dips.
+
+    Parameters
+    ----------
+    line : (columns,) ndarray
+        The line, without NaN.
+    bend : float
+        The curve's greatest second derivative, in rows per column squared.
+
+    Returns
+    -------
+    (columns,) ndarray
+        The curve. With a `bend` of 0 it is the upper convex hull.
+    """
     bowl = bend / 2 * (np.arange(len(line)) - len(line) / 2) ** 2
     y = (line - bowl).tolist()
     hull: list[int] = []

@@ -7,8 +7,12 @@ from numba import njit
 
 from retinaflow.measure.oct.filters import edges, shift_columns, smooth
 
-FORBIDDEN = 1e4
-STRAIN = 0.004  # low enough for a swollen layer, high enough not to skip a healthy one
+FORBIDDEN = 1e4  # the cost of a pixel or step that is not allowed
+COST_CAP = 10  # keeps a column in which nothing is allowed from swamping the others
+# The cost of each row by which a layer is thicker than usual: low enough for a swollen layer, and
+# high enough not to skip a healthy one.
+STRAIN = 0.004
+FILTER_MARGIN = 4  # rows that the edge filter needs on each side
 
 
 def shortest_path(
@@ -19,10 +23,26 @@ def shortest_path(
     bottom: np.ndarray | float = np.inf,
     reach: int = 3,
 ) -> np.ndarray:
-    """The cheapest row of `cost` (rows, columns) in each column, from `top` to `bottom`.
+    """Find the cheapest path across a cost image, by dynamic programming.
 
-    A step that differs by d rows from the step of `guide` costs `stiffness` × d², and d is at
-    most `reach`. Where the band moves faster than that, the path jumps with it.
+    Parameters
+    ----------
+    cost : (rows, columns) ndarray
+        The cost of passing through each pixel.
+    stiffness : float
+        A step that differs by d rows from the guide's step costs `stiffness` × d².
+    guide : (columns,) ndarray or float
+        A line whose slope is free of cost.
+    top, bottom : (columns,) ndarray or float
+        The first and last row allowed. Where this band moves faster than `reach`, the path jumps
+        with it.
+    reach : int
+        The greatest d.
+
+    Returns
+    -------
+    (columns,) ndarray of int
+        The path's row in each column.
     """
     height, width = cost.shape
     first = np.clip(np.ceil(np.full(width, top)), 0, height - 1).astype(np.int64)
@@ -98,7 +118,19 @@ def _cost_from_below(cost: np.ndarray, least: np.ndarray, most: int) -> np.ndarr
 
 
 class Link(NamedTuple):
-    """One boundary of a stack, with its least and usual greatest gap to the one above it."""
+    """One boundary of a stack.
+
+    Attributes
+    ----------
+    cost : (rows, columns) ndarray
+        The cost of passing through each pixel.
+    least : (columns,) ndarray or float
+        The least gap to the boundary above, in rows.
+    most : int
+        The usual greatest gap. Each further row costs `STRAIN`.
+    guide : (columns,) ndarray or float
+        A line whose slope is free of cost.
+    """
 
     cost: np.ndarray
     least: np.ndarray | float = 0.0
@@ -107,10 +139,24 @@ class Link(NamedTuple):
 
 
 def trace_stack(stack: list[Link], order: list[int], stiffness: float) -> list[np.ndarray]:
-    """Rows of boundaries that lie one under another, found in `order`.
+    """Trace boundaries that lie one under another.
 
     Edges alone cannot tell one layer from the next. So a pixel's cost includes the best that its
     column can then do for all the other boundaries, given those that are already found.
+
+    Parameters
+    ----------
+    stack : list of Link
+        The boundaries from the top down, with costs of one shape.
+    order : list of int
+        Their indices, in the order in which to trace them.
+    stiffness : float
+        As in `shortest_path`.
+
+    Returns
+    -------
+    list of (columns,) ndarray
+        Each boundary's fractional rows, in the order of `stack`.
     """
     height, width = stack[0].cost.shape
     costs = [link.cost.astype(np.float32) for link in stack]
@@ -125,7 +171,9 @@ def trace_stack(stack: list[Link], order: list[int], stiffness: float) -> list[n
         for j in range(stop, k, -1):
             below = _cost_from_below(costs[j] + below, *gaps[j])
         total = costs[k] + above + below
-        rows = shortest_path(np.minimum(total - total.min(axis=0), 10), stiffness, stack[k].guide)
+        rows = shortest_path(
+            np.minimum(total - total.min(axis=0), COST_CAP), stiffness, stack[k].guide
+        )
         found[k] = between_rows(costs[k], rows)
         costs[k] = np.full((height, width), FORBIDDEN, np.float32)
         costs[k][rows, np.arange(width)] = 0
@@ -135,15 +183,49 @@ def trace_stack(stack: list[Link], order: list[int], stiffness: float) -> list[n
 def refine(
     image: np.ndarray, line: np.ndarray, sign: int, span: int, stiffness: float, across: float = 1.0
 ) -> np.ndarray:
-    """Move a line by at most `span` rows onto the edge that rises (+1) or falls (-1)."""
-    margin = span + 4
+    """Move a line onto the nearest edge of a picture.
+
+    Parameters
+    ----------
+    image : (rows, columns) ndarray of float32
+        The picture.
+    line : (columns,) ndarray
+        The line's rows.
+    sign : int
+        +1 for an edge that gets brighter downwards, -1 for one that gets darker.
+    span : int
+        The greatest move, in rows.
+    stiffness : float
+        As in `shortest_path`.
+    across : float
+        The standard deviation, in columns, of the blur along the line.
+
+    Returns
+    -------
+    (columns,) ndarray
+        The edge's fractional rows.
+    """
+    margin = span + FILTER_MARGIN
     cost = -sign * edges(shift_columns(image, line - margin, 2 * margin + 1), across)
-    rows = shortest_path(cost, stiffness, top=4, bottom=margin + span)
+    rows = shortest_path(cost, stiffness, top=FILTER_MARGIN, bottom=margin + span)
     return smooth(line - margin + between_rows(cost, rows), across)
 
 
 def between_rows(cost: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """A path moved to the lowest point of the parabola through its cost and its neighbours'."""
+    """Place a path between rows, at the lowest point of a parabola through its cost.
+
+    Parameters
+    ----------
+    cost : (rows, columns) ndarray
+        The cost image.
+    rows : (columns,) ndarray of int
+        The path.
+
+    Returns
+    -------
+    (columns,) ndarray
+        The path, moved by at most half a row.
+    """
     columns = np.arange(len(rows))
     up, here, down = (cost[np.clip(rows + d, 0, len(cost) - 1), columns] for d in (-1, 0, 1))
     return rows + np.clip((up - down) / np.maximum(2 * (up + down - 2 * here), 1e-6), -0.5, 0.5)
