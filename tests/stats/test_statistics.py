@@ -114,6 +114,10 @@ def test_permutation_p_counts_the_real_draw():
     assert permutation_p(0.8, np.array([0.5, 0.9, 0.6, 0.8])).value == 3 / 5
 
 
+def test_a_permutation_without_an_auc_counts_on_neither_side():
+    assert permutation_p(0.8, np.array([0.5, np.nan, 0.9, np.nan, 0.6])).value == 2 / 4
+
+
 def test_only_far_rows_are_novel():
     rng = np.random.default_rng(0)
     model = fit_novelty(rng.normal(size=(100, 20)))

@@ -133,8 +133,11 @@ def _variance_terms(
 
 
 def permutation_p(observed: float, null: np.ndarray) -> Estimate:
-    """The share of draws, the real one included, that did as well, with its sampling error."""
-    as_good = np.append(null >= observed - 1e-12, True)
+    """The share of draws, the real one included, that did as well, with its sampling error.
+
+    A draw with no value, such as one whose test part has one class, counts on neither side.
+    """
+    as_good = np.append(null[~np.isnan(null)] >= observed - 1e-12, True)
     return ratio_estimate(as_good, np.ones(len(as_good)), np.arange(len(as_good)))
 
 
