@@ -60,6 +60,13 @@ def test_a_sample_without_regions_is_excluded(save):
         assert measure(path, **keys)["flags"]["severity"].tolist() == ["excluded"]
 
 
+def test_lesions_are_unknown_without_a_mask_and_none_with_a_black_one(save):
+    path, counts = save("eye.png", EYE.colour), ["lesions", "lesion_area_px"]
+    assert measure(path)["measurements"][counts].isna().to_numpy().tolist() == [[True, True]]
+    black = measure(path, mask=save("mask.png", np.zeros_like(EYE.lesions)))
+    assert black["measurements"][counts].to_numpy().tolist() == [[0, 0]]
+
+
 def test_the_mask_of_a_mosaic_may_fit_a_band_or_the_frame(save):
     frame = save("frame.png", mosaic_frame(EYE.spectral))
     small, large = (

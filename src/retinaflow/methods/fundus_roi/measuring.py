@@ -66,13 +66,16 @@ def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, pd.DataFrame]
     features = column_names(cube.pixels.shape[2], FEATURES + PROFILE)
     rows = table[table["left_out"].isin(["", "no_twin"])]
     rows = rows.assign(label=rows["label"].where(rows["left_out"] == "", ""))
-    summary = {"lesions": len(lesions.regions), "lesion_area_px": lesions.regions.areas.sum()}
+    counts = {"lesions": len(lesions.regions), "lesion_area_px": lesions.regions.areas.sum()}
+    # Without a mask nobody looked, which is not the same as finding none.
+    outlined = "mask" in sample.scans[0].values
+    summary = pd.DataFrame([counts if outlined else {}], columns=list(counts), dtype="Int64")
     means = rows.loc[rows.index < len(lesions.regions), features].mean().to_frame().T
     return {
         "rows": rows[["region", "label", *PLACE]],
         "features": rows[["region", *features]],
         "regions": table.drop(columns=features),
-        "measurements": pd.concat([pd.DataFrame([summary]), means], axis=1),
+        "measurements": pd.concat([summary, means], axis=1),
         "camera": _camera(cube),
         "flags": pd.DataFrame(_flags(table, rows), columns=["check", "severity", "message"]),
     }
