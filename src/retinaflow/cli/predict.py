@@ -6,6 +6,7 @@ from retinaflow.api import load_model
 from retinaflow.cli.console import CONSOLE
 from retinaflow.errors import InputError, Problem
 from retinaflow.io.tables import read_table
+from retinaflow.study.familiar import TALLIES, tallies_text
 
 
 def predict_into(folder: Path, model: Path, sheet: Path) -> None:
@@ -24,8 +25,11 @@ def predict_into(folder: Path, model: Path, sheet: Path) -> None:
 
     print(f"Predicted {applied.predictions['sample'].nunique():,} samples: {predictions}")
     if applied.metrics is not None:
-        table = applied.metrics.drop(columns="protocol")
+        print(tallies_text(applied.metrics))
+        table = applied.metrics[~applied.metrics["metric"].isin(TALLIES)].drop(columns="protocol")
         print(table.to_string(index=False, na_rep="", float_format="{:.3g}".format))
+    for assumption in applied.assumptions:
+        print(assumption)
     for check, flags in applied.qc.groupby("check"):
         example = flags["message"].iloc[0]
         print(f"{check}, {flags['sample'].nunique():,} samples in qc.csv: {example}")

@@ -97,7 +97,7 @@ class Classification(Evaluator):
             "scored": scored,
             "members": pd.DataFrame(members),
             "cutoffs": trials[-1].ensemble.cutoffs,
-            "acquisition": acquisition_aucs(task, context.acquisition),
+            "acquisition": acquisition_aucs(task.rows, task.design.roles[-1], context.acquisition),
             "covariates": covariate_aucs(task, trials, context.covariates),
             "subgroups": subgroup_metrics(scored, task.classes, context.covariates),
         }

@@ -1,13 +1,14 @@
 """The saved model: all that is needed to measure and judge new scans, and nothing that runs."""
 
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.io.bundle import Bundle, write_bundle
+from retinaflow.methods.damage import Shapes, check_shapes, shapes_of
 from retinaflow.methods.registry import METHODS
 from retinaflow.methods.task import Fitted
 
@@ -29,15 +30,19 @@ class Card:
     sizes: list[str]  # of the training pictures, as "304×304"
     fields_mm: list[float]
     picture_hashes: list[str]
+    picture_simhashes: list[str] = field(default_factory=list)  # these know a copy saved again
+    array_shapes: Shapes = field(default_factory=dict)  # noted on saving
 
 
 @dataclass(frozen=True)
 class Model:
     card: Card
     fitted: Fitted
+    source: str = "the model"  # its file, for messages
 
     def save(self, path: Path) -> None:
-        header = {"format": FORMAT, "card": asdict(self.card), "fitted": self.fitted.settings}
+        card = asdict(self.card) | {"array_shapes": shapes_of(self.fitted.arrays)}
+        header = {"format": FORMAT, "card": card, "fitted": self.fitted.settings}
         write_bundle(path, [("model", header), *self.fitted.arrays.items()])
 
     @classmethod
@@ -50,7 +55,8 @@ class Model:
                 raise InputError(Problem(str(path), what, "Upgrade retinaflow"))
             card = Card(**header["card"])
             arrays = {name: bundle[name] for name in bundle.names("npy")}
-            return cls(card, Fitted(list(card.recipes), header["fitted"], arrays))
+            check_shapes(arrays, card.array_shapes, str(path))
+            return cls(card, Fitted(list(card.recipes), header["fitted"], arrays), str(path))
         except FileNotFoundError:
             raise InputError(
                 Problem(str(path), "there is no such file", "Check the path")

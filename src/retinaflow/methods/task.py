@@ -65,10 +65,10 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Context:
-    """What is known of each sample besides its pixels, as text in tables indexed by sample."""
+    """What is known of each sample besides its pixels, in tables indexed by sample."""
 
-    covariates: pd.DataFrame
-    acquisition: pd.DataFrame  # image size, format, site, device
+    covariates: pd.DataFrame  # as text
+    acquisition: pd.DataFrame  # image size, shape, compression and format; site, device
 
 
 class Evaluator(ABC):

@@ -1,7 +1,7 @@
 """Using a saved model on new scans: the one path of `apply:`, `predict` and Python."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -11,6 +11,7 @@ import pandas as pd
 from retinaflow.errors import InputError, Problem
 from retinaflow.io.results import save_table
 from retinaflow.io.shards import Shards
+from retinaflow.methods.damage import blaming_unchecked
 from retinaflow.methods.model import Card, Model
 from retinaflow.methods.registry import get_method
 from retinaflow.pipeline.inspect import describe_scans
@@ -18,13 +19,12 @@ from retinaflow.pipeline.measure import measure_batch
 from retinaflow.pipeline.rows import classified_rows, patient_groups
 from retinaflow.study.cohort import field_of_view, for_measuring, read_new_sheet
 from retinaflow.study.config import ConfigText
+from retinaflow.study.familiar import assumptions, familiar_flags, tallies, training_copies
 from retinaflow.study.quality import all_flags, find_twins, picture_flags, sizes
 from retinaflow.study.samples import Flag, Sample
 from retinaflow.study.settings import ApplySettings
 from retinaflow.study.sheet import Sheet, same_text
 from retinaflow.study.tasks import classes_by_label, unit_of
-
-SEEN = ("in_training", "same_patient")  # the checks that keep a sample out of the metrics
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Applied:
     predictions: pd.DataFrame
     metrics: pd.DataFrame | None
     qc: pd.DataFrame
+    assumptions: tuple[str, ...] = ()  # what the metrics take on trust, in words
 
     def save(self, folder: str | Path) -> None:
         for name in ("qc", "metrics", "predictions"):
@@ -61,7 +62,11 @@ def predict_sheet(model: Model, sheet: str | Path) -> Applied:
     new = read_new_sheet(entry, rules, card.layers, card.fov_mm, base)
     # A model holds no ids, so any of these patients may have trained it.
     seen = [sample.patient for sample in new.samples] if entry.same_patients else []
-    return _predict(model, new, seen)
+    applied = _predict(model, new, seen)
+    if applied.metrics is None:
+        return applied
+    assumed = assumptions(new.samples, entry.same_patients, bool(card.picture_simhashes))
+    return replace(applied, assumptions=tuple(assumed))
 
 
 def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
@@ -72,36 +77,44 @@ def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
         raise InputError(*problems)
     pictures = pd.DataFrame(described)
     checks, twins = [picture_flags(pictures, method.grey)], find_twins(pictures)
-    flags = [*sheet.flags, *_unlike_training(card, samples, pictures, set(seen))]
+    listed = _sample_rows(card, samples)
+    listed["group"] = patient_groups(listed.assign(patient=listed.pop("person")), twins)
+    copies = training_copies(pictures, card.picture_hashes, card.picture_simhashes)
+    familiar = familiar_flags(listed, copies, seen)
+    flags = [*sheet.flags, *familiar, *_unlike_training(card, samples, pictures)]
     evaluator = resolve_name(method.evaluator)(card.evaluator)
     with TemporaryDirectory() as folder:
         shards = _measure(card, samples, Path(folder))
         checks += [recipe.table("flags") for recipe in shards.values()]
         deciding = shards.get(method.rows_recipe or "", Shards([]))
-        rows = classified_rows(_sample_rows(card, samples), checks[0], deciding)
+        rows = classified_rows(listed, checks[0], deciding)
         if rows.empty:
             reasons = "; ".join(all_flags([], checks, twins)["message"].unique()[:3])
             raise InputError(Problem(sheet.name, f"no sample can be used ({reasons})", "Check it"))
         if card.unit == "sample":
             rows["unit"] = range(len(rows))
-        rows["group"] = patient_groups(rows.assign(patient=rows.pop("person")), twins)
-        predictions = rows.join(evaluator.predict(model.fitted, method.grid, shards, rows))
+        with blaming_unchecked(card.array_shapes, model.source):
+            predictions = rows.join(evaluator.predict(model.fitted, method.grid, shards, rows))
 
     if "unusual" in predictions:
         far = predictions.pop("unusual").groupby(predictions["sample"]).mean() > 0.5
         message = "Its features are far from those of the training scans"
         flags += [Flag(sample, "unusual", "warning", message) for sample in far.index[far]]
-    familiar = predictions["sample"].isin([flag.sample for flag in flags if flag.check in SEEN])
-    unseen = predictions[~predictions["unit"].isin(predictions.loc[familiar, "unit"])]
+    unseen = predictions[~predictions["sample"].isin([flag.sample for flag in familiar])]
     metrics = evaluator.score(model.fitted, unseen) if len(unseen) else None
     if metrics is not None:
         left_out = predictions["sample"].nunique() - unseen["sample"].nunique()
-        tallies = pd.DataFrame({"metric": ["samples_left_out"], "value": [left_out]})
-        metrics = pd.concat([metrics, tallies.assign(protocol="external")], ignore_index=True)
+        counts = tallies(_with_truth(unseen), left_out)
+        metrics = pd.concat([metrics, counts], ignore_index=True)
     qc = all_flags(flags, checks, twins)
     concerns = qc.groupby("sample")["check"].agg(lambda checks: " ".join(checks.unique()))
     predictions["flags"] = [concerns.get(sample, "") for sample in predictions["sample"]]
     return Applied(predictions.drop(columns=["eye", "unit", "group"]), metrics, qc)
+
+
+def _with_truth(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows that have a class or, in a task without classes, a tracing."""
+    return rows[rows["traced_px"].notna() if "traced_px" in rows else rows["label"] != ""]
 
 
 def _measure(card: Card, samples: list[Sample], folder: Path) -> dict[str, Shards]:
@@ -143,17 +156,11 @@ def _sample_rows(card: Card, samples: list[Sample]) -> pd.DataFrame:
     return rows.assign(unit=pd.factorize(units)[0])
 
 
-def _unlike_training(
-    card: Card, samples: list[Sample], pictures: pd.DataFrame, seen: set[str]
-) -> Iterator[Flag]:
+def _unlike_training(card: Card, samples: list[Sample], pictures: pd.DataFrame) -> Iterator[Flag]:
     for sample, size in zip(pictures["sample"], sizes(pictures), strict=True):
         if size not in card.sizes and len(card.sizes) <= 5:  # cropped scans have no usual size
             message = f"It is {size} px, but the model learnt from {', '.join(card.sizes)}"
             yield Flag(sample, "training_size", "warning", message)
-    for sample in pictures.loc[pictures["hash"].isin(card.picture_hashes), "sample"]:
-        yield Flag(
-            sample, "in_training", "warning", "The model learnt from this picture: not scored"
-        )
     known, own_task = _known_labels(card), get_method(card.method).own_task
     for new in samples:
         field = field_of_view(new)
@@ -161,9 +168,6 @@ def _unlike_training(
             trained = ", ".join(f"{mm:g}" for mm in card.fields_mm)
             message = f"It covers {field:g} mm, but the model learnt from {trained}"
             yield Flag(new.id, "training_scale", "warning", message)
-        if new.patient in seen:
-            message = "The model may have learnt from this patient: not scored"
-            yield Flag(new.id, "same_patient", "warning", message)
         if new.label and not own_task and same_text(new.label) not in known:
             message = f"The model has no class for '{new.label}': not scored"
             yield Flag(new.id, "other_label", "note", message)

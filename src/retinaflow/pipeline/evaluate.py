@@ -12,6 +12,7 @@ from retinaflow.io.atomic import write_bytes
 from retinaflow.io.bundle import Bundle, write_bundle
 from retinaflow.io.results import details_path, save_table
 from retinaflow.learn.nested import HeldOutRows
+from retinaflow.methods.acquisition import picture_factors
 from retinaflow.methods.cohort_table import cohort_table, counts
 from retinaflow.methods.model import Card, Model
 from retinaflow.methods.task import Context, Evaluation, TaskData
@@ -36,14 +37,9 @@ def evaluate_task(
     task, folder = TaskData(files), output.parent
     pictures = Bundle(quality)["pictures"]
     pictures = pictures[pictures["sample"].isin(task.rows["sample"])]
-    forms = {
-        "image size": sizes(pictures),
-        "file format": pictures["format"] + pictures["bits"].astype(str),
-    }
-    seen = {name: values.groupby(pictures["sample"]).max() for name, values in forms.items()}
     context = Context(
         pd.DataFrame(dict(sorted(covariates.items()))).reindex(task.rows["sample"].unique()),
-        pd.DataFrame(seen).join(pd.DataFrame(acquisition)),
+        picture_factors(pictures).join(pd.DataFrame(acquisition)),
     )
     result: Evaluation = resolve_name(evaluator)(settings).evaluate(task, context)
 
@@ -53,8 +49,9 @@ def evaluate_task(
         version=version("retinaflow"),
         recipes={name: recipes[name] for name in needed},
         evaluator=settings,
-        sizes=sorted(set(forms["image size"])),
+        sizes=sorted(set(sizes(pictures))),
         picture_hashes=sorted(set(pictures.loc[~pictures["blank"], "hash"])),
+        picture_simhashes=sorted(set(pictures["simhash"]) - {""}),
     )
     Model(model_card, result.fitted).save(folder / "model.zip")
     tested = HeldOutRows.of(task.design)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-import cv2
 import numpy as np
 import pandas as pd
 
 from retinaflow.io.images import image_format, read_image
+from retinaflow.study.compression import jpeg_step
 from retinaflow.study.samples import Flag, Scan
+from retinaflow.study.signatures import FEWEST_SIGNS, signature, simhash
 
-SIGNATURE_PX = 64
 NEAR_DUPLICATE = 0.55  # signatures of other eyes correlate up to 0.2, re-saved ones over 0.85
 BLANK, SATURATED = 0.999, 0.25  # the share of pixels at one level; at the highest level
 FLAG_COLUMNS = list(Flag._fields)
@@ -46,15 +46,10 @@ def describe(preview: Preview) -> dict[str, Any]:
         "hash": sha256(pixels.data).hexdigest()[:32],
         "blank": bool(np.mean(grey == np.median(grey)) >= BLANK),
         "saturated": float(np.mean(grey == grey.max())),
-        "signature": _signature(grey).tobytes(),
+        "signature": signature(grey).tobytes(),
+        "simhash": simhash(grey),
+        "jpeg_step": jpeg_step(picture),
     }
-
-
-def _signature(grey: np.ndarray) -> np.ndarray:
-    """The signs of a thumbnail's finest detail: eyes share their outline, but not this."""
-    small = cv2.resize(grey, (SIGNATURE_PX, SIGNATURE_PX), interpolation=cv2.INTER_AREA)
-    detail = cv2.Sobel(small, cv2.CV_32F, 2, 2, ksize=3)
-    return (np.sign(detail) * (np.abs(detail) > 0.02 * small.std() + 1e-3)).astype(np.int8)
 
 
 def sizes(pictures: pd.DataFrame) -> pd.Series:
@@ -108,7 +103,7 @@ def find_twins(pictures: pd.DataFrame) -> pd.DataFrame:
         samples = layer["sample"].to_numpy()
         owner = pd.factorize(samples)[0]
         signs = np.array([np.frombuffer(row, np.int8) for row in layer["signature"]], np.float32)
-        lengths = np.sqrt(np.count_nonzero(signs, axis=1)).clip(min=SIGNATURE_PX / 4)
+        lengths = np.sqrt(np.count_nonzero(signs, axis=1).clip(min=FEWEST_SIGNS))
         for start in range(0, len(signs), 512):
             block, seen = slice(start, start + 512), slice(start + 512)
             alike = signs[block] @ signs[seen].T > NEAR_DUPLICATE * np.outer(
