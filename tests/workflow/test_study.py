@@ -3,16 +3,21 @@
 import re
 import shutil
 import zipfile
+from html import unescape
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from PIL import Image
 from playwright.sync_api import sync_playwright
 from sklearn.metrics import recall_score, roc_auc_score
+from support.pictures import SAVED_AGAIN, jpeg
 
 import retinaflow
+from retinaflow.cli.predict import predict_into
+from retinaflow.cli.run import _headlines
 from retinaflow.errors import InputError
 from retinaflow.methods import registry
 
@@ -29,7 +34,7 @@ CONFIG = {
             },
             "covariates": ["age", "sex"],
             "validation": {"folds": 5, "repeats": 2, "permutations": 9},
-            "exclude": {"id-70": "blinked"},
+            "exclude": {"id-70": "blinked, as mrn-3 did"},
             "apply": {"b": {"samples": "b/s.csv", "same_patients": True}},
         },
         "sites": STUDY
@@ -37,6 +42,14 @@ CONFIG = {
             "tasks": {"biased": CLASSES},
             "columns": {"site": "hospital"},
             "validation": {"leave_out": "hospital"},
+        },
+        "lossy": {
+            "method": "brightness",
+            "samples": "lossy/s.csv",
+            "path": "{file}.png",
+            "columns": {"patient": "Record"},
+            "validation": {"folds": 3},
+            "tasks": {"some": CLASSES | {"where": {"record": [f"mrn-{n}" for n in range(30)]}}},
         },
     },
     "compare": [["main/plain", "sites/biased"]],
@@ -69,6 +82,19 @@ def write_eyes(folder, seed, first_patient):
     pd.DataFrame(rows).to_csv(folder / "s.csv", index=False)
 
 
+def write_lossy_eyes(folder):
+    """Ten of the task's thirty ill eyes have no file, one is blank, and the rest were JPEGs."""
+    write_eyes(folder, 2, 0)
+    sheet = pd.read_csv(folder / "s.csv").rename(columns={"patient": "Record"})
+    sheet.drop(columns="path").assign(file=range(80)).to_csv(folder / "s.csv", index=False)
+    ill = [folder / f"{n}.png" for n in sheet.index[sheet["label"] == ILL]]
+    for path in ill:
+        Image.fromarray(jpeg(np.array(Image.open(path)), 60)).save(path)
+    for path in [*ill[:10], ill[-1]]:
+        path.unlink()
+    Image.new("L", (48, 48)).save(ill[10])
+
+
 @pytest.fixture(scope="module")
 def results(tmp_path_factory, run_workflow, sixth_method):
     folder = tmp_path_factory.mktemp("étude") / "o'brien [1] (a b)"
@@ -78,6 +104,11 @@ def results(tmp_path_factory, run_workflow, sixth_method):
     write_eyes(folder / "b", 1, 39)
     shutil.copy(scans / "10.png", scans / "30.png")
     shutil.copy(scans / "12.png", folder / "b" / "12.png")
+    write_lossy_eyes(folder / "lossy")
+    for n, way in ((40, "larger"), (42, "16 bits"), (44, "darker")):
+        again = SAVED_AGAIN[way](np.array(Image.open(scans / f"{n}.png")))
+        Image.fromarray(again).save(folder / "b" / f"{n}.png")
+    shutil.copy(folder / "b" / "13.png", folder / "b" / "60.png")
     Image.new("L", (48, 48)).save(scans / "50.png")
     Image.open(folder / "b" / "20.png").resize((64, 64)).save(folder / "b" / "20.png")
     Image.open(folder / "b" / "22.png").point(lambda v: v // 4).save(folder / "b" / "22.png")
@@ -132,7 +163,26 @@ def test_patients_and_duplicates_share_a_fold_and_the_left_out_are_counted(resul
     assert found["cohort"].iloc[-1][["patients", "eyes", "samples"]].tolist() == [40, 77, 77]
     flow = tables(results, "main/tables")["plain.flow"]
     assert flow["samples"].tolist() == [80, -1, -1, -1, 77]
-    assert "glaucoma" in flow["step"][2]
+    assert "glaucoma" in flow["step"][1]
+    assert "Left out: blinked, as … did" in flow["step"].tolist()
+
+
+def test_losses_are_told_by_class_and_cause(results, monkeypatch):
+    told = f"Left out: none of 30 {WELL} samples; 11 of 30 {ILL} samples "
+    told += "(no file found: 10, blank picture: 1)."
+    monkeypatch.chdir(results.parent)
+    assert f"    Warning: {told}" in list(_headlines(["lossy"]))
+    page = unescape((results / "lossy/report.html").read_text())
+    assert page.count(told) == 2  # in the headline, and in the methods
+    assert "12 were left out (no file found: 11, blank picture: 1)" in page
+    flow = tables(results, "lossy/tables")["some.flow"].set_index("step")
+    assert flow["samples"].tolist() == [80, -1, -18, -1, -1, -10, 49]
+    assert flow.iloc[-3:, 1:].to_numpy().tolist() == [[0, -1], [0, -10], [30, 19]]
+
+
+def test_compression_that_follows_the_label_is_warned_of(results):
+    assert "The JPEG compression alone predicts" in (results / "lossy/report.html").read_text()
+    assert "alone predicts" not in (results / "main/report.html").read_text()
 
 
 def test_unit_and_threshold(results):
@@ -153,13 +203,17 @@ def test_a_site_that_holds_the_disease_is_warned_of(results):
 def test_apply_flags_and_leaves_out(results):
     found = tables(results, "main/plain/applied/b")
     flagged = found["qc"].groupby("check")["sample"].agg(set)
-    assert flagged["in_training"] == {"id-12"}
-    assert flagged["same_patient"] == {"=1+1", "<script>alert(2)</script>"}
-    assert flagged["training_size"] == {"id-20"}
+    assert flagged["in_training"] == {"id-12", "id-40", "id-42", "id-44"}
+    by_id, fellows = {"=1+1", "<script>alert(2)</script>"}, {"id-13", "id-41", "id-43", "id-45"}
+    through_a_twin = {"id-60", "id-61"}
+    assert flagged["same_patient"] == by_id | fellows | through_a_twin
+    assert flagged["training_size"] == {"id-20", "id-40"}
     assert "id-22" in flagged["unusual"]
-    assert metric(found, "samples_left_out", "external")["value"] == 3
+    for name, count in {"samples": 67, "patients": 34, "samples_left_out": 12}.items():
+        assert metric(found, name, "external")["value"] == count
+    assert "on 67 sample(s) of 34 patient(s)" in (results / "main/report.html").read_text()
     rows = found["predictions"].set_index("sample")
-    rows = rows.drop([*flagged["same_patient"], "id-12", "id-79"])
+    rows = rows.drop([*flagged["same_patient"], *flagged["in_training"], "id-79"])
     expected = roc_auc_score(rows["label"] == ILL, rows[f"p_{ILL}"])
     assert metric(found, "auc", "external")["value"] == pytest.approx(expected)
 
@@ -170,6 +224,17 @@ def test_python_predicts_the_same_without_the_training_images(results, registere
     applied = tables(results, "main/plain/applied/b")["predictions"]
     assert again[f"p_{ILL}"].tolist() == pytest.approx(applied[f"p_{ILL}"].tolist(), abs=1e-12)
     assert again["predicted"].tolist() == applied["predicted"].tolist()
+
+
+def test_predict_says_what_its_metrics_rest_on(results, registered, tmp_path, capsys):
+    model, sheet = results / "main/plain/model.zip", results.parent / "b/s.csv"
+    predict_into(tmp_path / "out", model, sheet)
+    printed = capsys.readouterr().out
+    assert "on 69 sample(s) of 35 patient(s). They leave out 10 sample(s)" in printed
+    assert "assumed to be new" in printed
+    entry = tmp_path / "entry.yaml"
+    entry.write_text(yaml.safe_dump({"samples": str(sheet), "same_patients": False}))
+    assert retinaflow.load_model(model).predict(entry).assumptions == ()
 
 
 def test_measure_image(results, registered):

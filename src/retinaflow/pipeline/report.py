@@ -63,7 +63,9 @@ def report_study(
         "method": method.title,
         "samples": len(study.samples),
         "generated": results.generated,
-        "tasks": [{"name": t.name, **asdict(reporter.headline(results, t))} for t in results.tasks],
+        "tasks": [
+            {"name": t.name, **asdict(reporter.full_headline(results, t))} for t in results.tasks
+        ],
     }
     write_bytes(summary_path(folder), json.dumps(summary).encode())
     manifest = summary_path(folder).with_name("exports.json")

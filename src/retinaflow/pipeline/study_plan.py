@@ -46,7 +46,7 @@ class StudyPlan:
             description=[
                 study.settings,
                 study.flags,
-                [(task.name, task.dropped) for task in study.tasks],
+                [(task.name, task.dropped, task.lost) for task in study.tasks],
                 [(s.id, s.patient, s.label, s.values) for s in study.samples],
                 digest(
                     [file.read_text("utf-8") for file in sorted(PACKAGE.glob("report/templates/*"))]

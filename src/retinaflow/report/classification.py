@@ -39,19 +39,21 @@ class ClassificationReporter(Reporter):
             f"{'.' if members == 1 else ', and their probabilities averaged.'}"
         )
 
-    def headline(self, results: StudyResults, task: TaskResults) -> Headline:
-        value, low, high = task.metric("auc")
+    def answer(self, task: TaskResults) -> str:
+        """The headline's first sentence."""
         classes = task.classes
         if len(classes) == 2:
             found, cleared = task.metric("sensitivity")[0], task.metric("specificity")[0]
-            answer = (
+            return (
                 f"For patients it had never seen, the model found {found:.0%} of the {classes[1]} "
                 f"cases and was right about {cleared:.0%} of the {classes[0]} ones."
             )
-        else:
-            shares = [f"{task.metric(f'sensitivity_{name}')[0]:.0%} of {name}" for name in classes]
-            answer = f"For patients it had never seen, the model recognised {', '.join(shares)}."
-        sentences = [answer]
+        shares = [f"{task.metric(f'sensitivity_{name}')[0]:.0%} of {name}" for name in classes]
+        return f"For patients it had never seen, the model recognised {', '.join(shares)}."
+
+    def headline(self, results: StudyResults, task: TaskResults) -> Headline:
+        value, low, high = task.metric("auc")
+        sentences = [self.answer(task)]
         if low <= 0.5:
             sentences.append("The interval includes 0.5: this result could be chance.")
         for metric, name in (("auc", "AUC"), ("accuracy", "accuracy")):
@@ -61,7 +63,7 @@ class ClassificationReporter(Reporter):
                 )
                 break
         if not np.isnan(p := task.metric("permutation_p")[0]):
-            draws = len(task.analyses.table("permutations"))
+            draws = task.analyses.table("permutations")["auc"].count()
             sentences.append(f"Against {draws} runs on shuffled labels, p = {p:.3g}.")
         warnings = [*_confounder_warnings(task), *folds_note(results, task)]
         return Headline("AUC", value, low, high, task.counts, sentences, warnings)
@@ -75,7 +77,7 @@ class ClassificationReporter(Reporter):
         ]
 
     def validation_text(self, results: StudyResults, task: TaskResults) -> str:
-        settings = next(each.settings for each in results.study.tasks if each.name == task.name)
+        settings = results.planned(task).settings
         aims = [f"a {name} of {level:g}" for name, level in settings.threshold if level]
         decision = (
             f"The threshold was set on inner predictions for {[*aims, 'Youden’s index'][0]}."
@@ -167,7 +169,7 @@ def _confounders(task: TaskResults) -> list[Block]:
         caption = "AUC of each fact of acquisition alone. Near 0.5, it cannot explain the result."
         blocks.append(Table("acquisition", caption, joined_intervals(factors, "auc")))
     else:
-        blocks.append("Image size and format, and site and device where given, do not vary.")
+        blocks.append("Image size, shape, compression and format do not vary, nor site or device.")
     if len(covariates := task["covariates"]):
         caption = "Logistic regression on the covariates, on the same folds as the images."
         blocks.append(Table("covariates", caption, joined_intervals(covariates, "auc")))

@@ -1,39 +1,27 @@
 """Who was studied, who was left out, and what is wrong with the scans."""
 
-import pandas as pd
-
 from retinaflow.io.tables import read_csv
 from retinaflow.report.blocks import Block, Gallery, Section, Table, joined_intervals
+from retinaflow.report.losses import cause_text, flow_table
 from retinaflow.report.results import StudyResults, TaskResults
+from retinaflow.study.familiar import TALLIES, tallies_text
 
 FLAGGED_SHOWN = 24
 
 
 def cohort_section(results: StudyResults, task: TaskResults) -> Section:
-    study = results.study
-    planned = next(each for each in study.tasks if each.name == task.name)
     reasons = {
-        flag.sample: flag.message if flag.check == "excluded" else flag.check.replace("_", " ")
-        for flag in study.flags
+        flag.sample: flag.message if flag.check == "excluded" else cause_text(flag.check)
+        for flag in results.sheet_flags
         if flag.severity == "excluded"
     }
-    used = task["rows"]["sample"].nunique()
-    left_out = pd.Series(reasons, dtype=str).value_counts().sort_index().to_dict() | planned.dropped
-    left_out["failed a quality check"] = len(planned.samples) - used
-    flow = [
-        ("In the sheet", len(results.aliases["sample"])),
-        *((f"Left out: {reason}", -count) for reason, count in left_out.items() if count),
-        ("In this task", used),
-    ]
+    listed = len(results.aliases["sample"])
+    flow = flow_table(results.planned(task), results.losses(task), reasons, listed)
     cohort = task["cohort"].set_index("class").map(lambda value: f"{round(value, 1):g}").T
     return Section(
         "Cohort",
         [
-            Table(
-                "flow",
-                "From the sheet to the task.",
-                pd.DataFrame(flow, columns=["step", "samples"]),
-            ),
+            Table("flow", "From the sheet to the task.", flow),
             Table(
                 "cohort",
                 "Table 1. Covariates are summarised over samples.",
@@ -56,12 +44,8 @@ def applied_sections(results: StudyResults, task: TaskResults) -> list[Section]:
         ]
         if (folder / "metrics.csv").exists():
             table = read_csv(folder / "metrics.csv").drop(columns="protocol")
-            tally = table["metric"] == "samples_left_out"
-            metrics = joined_intervals(table[~tally])
-            caption = (
-                f"External metrics. They leave out {table.loc[tally, 'value'].sum():.0f} sample(s) "
-                "whose picture or patient was in training."
-            )
+            metrics = joined_intervals(table[~table["metric"].isin(TALLIES)])
+            caption = f"{tallies_text(table)} Patients under other ids are assumed to be new."
             blocks.append(Table(f"{name}_metrics", caption, metrics))
         sections.append(Section(f"Applied to {name}", blocks))
     return sections

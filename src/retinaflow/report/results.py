@@ -1,10 +1,9 @@
 """What a report is written from, and what a method adds to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,13 @@ import pandas as pd
 from retinaflow.io.bundle import Bundle, parquet_table
 from retinaflow.io.results import details_path
 from retinaflow.io.shards import Shards
+from retinaflow.report.aliases import make_aliases, without_ids
 from retinaflow.report.blocks import Headline, Section
+from retinaflow.report.losses import exclusions, losses_text, task_losses
 from retinaflow.study.cohort import Study
 from retinaflow.study.quality import Preview, all_flags
-from retinaflow.study.samples import Sample, Scan
+from retinaflow.study.samples import Flag, Sample, Scan
+from retinaflow.study.tasks import Loss, Task
 
 
 class TaskResults:
@@ -65,13 +67,24 @@ class StudyResults:
     @cached_property
     def aliases(self) -> dict[str, dict[str, str]]:
         """For `sample` and for `patient`, the name under which each id appears in the report."""
-        listed = self.study.sheet.samples
-        samples = [sample.id for sample in listed] + [flag.sample for flag in self.study.flags]
-        patients = filter(None, (sample.patient for sample in listed))
-        return {"sample": _aliases("S", samples), "patient": _aliases("P", patients)}
+        listed = [*self.study.sheet.samples, *self.study.sheet.absent]
+        samples = {sample.id for sample in listed} | {flag.sample for flag in self.study.flags}
+        patients = {sample.patient for sample in listed} - {""}
+        return make_aliases({"sample": samples, "patient": patients})
 
     def alias(self, sample: str) -> str:
         return self.aliases["sample"][sample]
+
+    @cached_property
+    def sheet_flags(self) -> list[Flag]:
+        """What was flagged before measuring. A reason in `exclude` may name someone."""
+        ids = [name for names in self.aliases.values() for name in names]
+        return [
+            flag._replace(message=without_ids(flag.message, ids))
+            if flag.check == "excluded"
+            else flag
+            for flag in self.study.flags
+        ]
 
     @cached_property
     def flags(self) -> pd.DataFrame:
@@ -80,18 +93,27 @@ class StudyResults:
             self.quality["flags"],
             *(shards.table("flags") for shards in self.shards.values()),
         ]
-        return all_flags(self.study.flags, tables, self.quality["twins"], self.alias)
+        return all_flags(self.sheet_flags, tables, self.quality["twins"], self.alias)
+
+    @cached_property
+    def exclusions(self) -> dict[str, str]:
+        """The check that left each sample out, by its id."""
+        id_of = {alias: sample for sample, alias in self.aliases["sample"].items()}
+        return {id_of[alias]: check for alias, check in exclusions(self.flags).items()}
+
+    def planned(self, task: TaskResults) -> Task:
+        return next(each for each in self.study.tasks if each.name == task.name)
+
+    def losses(self, task: TaskResults) -> dict[str, Loss]:
+        """The samples that the task should have had and did not get."""
+        return task_losses(self.planned(task), set(task["rows"]["sample"]), self.exclusions)
+
+    def losses_text(self, task: TaskResults) -> str:
+        return losses_text(self.planned(task), self.losses(task))
 
     @property
     def generated(self) -> bool:
         return any(sample.values.get("generated") == "yes" for sample in self.study.samples)
-
-
-def _aliases(letter: str, ids: Iterable[str]) -> dict[str, str]:
-    # In the order of their hashes, since the order of ids may tell who came first.
-    order = sorted(set(ids), key=lambda name: blake2b(name.encode()).digest())
-    digits = len(str(len(order)))
-    return {name: f"{letter}{number:0{digits}}" for number, name in enumerate(order, 1)}
 
 
 class Reporter(ABC):
@@ -106,6 +128,11 @@ class Reporter(ABC):
     @abstractmethod
     def validation_text(self, results: StudyResults, task: TaskResults) -> str:
         """How the task was validated, for a paper's methods."""
+
+    def full_headline(self, results: StudyResults, task: TaskResults) -> Headline:
+        """The method's headline, with the warnings that any task may need."""
+        headline, lost = self.headline(results, task), results.losses_text(task)
+        return replace(headline, warnings=[lost, *headline.warnings]) if lost else headline
 
     def measuring_text(self, results: StudyResults) -> str:
         """What was measured and which candidates were tried, for a paper's methods."""

@@ -1,17 +1,13 @@
 """Prose for a paper, written from the facts of a run."""
 
-from typing import Any
-
 import pandas as pd
 import yaml
 
 from retinaflow.report.blocks import Block, Listing, Section, Table
+from retinaflow.report.losses import causes_text
+from retinaflow.report.public_config import public_settings
 from retinaflow.report.results import Reporter, StudyResults, TaskResults
-from retinaflow.study.sheet import column_key
 
-# Keys whose values may hold a path or an id.
-PRIVATE = {"samples", "path", "exclude", "sample", "patient"}
-EMPTY: tuple[Any, ...] = (None, {}, [])
 AUTHOR = "For the author"
 
 
@@ -41,34 +37,28 @@ def methods_section(
     results: StudyResults, reporter: Reporter, method: str, software: dict[str, str]
 ) -> Section:
     study = results.study
-    excluded = results.flags.loc[results.flags["severity"] == "excluded", "sample"].nunique()
+    listed, excluded = len(results.aliases["sample"]), results.exclusions.values()
     eyes = " of generated eyes" if results.generated else ""
-    opening = (
-        f"{len(results.aliases['sample']):,} samples{eyes} "
-        f"were analysed with {method}, and quality control left out {excluded}. "
-        f"{reporter.measuring_text(results)}"
-    )
+    opening = f"{listed - len(excluded):,} samples{eyes} were analysed with {method}. "
+    if excluded:
+        opening += (
+            f"Of {listed:,} listed, {len(excluded):,} were left out ({causes_text(excluded)}). "
+        )
+    opening += reporter.measuring_text(results)
     versions = ", ".join(f"{name} {version}" for name, version in software.items())
-    config = {"seed": study.seed, "studies": {study.name: study.settings.model_dump(mode="json")}}
+    settings = public_settings(study.settings, study.sheet.samples)
+    config = {"seed": study.seed, "studies": {study.name: settings}}
     blocks: list[Block] = [
         opening,
-        *(reporter.validation_text(results, task) for task in results.tasks),
+        *(
+            f"{reporter.validation_text(results, task)} {results.losses_text(task)}".strip()
+            for task in results.tasks
+        ),
         f"The random seed was {study.seed}. Software: {versions}.",
         "The config with all defaults filled in, and without paths and ids:",
-        Listing(
-            yaml.dump(_public(config), sort_keys=False, default_flow_style=None, allow_unicode=True)
-        ),
+        Listing(yaml.dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True)),
     ]
     return Section("Methods, for your paper", blocks)
-
-
-def _public(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_public(part) for part in value]
-    if not isinstance(value, dict):
-        return value
-    given = {key: shown for key, part in value.items() if (shown := _public(part)) not in EMPTY}
-    return {key: "…" if column_key(str(key)) in PRIVATE else part for key, part in given.items()}
 
 
 def tripod_section(results: StudyResults) -> Section:

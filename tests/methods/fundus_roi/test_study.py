@@ -72,6 +72,7 @@ def test_the_reported_welch_tests_match_scipy(folder):
 
 def test_the_pages_hold_the_papers_figures_and_the_comparison(folder):
     page = (folder / "results/drusen/report.html").read_text("utf-8")
+    assert "of the outlined lesions a lesion" in page and "the model found" not in page
     assert "area alone gives AUC 0.500" in page
     for name in ("regions", "lesion.out_of_bag", "lesion.importance", "lesion.top_feature"):
         assert (folder / f"results/drusen/figures/{name}.svg").exists()

@@ -41,6 +41,14 @@ class RegionReporter(ClassificationReporter):
     )
     published_spread = "its best classifier; mean and 95% interval over random splits"
 
+    def answer(self, task: TaskResults) -> str:
+        lesions, healthy = task.metric("sensitivity")[0], task.metric("specificity")[0]
+        return (
+            f"For patients it had never seen, the model called {lesions:.0%} of the outlined "
+            f"lesions a lesion, and {healthy:.0%} of the healthy regions healthy. It judges "
+            "regions that it is given, and does not search a picture for lesions."
+        )
+
     def headline(self, results: StudyResults, task: TaskResults) -> Headline:
         headline = super().headline(results, task)
         by_size = max(task["size_auc"], 1 - task["size_auc"])

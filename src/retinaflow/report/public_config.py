@@ -1,0 +1,52 @@
+"""A study's settings as a report may show them: whole, but for paths and ids."""
+
+from pydantic import JsonValue
+
+from retinaflow.report.aliases import HIDDEN
+from retinaflow.study.samples import Sample
+from retinaflow.study.settings import Filter, Range, StudySettings
+from retinaflow.study.sheet import column_key
+from retinaflow.study.tasks import passes
+
+IDS = ("sample", "patient")
+PRIVATE = {"samples", "path", "exclude", *IDS}  # keys whose values may hold a path or an id
+FEWEST_PATIENTS = 5  # a value that fewer share may name them, whatever its column is called
+
+
+def public_settings(settings: StudySettings, samples: list[Sample]) -> JsonValue:
+    """All that is set, with `…` for each value that could tell where a file or who a patient is."""
+    id_columns = set(IDS)
+    for header in (settings.columns.get(name, name) for name in IDS):
+        id_columns.update([header] if isinstance(header, str) else header.values())
+
+    def hide(conditions: Filter, shown: dict[str, JsonValue]) -> None:
+        for column, wanted in conditions.items():
+            if column_key(column) in id_columns or _singles_out(column, wanted, samples):
+                shown[column] = HIDDEN
+
+    config = settings.model_dump(mode="json")
+    hide(settings.validation.test, config["validation"]["test"])
+    for name, task in (settings.tasks or {}).items():
+        hide(task.where, config["tasks"][name]["where"])
+    return _public(config)
+
+
+def _singles_out(column: str, wanted: Range | list[str], samples: list[Sample]) -> bool:
+    parts = [wanted] if isinstance(wanted, Range) else [[value] for value in wanted]
+    return any(
+        len({s.patient or s.id for s in samples if passes(s, {column: part})}) < FEWEST_PATIENTS
+        for part in parts
+    )
+
+
+def _public(value: JsonValue) -> JsonValue:
+    if isinstance(value, list):
+        return [_public(part) for part in value]
+    if not isinstance(value, dict):
+        return value
+    shown = {key: _public(part) for key, part in value.items()}
+    return {
+        key: HIDDEN if column_key(key) in PRIVATE else part
+        for key, part in shown.items()
+        if part not in (None, {}, [])
+    }
