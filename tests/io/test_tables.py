@@ -1,4 +1,5 @@
 import csv
+import zipfile
 from datetime import date, time, timedelta
 
 import numpy as np
@@ -64,14 +65,56 @@ def test_a_workbook_reads_as_it_looks(tmp_path):
     ]:
         sheet.append(row)
     sheet.merge_cells("C4:C5")
-    book.copy_worksheet(sheet).title = "more eyes"
     book.save(tmp_path / "s.xlsx")
     table = read(tmp_path / "s.xlsx")
     assert table.rows == {
         4: {"sample": "10301", "label": "DR", "seen": "2024-02-01", "at": "00:01:30"},
         5: {"sample": "007", "label": "DR", "seen": "0.3", "at": "25:00:05"},
     }
-    assert table.unread == ("more eyes",)
+
+
+def test_of_two_tabs_that_fit_neither_is_taken(tmp_path):
+    book = openpyxl.Workbook()
+    for row in csv.reader(CLEAN.splitlines()):
+        book.active.append(row)
+    book.copy_worksheet(book.active).title = "more eyes"
+    book.save(tmp_path / "s.xlsx")
+    with pytest.raises(InputError, match=r"several tabs .* 'Sheet', 'more eyes'"):
+        read(tmp_path / "s.xlsx")
+
+
+def test_an_ods_file_is_read_with_its_merged_cells(tmp_path):
+    def cell(text, attributes=""):
+        start = f'<table:table-cell office:value-type="string" {attributes}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    margin = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        cell("sample") + cell("label") + cell("path"),
+        cell("007") + cell("DR", 'table:number-rows-spanned="2"') + cell("a.png"),
+        cell("8") + "<table:covered-table-cell/>" + cell("b.png"),
+        cell("9") + "<table:table-cell/>" + cell("c.png"),
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text", "manifest")
+    )
+    with zipfile.ZipFile(tmp_path / "s.ods", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", f"<manifest:manifest {spaces}/>")
+        file.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            '<table:table table:name="eyes"><table:table-row table:number-rows-repeated="2">'
+            f"{margin}</table:table-row>"
+            + "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
+            + "</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    assert read(tmp_path / "s.ods").rows == {
+        4: {"sample": "007", "label": "DR", "path": "a.png"},
+        5: {"sample": "8", "label": "DR", "path": "b.png"},
+        6: {"sample": "9", "path": "c.png"},
+    }
 
 
 @pytest.mark.parametrize(

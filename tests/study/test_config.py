@@ -69,7 +69,7 @@ def test_labels_stay_text_and_filters_apply():
         (STUDY + "    tasks: {features: {}}", "is taken"),
         (STUDY + "    tasks: {t: {classes: [NO]}}", "needs classes to tell apart"),
         (STUDY + "    tasks: {t: {classes: [NO, 007]}}", "must name its `positive`"),
-        (STUDY + "    tasks: {t: {classes: [NO, 7], positive: 7}}", "has the label '7'"),
+        (STUDY + "    tasks: {t: {classes: [NO, 8], positive: 8}}", "has the label '8'"),
         (STUDY + TASK % ", threshold: best", "it is youden"),
         (STUDY + TASK % ", where: {age: {min: 33}}", "class no has 2 patient(s)"),
         (STUDY + TASK % ", where: {age: {mni: 33}}", "Write 'min'"),

@@ -42,8 +42,10 @@ def _description(study: Study) -> Iterator[str]:
         yield f"task {task.name}: {classes or f'{len(task.samples):,} samples'}"
     for name, sheet in study.applied.items():
         yield f"apply {name}: {len(sheet.samples):,} samples"
-    if study.flags:
-        yield f"left out: {_tally(flag.check for flag in study.flags)}"
+    if left_out := [flag.check for flag in study.flags if flag.severity == "excluded"]:
+        yield f"left out: {_tally(left_out)}"
+    remarks = Counter(flag.message for flag in study.flags if flag.severity != "excluded")
+    yield from (f"{count:,} sample(s): {message}" for message, count in remarks.items())
 
 
 def _save_resolved(study: Study) -> Iterator[str]:

@@ -6,17 +6,16 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import charset_normalizer
-import python_calamine
 
-from retinaflow.errors import InputError, Problem
+from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.io import workbooks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +24,6 @@ MAX_ROWS = 200_000
 MAX_BYTES = 64 * 2**20
 TEXT_COLUMNS = ("sample", "patient", "label", "predicted")
 
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # nearly any bytes are valid in the last
 _TITLE_ROWS = 50  # how far down the header may lie
 _INVISIBLE = re.compile("[\0\u200b\u200e\u200f\u202a\u202c\ufeff]")
@@ -42,7 +40,7 @@ class Table:
     columns: tuple[str, ...]
     rows: dict[int, dict[str, str]]
     separator: str = ""  # none in a workbook
-    unread: tuple[str, ...] = ()  # later worksheets with the same columns
+    tab: str = ""  # only in a workbook
 
 
 def same_text(text: str) -> str:
@@ -56,10 +54,24 @@ def column_key(text: str) -> str:
 
 
 def read_table(path: Path, expected: Collection[str], max_rows: int = MAX_ROWS) -> Table:
-    """Read CSV, TSV or a workbook.
+    """Read CSV, TSV or the one visible tab of a workbook that has the `expected` column keys."""
+    tables = read_tables(path, expected, set(expected).issubset, max_rows=max_rows)
+    if len(tables) > 1:
+        raise several_tabs(path, tables, "Keep one, and hide or delete the others")
+    return tables[0]
 
-    The separator, the worksheet and the header row are those that show most of the `expected`
-    column keys, so titles above the table and sheets of notes do no harm.
+
+def read_tables(
+    path: Path,
+    expected: Collection[str],
+    fits: Callable[[Sequence[str]], bool],
+    tabs: Sequence[str] = (),
+    max_rows: int = MAX_ROWS,
+) -> list[Table]:
+    """Read CSV, TSV or a workbook: its `tabs`, or else each visible one whose column keys fit.
+
+    The separator and the header row are those that show most of the `expected` column keys, so
+    titles above the table do no harm. If no tab fits, the nearest is returned.
     """
     try:
         with path.open("rb") as file:
@@ -69,18 +81,23 @@ def read_table(path: Path, expected: Collection[str], max_rows: int = MAX_ROWS) 
         raise _refusal(path, f"cannot be opened ({error.strerror})", remedy) from None
     if len(data) > MAX_BYTES:
         raise _too_large(path, max_rows)
-    separator, unread = "", []
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        grids = _worksheets(path, data, max_rows)
-        fits = {name: _header(grid, expected)[0] for name, grid in grids.items()}
-        first, *unread = (name for name in grids if fits[name] == max(fits.values()))
-        grid = grids[first]
-    else:
+    if not data.startswith(workbooks.SIGNATURES):
+        if tabs:
+            raise _refusal(path, "is not a workbook, so it has no tabs", "Remove `tabs`")
         separator, grid = _delimited(path, data, expected, max_rows)
-    start = _header(grid, expected)[1]
-    names = _column_names(path, grid[start] if grid else [], expected)
-    rows = _rows(path, grid, start, names)
-    return Table(tuple(filter(None, names)), rows, separator, tuple(unread))
+        return [Table(*_cells(str(path), grid, expected), separator=separator)]
+    grids = _tabs(path, data, tabs, max_rows) or {"": []}
+    names = list(grids) if tabs else _fitting(grids, expected, fits)
+    if sum(len(grids[name]) for name in names) > max_rows:
+        raise _too_large(path, max_rows)
+    return [
+        Table(*_cells(f"{path}, tab {name}", grids[name], expected), tab=name) for name in names
+    ]
+
+
+def several_tabs(where: object, tables: list[Table], remedy: str) -> InputError:
+    names = ", ".join(f"'{table.tab}'" for table in tables)
+    return _refusal(where, f"has several tabs with the columns needed: {names}", remedy)
 
 
 def write_csv(frame: "pd.DataFrame", path: str | Path) -> None:
@@ -157,63 +174,70 @@ def _delimited(
     return separator, grid
 
 
-def _worksheets(path: Path, data: bytes, max_rows: int) -> dict[str, Grid]:
+def _tabs(path: Path, data: bytes, wanted: Sequence[str], max_rows: int) -> dict[str, Grid]:
+    """The cells of the `wanted` tabs, or else of all the visible ones."""
     try:
-        workbook = python_calamine.load_workbook(io.BytesIO(data))
-        sheets = [
-            workbook.get_sheet_by_name(name, load_merged_cells=True)
-            for name in workbook.sheet_names
-        ]
-    except python_calamine.CalamineError as error:
+        book = workbooks.Workbook(data)
+        spelt = {same_text(name): name for name in book.tabs}
+        for name in wanted:
+            if same_text(name) not in spelt:
+                raise _refusal(path, f"has no tab '{name}'", suggest(name, book.tabs))
+        names = [spelt[same_text(name)] for name in wanted] or book.visible
+        grids = {name: book.grid(name, max_rows) for name in names}
+    except workbooks.DAMAGED as error:
         what = f"is damaged, locked or not a workbook ({error})"
         raise _refusal(path, what, "Save it again as .xlsx, without a password") from None
-    if any(sheet.height > max_rows for sheet in sheets):
-        raise _too_large(path, max_rows)
-    return {sheet.name: _worksheet(sheet) for sheet in sheets}
+    cleaned = {}
+    for name, grid in grids.items():
+        if grid is None:
+            raise _too_large(path, max_rows)
+        cleaned[name] = [[cell and _cleaned(cell).strip() for cell in row] for row in grid]
+    return cleaned
 
 
-def _worksheet(sheet: python_calamine.CalamineSheet) -> Grid:
-    grid = [[_cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
-    # A patient or a diagnosis merged down over several rows holds for each of them.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in grid[top + 1 : bottom + 1]:
-            row[left : left + 1] = grid[top][left : left + 1]
-    return grid
-
-
-def _cell_text(cell: object) -> str:
-    if cell == "":
-        return ""
-    if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
-    if isinstance(cell, timedelta):
-        hours, seconds = divmod(round(cell.total_seconds()), 3600)
-        return f"{hours}:{time(0, *divmod(seconds, 60)):%M:%S}"
-    return _cleaned(str(cell)).strip()
+def _fitting(
+    grids: dict[str, Grid], expected: Collection[str], fits: Callable[[Sequence[str]], bool]
+) -> list[str]:
+    """The tabs whose header fits and has rows below it, or else the one that comes nearest."""
+    fitting = []
+    for name, grid in grids.items():
+        start = _header(grid, expected)[1]
+        if any(map(any, grid[start + 1 :])) and fits([column_key(cell) for cell in grid[start]]):
+            fitting.append(name)
+    return fitting or [max(grids, key=lambda name: _header(grids[name], expected)[0])]
 
 
 def _cleaned(text: str) -> str:
     return unicodedata.normalize("NFC", re.sub("\r\n?", "\n", _INVISIBLE.sub("", text)))
 
 
-def _column_names(path: Path, header: list[str], expected: Collection[str]) -> list[str]:
+def _cells(
+    where: str, grid: Grid, expected: Collection[str]
+) -> tuple[tuple[str, ...], dict[int, dict[str, str]]]:
+    """The columns and the rows of a table."""
+    start = _header(grid, expected)[1]
+    names = _column_names(where, grid[start] if grid else [], expected)
+    return tuple(filter(None, names)), _rows(where, grid, start, names)
+
+
+def _column_names(where: str, header: list[str], expected: Collection[str]) -> list[str]:
     names = []
     seen: Counter[str] = Counter()
     for name in map(column_key, header):
         seen[name] += 1
         if name in expected and seen[name] > 1:
-            raise _refusal(path, f"has two columns named '{name}'", "Rename one of them")
+            raise _refusal(where, f"has two columns named '{name}'", "Rename one of them")
         names.append(f"{name} ({seen[name]})" if name and seen[name] > 1 else name)
     return names
 
 
-def _rows(path: Path, grid: Grid, start: int, names: list[str]) -> dict[int, dict[str, str]]:
+def _rows(where: str, grid: Grid, start: int, names: list[str]) -> dict[int, dict[str, str]]:
     rows, problems = {}, []
     for number, row in enumerate(grid[start + 1 :], start + 2):
         if any(row[len(names) :]):
             remedy = "Put quotation marks around a cell that holds the separator"
             problems.append(
-                Problem(f"{path}, row {number}", "has more cells than the header", remedy)
+                Problem(f"{where}, row {number}", "has more cells than the header", remedy)
             )
         cells = {name: cell for name, cell in zip(names, row, strict=False) if name and cell}
         if cells and row != grid[start]:  # tables that were joined repeat their header
@@ -221,5 +245,5 @@ def _rows(path: Path, grid: Grid, start: int, names: list[str]) -> dict[int, dic
     if problems:
         raise InputError(*problems)
     if not rows:
-        raise _refusal(path, "has no rows", "Add a header and a row for each file")
+        raise _refusal(where, "has no rows", "Add a header and a row for each file")
     return rows

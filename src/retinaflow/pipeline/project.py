@@ -13,7 +13,7 @@ from retinaflow.methods.registry import METHODS, get_method
 from retinaflow.study.cohort import Study, build_study, fields_of_view
 from retinaflow.study.config import ConfigText
 from retinaflow.study.settings import Config
-from retinaflow.study.tasks import Where
+from retinaflow.study.tasks import Where, shared_patients
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,8 @@ def _comparison_problems(
         if unknown := [name for name in pair if name not in tasks]:
             yield Problem(where, f"'{unknown[0]}' is no STUDY/TASK", suggest(unknown[0], tasks))
             continue
-        first, second = ({sample.patient for sample in tasks[name].samples} for name in pair)
-        if not first & second or len(tasks[pair[0]].classes) != len(tasks[pair[1]].classes):
+        first, second = (tasks[name] for name in pair)
+        shared = shared_patients(first.samples, second.samples)
+        if not shared or len(first.classes) != len(second.classes):
             what = "a paired comparison needs the same patients and as many classes"
             yield Problem(where, what, "Compare tasks on the same eyes")

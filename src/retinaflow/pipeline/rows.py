@@ -6,6 +6,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from retinaflow.io.shards import Shards
+from retinaflow.study.sheet_cells import person_keys
 
 
 def classified_rows(samples: pd.DataFrame, flags: pd.DataFrame, deciding: Shards) -> pd.DataFrame:
@@ -18,10 +19,11 @@ def classified_rows(samples: pd.DataFrame, flags: pd.DataFrame, deciding: Shards
 
 
 def patient_groups(rows: pd.DataFrame, twins: pd.DataFrame) -> np.ndarray:
-    """Numbers the rows' patients. Those who share a picture, even through a third, count as one."""
+    """Numbers the rows' patients. Those who share a picture or have like ids count as one."""
+    person = rows["patient"].map(person_keys(rows["patient"]))
     ends = [
         pd.concat(["sample " + rows["sample"], "sample " + twins["sample"].astype(str)]),
-        pd.concat(["patient " + rows["patient"], "sample " + twins["twin"].astype(str)]),
+        pd.concat(["patient " + person, "sample " + twins["twin"].astype(str)]),
     ]
     nodes, names = pd.factorize(pd.concat(ends))
     links = coo_array((np.ones(len(ends[0])), nodes.reshape(2, -1)), shape=(len(names),) * 2)

@@ -8,9 +8,9 @@ from retinaflow.methods.work import Analysis, TaskFiles, Work
 from retinaflow.pipeline.job import Job
 from retinaflow.pipeline.scan_plan import ScanPlan
 from retinaflow.study.cohort import field_of_view, fields_of_view, for_measuring
-from retinaflow.study.samples import Sample
+from retinaflow.study.columns import column_values, held_out_parts
 from retinaflow.study.sheet import Sheet
-from retinaflow.study.tasks import Task, cell, passes, unit_of
+from retinaflow.study.tasks import Task, maybe_trained_on, unit_of
 
 SHORTLIST = 200  # a search keeps this many anyway, so a smaller `top` searches nothing again
 SECONDS_OF_PERMUTING = 60  # a job takes as many permutations as fill this time
@@ -45,18 +45,13 @@ class TaskPlan:
     def _split(self) -> Job:
         task, settings, scans = self.task, self.study.settings, self.scans
         validation = settings.validation
-
-        def test_part(sample: Sample) -> str:
-            if validation.leave_out:
-                return cell(sample, validation.leave_out)
-            return "test" if validation.test and passes(sample, validation.test) else ""
-
+        parts = held_out_parts(task.samples, validation)
         deciding = scans.shard_jobs(filter(None, [self.method.rows_recipe]))
         one_scale = self.method.works_in_pixels and settings.mixed_scale == "refuse"
         arguments = {
             "where": f"{self.study.name}/{task.name}",
             "samples": [
-                (s.id, s.patient, s.eye, task.class_of.get(s.id, ""), test_part(s))
+                (s.id, s.patient, s.eye, task.class_of.get(s.id, ""), parts[s.id])
                 for s in task.samples
             ],
             "classes": list(task.classes),
@@ -134,7 +129,7 @@ class TaskPlan:
         task, settings, scans = self.task, self.study.settings, self.scans
 
         def cells(columns: list[str]) -> dict[str, dict[str, str]]:
-            return {name: {s.id: cell(s, name) for s in task.samples} for name in columns}
+            return {name: column_values(task.samples, name) for name in columns}
 
         arguments = self.evaluator | {
             "quality": scans.quality.output,
@@ -165,14 +160,14 @@ class TaskPlan:
     def _apply(self, name: str, sheet: Sheet) -> Job:
         method, scans, samples = self.method, self.scans, sheet.samples
         stamps = [scans.stamp(for_measuring(sample, method.sheet)) for sample in samples]
-        seen = {s.patient for s in self.task.samples} & {s.patient for s in samples}
+        seen = maybe_trained_on(samples, self.task.samples)
         return scans.add(
             "apply",
             f"{self.task.name}/applied/{name}",
             "apply:apply_model",
             arguments={
                 "model": str(Path(self.evaluation.output).with_name("model.zip")),
-                "seen": sorted(seen) if self.study.settings.apply[name].same_patients else [],
+                "seen": seen if self.study.settings.apply[name].same_patients else [],
             },
             described={"sheet": sheet},
             description=[

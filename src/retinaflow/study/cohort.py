@@ -9,20 +9,27 @@ from typing import Generic
 from typing_extensions import TypeVar
 
 from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.study.columns import (
+    cells_of,
+    comma_problems,
+    condition_problems,
+    covariate_flags,
+    leave_out_problems,
+    passes,
+)
 from retinaflow.study.samples import Flag, Sample, SheetRules
-from retinaflow.study.settings import ApplySettings, Filter, Range, StudySettings, TaskSettings
-from retinaflow.study.sheet import ONLY_LAYER, Sheet, column_key, number, read_sheet, same_text
-from retinaflow.study.sheet_cells import is_unknown
+from retinaflow.study.settings import ApplySettings, Filter, StudySettings, TaskSettings
+from retinaflow.study.sheet import ONLY_LAYER, Sheet, column_key, number, read_sheet
+from retinaflow.study.sheet_cells import is_quantity, value_key
 from retinaflow.study.tasks import (
     Loss,
     OwnTask,
     Task,
     Where,
     build_task,
-    cell,
     class_problems,
-    passes,
     sample_problems,
+    shared_patients,
 )
 
 OwnSettings = TypeVar("OwnSettings", bound=StudySettings, default=StudySettings, covariant=True)
@@ -54,11 +61,14 @@ def build_study(
     where: Where,
 ) -> Study:
     sheet = read_sheet(settings, _with_field(rules), exclude=settings.exclude)
+    reasons = {sheet.excluded.get(name, name): why for name, why in settings.exclude.items()}
+    settings = settings.model_copy(update={"exclude": reasons})
     samples, flags = _usable(sheet, settings, rules)
+    flags += [flag for column in settings.covariates for flag in covariate_flags(samples, column)]
     problems = list(sheet.problems)
     tasks, applied = [], {}
     if sheet.samples:
-        problems += _column_problems(settings, sheet, where)
+        problems += _column_problems(settings, sheet, samples, where)
         for task_name, wanted in _wanted_tasks(settings, samples, own).items():
             task = build_task(task_name, wanted, samples, own)
             task = replace(task, lost=_losses(task, sheet, flags, own))
@@ -96,11 +106,11 @@ def read_new_sheet(
         for flag in sheet.flags
         if flag.check == "missing_layer"
     ]
-    spelling = {same_text(layer): layer for layer in layers}
+    spelling = {value_key(layer): layer for layer in layers}
     samples = []
     for sample in sheet.samples:
         if rules.slot == "layer":
-            by_layer = {spelling.get(same_text(scan.layer)): scan for scan in sample.scans}
+            by_layer = {spelling.get(value_key(scan.layer)): scan for scan in sample.scans}
             if missing := [layer for layer in layers if layer not in by_layer]:
                 what = f"sample {sample.id} lacks {', '.join(missing)}, which the model needs"
                 remedy = "Add the file, or give this sheet's names for the layers under `layers`"
@@ -176,7 +186,9 @@ def _wanted_tasks(
     return settings.tasks or {}
 
 
-def _column_problems(settings: StudySettings, sheet: Sheet, where: Where) -> Iterator[Problem]:
+def _column_problems(
+    settings: StudySettings, sheet: Sheet, samples: list[Sample], where: Where
+) -> Iterator[Problem]:
     validation = settings.validation
     filters: dict[tuple[str, ...], Filter] = {("validation", "test"): validation.test}
     filters |= {("tasks", name, "where"): t.where for name, t in (settings.tasks or {}).items()}
@@ -187,11 +199,11 @@ def _column_problems(settings: StudySettings, sheet: Sheet, where: Where) -> Ite
         if column_key(column) not in sheet.columns:
             what = f"{sheet.name} has no column '{column}'"
             yield Problem(where(*keys), what, suggest(column, sheet.columns))
-        elif isinstance(filters.get(keys, {}).get(column), Range):
-            for sample in (s for s in sheet.samples if s.id not in settings.exclude):
-                if number(text := cell(sample, column)) is None and text and not is_unknown(text):
-                    what = f"{column} is '{text}', but a range needs a number"
-                    yield Problem(sample.scans[0].origin, what, "Correct the cell, or empty it")
+        elif keys in filters:
+            wanted = filters[keys][column]
+            yield from condition_problems(sheet, samples, column, wanted, where(*keys, column))
+        elif is_quantity(column, (text for s in samples for text in cells_of(s, column))):
+            yield from comma_problems(sheet, samples, column)
     ids = {sample.id for sample in sheet.samples}
     for sample_id in sorted(settings.exclude.keys() - ids):
         what = f"{sheet.name} has no sample '{sample_id}'"
@@ -206,17 +218,12 @@ def _task_problems(
         what = f"{settings.method} has its own classes and unit"
         problems = [Problem(where(key), what, "Remove this key") for key in sorted(extra)]
     else:
-        labels = {sample.label for sample in sheet.samples if sample.label}
-        problems = list(class_problems(task.settings, labels, where))
+        problems = list(class_problems(task.settings, sheet.written("label"), where))
     if problems or any(column_key(column) not in sheet.columns for column in task.settings.where):
         return problems
     problems += sample_problems(task, where)
     if (column := settings.validation.leave_out) and column_key(column) in sheet.columns:
-        problems += [
-            Problem(sample.scans[0].origin, f"sample {sample.id} has no {column}", "Fill it in")
-            for sample in task.samples
-            if not cell(sample, column)
-        ]
+        problems += leave_out_problems(task.samples, column)
     if (test := settings.validation.test) and not any(passes(s, test) for s in task.samples):
         problems.append(Problem(where(), "no sample passes `validation: test`", "Widen the filter"))
     return problems
@@ -225,8 +232,7 @@ def _task_problems(
 def _shared_id_problems(
     entry: ApplySettings, samples: list[Sample], tasks: list[Task], where: str
 ) -> Iterator[Problem]:
-    trained = {sample.patient for task in tasks for sample in task.samples}
-    shared = sorted(trained & {sample.patient for sample in samples if sample.patient})
+    shared = shared_patients(samples, [sample for task in tasks for sample in task.samples])
     if shared and entry.same_patients is None:
         what = f"{len(shared)} patient id(s), such as {shared[0]}, are in the study's sheet too"
         remedy = "Add `same_patients: true` if they are the same people, or else `false`"

@@ -25,7 +25,10 @@ class Scan:
 
 @dataclass(frozen=True)
 class Sample:
-    """One eye at one visit. `values` holds the cells on which its rows agree."""
+    """One eye at one visit. `values` holds the cells on which its rows agree.
+
+    `differing` holds the rows' cells in the other columns, such as each layer's signal strength.
+    """
 
     id: str
     scans: tuple[Scan, ...]
@@ -33,6 +36,7 @@ class Sample:
     label: str = ""
     eye: str = ""  # OD, OS or unknown
     values: dict[str, str] = field(default_factory=dict)
+    differing: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

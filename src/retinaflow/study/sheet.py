@@ -8,22 +8,38 @@ from pathlib import Path
 
 from retinaflow.errors import InputError, Problem, suggest
 from retinaflow.io.tables import column_key, same_text
-from retinaflow.study.samples import Flag, Sample, Scan, SheetRules
-from retinaflow.study.sheet_cells import is_unknown, number, spellings
-from retinaflow.study.sheet_rows import Row, Rows
+from retinaflow.study.samples import Flag, Sample, SheetRules
+from retinaflow.study.sheet_cells import (
+    column_value_key,
+    doubtful_comma,
+    is_unknown,
+    match_ids,
+    number,
+    spellings,
+    value_key,
+)
+from retinaflow.study.sheet_row import Row
+from retinaflow.study.sheet_rows import Rows
+from retinaflow.study.sheet_samples import (
+    by_sample,
+    row_problems,
+    sample_of,
+    similar_id_flags,
+    unify_sample_ids,
+)
 from retinaflow.study.sheet_source import SheetSource, translation
 
 __all__ = ["ONLY_LAYER", "Sheet", "SheetSource", "column_key", "number", "read_sheet", "same_text"]
 
 ONLY_LAYER = "image"
+BASELINE = "baseline"  # the one column whose cells name other samples
 
-_COMMA_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _WHOLE_MINUTES = re.compile(r"\d+:\d\d:00")
 
 
 @dataclass
 class Sheet:
-    """`flags` name the samples that have no file or are of another visit; `samples` omits them.
+    """`samples` omits those that `flags` exclude, for having no file or being of another visit.
 
     `absent` holds what the sheet says of those that were wanted, but have nothing to measure.
     """
@@ -36,6 +52,14 @@ class Sheet:
     unmatched: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     absent: list[Sample] = field(default_factory=list)
+    excluded: dict[str, str] = field(default_factory=dict)  # the id of each name in `exclude`
+    rows: list[Row] = field(default_factory=list)  # all of them, used or not
+    decimal_comma: bool = False  # known from semicolons between the cells
+
+    def written(self, column: str) -> set[str]:
+        """The different cells of a column, in any row."""
+        rows = (each for row in self.rows for each in (row, *row.described_by))
+        return {row.cells[column] for row in rows if column in row.cells}
 
 
 def read_sheet(
@@ -49,35 +73,41 @@ def read_sheet(
         table = Rows(source, rules, base)
     except InputError as error:
         return Sheet(source.samples, problems=error.problems)
-    sheet = Sheet(source.samples, unmatched=table.unmatched)
+    sheet = Sheet(source.samples, unmatched=table.unmatched, decimal_comma=table.separator == ";")
     added = ["sample", "layer"] if rules.slot == "layer" else ["sample"]
     sheet.columns = tuple(dict.fromkeys([*added, *table.columns]))
 
-    everyone = table.rows + table.fileless
-    _unify(everyone, "patient", {})
-    sheet.problems += _translate_labels(everyone, source)
-    named = "sample" in [*table.columns, *table.fields]
-    if not named:
-        _name_samples(everyone)
+    sheet.rows = table.rows + table.fileless
+    _empty_unknown_cells(sheet.rows, ["patient", "path", *rules.files, *rules.texts])
+    _unify(sheet.rows, "patient", {})
+    sheet.problems += _translate_labels(sheet.rows, source)
+    if "sample" in [*table.columns, *table.fields]:
+        unify_sample_ids(table.rows, rules.slot)
+    else:
+        _name_samples(sheet.rows)
+    written = by_sample(sheet.rows)
+    sheet.excluded = match_ids(exclude, written.keys() - {""})
+    exclude = set(sheet.excluded.values())
+    if BASELINE in rules.texts:
+        _spell_as_ids(sheet.rows, BASELINE, written.keys())
 
     left_out = _without_files(sheet, table)
     rows = _of_layers(sheet, table.rows, source, rules, left_out)
     if table.dated:
         rows = _of_visits(sheet, rows, source, left_out)
     for column in rules.numbers:
-        sheet.problems += _read_numbers(rows, column, table)
+        sheet.problems += _read_numbers(rows, column, sheet.decimal_comma)
     _find_files(rows, rules, table)
 
-    groups = _by_sample(rows)
+    groups = by_sample(rows)
     for name, group in groups.items():
         if name:
-            sheet.samples.append(_sample(name, group, rules, sheet.layers))
+            sheet.samples.append(sample_of(name, group, rules, sheet.layers))
         if name not in exclude:
-            sheet.problems += _problems(name, group, rules)
-    written = _by_sample(everyone)
+            sheet.problems += row_problems(name, group, rules)
     seen = {(sample.patient, sample.eye) for sample in sheet.samples if sample.patient}
     for name in sorted(left_out.keys() - groups.keys() - {""}):
-        absent = _sample(name, written[name], rules, ())
+        absent = sample_of(name, written[name], rules, ())
         stood_in_for = source.visits in ("first", "last") and (absent.patient, absent.eye) in seen
         if left_out[name][0] != "other_visit" and not stood_in_for:
             sheet.absent.append(absent)
@@ -88,22 +118,30 @@ def read_sheet(
     for row in (row for row in table.fileless if row.cells.get("sample") not in exclude):
         sheet.problems += [Problem(row.origin, *fault) for fault in row.faults]
     sheet.samples.sort(key=lambda sample: sample.id)
+    sheet.flags += similar_id_flags([s for s in sheet.samples if s.id not in exclude])
     sheet.problems = list(dict.fromkeys(sheet.problems))
     return sheet
 
 
-def _by_sample(rows: list[Row]) -> dict[str, list[Row]]:
-    groups = defaultdict(list)
+def _empty_unknown_cells(rows: list[Row], columns: list[str]) -> None:
     for row in rows:
-        groups[row.cells.get("sample", "")].append(row)
-    return groups
+        for column in columns:
+            if column in row.cells and is_unknown(row.cells[column]):
+                del row.cells[column]
+
+
+def _spell_as_ids(rows: list[Row], column: str, ids: Collection[str]) -> None:
+    rows = [row for row in rows if column in row.cells]
+    named = match_ids((row.cells[column] for row in rows), ids)
+    for row in rows:
+        row.cells[column] = named.get(row.cells[column], row.cells[column])
 
 
 def _unify(rows: list[Row], column: str, ours_for: dict[str, str]) -> set[str]:
     """Give a column one spelling of each word, ours if we have one. Returns the words as found."""
     rows = [row for row in rows if column in row.cells]
-    usual = spellings(row.cells[column] for row in rows)
-    final = {text: ours_for.get(same_text(text), spelt) for text, spelt in usual.items()}
+    usual = spellings((row.cells[column] for row in rows), column_value_key(column))
+    final = {text: ours_for.get(value_key(text), spelt) for text, spelt in usual.items()}
     for row in rows:
         row.cells[column] = final[row.cells[column]]
     return set(usual.values())
@@ -112,7 +150,7 @@ def _unify(rows: list[Row], column: str, ours_for: dict[str, str]) -> set[str]:
 def _translate_labels(rows: list[Row], source: SheetSource) -> Iterator[Problem]:
     ours_for = translation(source.labels)
     found = _unify(rows, "label", ours_for)
-    if ours_for and not ours_for.keys() & map(same_text, found):
+    if ours_for and not ours_for.keys() & map(value_key, found):
         what = (
             f"has none of the words in `labels`, only {', '.join(sorted(found)[:12]) or 'blanks'}"
         )
@@ -127,9 +165,9 @@ def _name_samples(rows: list[Row]) -> None:
 
 
 def _without_files(sheet: Sheet, table: Rows) -> dict[str, tuple[str, str]]:
-    """List the rows that a pattern found no file for. Returns (check, message) by sample."""
+    """List the rows that have no file. Returns (check, message) by sample."""
     left_out = {}
-    origins = {row.origin for row in table.rows}
+    origins = {each.origin for row in table.rows for each in (row, *row.described_by)}
     for row in table.fileless:
         if row.origin in origins and "label" not in row.cells:
             continue  # the other eye of a patient, neither scanned nor diagnosed
@@ -207,7 +245,7 @@ def _of_visits(
     return kept
 
 
-def _read_numbers(rows: list[Row], column: str, table: Rows) -> Iterator[Problem]:
+def _read_numbers(rows: list[Row], column: str, decimal_comma: bool) -> Iterator[Problem]:
     rows = [row for row in rows if column in row.cells]
     clocks = [row for row in rows if ":" in row.cells[column]]
     if clocks and all(_WHOLE_MINUTES.fullmatch(row.cells[column]) for row in clocks):
@@ -221,9 +259,8 @@ def _read_numbers(rows: list[Row], column: str, table: Rows) -> Iterator[Problem
         row.put(column, None if value is None else f"{value:.15g}")
         if value is None and not is_unknown(text):
             row.faults.append((f"{column} is '{text}', not a number", "Write it without a unit"))
-        elif table.table.separator != ";" and _COMMA_OR_THOUSANDS.fullmatch(text):
-            remedy = f"Write {text.replace(',', '.')} or {text.replace(',', '')}"
-            row.faults.append((f"{column} is '{text}', which can be read two ways", remedy))
+        elif not decimal_comma and (fault := doubtful_comma(column, text)):
+            row.faults.append(fault)
 
 
 def _find_files(rows: list[Row], rules: SheetRules, table: Rows) -> None:
@@ -234,60 +271,3 @@ def _find_files(rows: list[Row], rules: SheetRules, table: Rows) -> None:
             if not exists:
                 remedy = "Give its path from the sheet's folder, or list the sample in `exclude`"
                 row.faults.append((f"there is no file '{row.cells[column]}'", remedy))
-
-
-def _sample(name: str, rows: list[Row], rules: SheetRules, layers: tuple[str, ...]) -> Sample:
-    def position(row: Row) -> tuple[float, str]:
-        slot = row.cells.get(rules.slot or "", "")
-        rank = layers.index(slot) if slot in layers else number(slot) or 0
-        return rank, row.cells.get("path", "")
-
-    rows = sorted(rows, key=position)
-    agreed: dict[str, str] = {}
-    disputed = set()
-    for row in rows:
-        for column, text in row.cells.items():
-            first = agreed.setdefault(column, text)
-            if first != text and (column == "path" or same_text(first) != same_text(text)):
-                disputed.add(column)
-    values = {column: text for column, text in agreed.items() if column not in disputed}
-    scans = tuple(
-        Scan(
-            row.cells.get("path", ""),
-            row.cells.get("layer", "") if layers else "",
-            row.cells,
-            row.origin,
-        )
-        for row in rows
-    )
-    patient, label, eye = (values.get(column, "") for column in ("patient", "label", "eye"))
-    return Sample(name, scans, patient, label, eye, values)
-
-
-def _problems(name: str, rows: list[Row], rules: SheetRules) -> Iterator[Problem]:
-    """The faults of one sample's rows, alone and against each other."""
-    needed = ["sample", "path", *rules.required, *filter(None, [rules.slot])]
-    first: dict[str, Row] = {}
-    slots: dict[str, Row] = {}
-    for row in rows:
-        cells = row.cells
-        for what, remedy in row.faults:
-            yield Problem(row.origin, what, remedy)
-        if empty := [column for column in dict.fromkeys(needed) if column not in cells]:
-            if not row.faults:
-                yield Problem(row.origin, f"has no {empty[0]}", "Fill it in, or delete the row")
-            continue
-        for column in ("patient", "label", "eye"):
-            if column in cells and (other := first.setdefault(column, row)) is not row:
-                here, there = cells[column], other.cells[column]
-                if here != there:
-                    what = f"sample '{name}' has {column} '{here}', but '{there}' in {other.origin}"
-                    yield Problem(
-                        row.origin, what, "Correct it, or give each eye its own sample id"
-                    )
-        slot = cells[rules.slot] if rules.slot else ""
-        if (other := slots.setdefault(slot, row)) is not row:
-            within = f" for {rules.slot} {slot}" if slot else ""
-            files = f"'{other.cells['path']}' ({other.origin}) and '{cells['path']}'"
-            remedy = "Keep one, or give each eye and visit its own sample id"
-            yield Problem(row.origin, f"sample '{name}' is there twice{within}: {files}", remedy)

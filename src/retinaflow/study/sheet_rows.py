@@ -1,58 +1,40 @@
 """From a user's table to one row per file, under our names for the columns."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from retinaflow.errors import InputError, Problem, suggest
-from retinaflow.io.tables import Table, read_table, same_text
+from retinaflow.io.tables import Table, read_tables, several_tabs
 from retinaflow.study.samples import SheetRules
-from retinaflow.study.sheet_cells import date_readings, eye, is_unknown, iso_dates
+from retinaflow.study.sheet_cells import eye, id_key, is_missing, is_unknown, value_key
+from retinaflow.study.sheet_dates import date_readings, iso_dates
 from retinaflow.study.sheet_files import Fields, Folder, Pattern
+from retinaflow.study.sheet_row import Row, describe_files
 from retinaflow.study.sheet_source import SheetSource, translation
 
-
-@dataclass
-class Row:
-    """Cells that are not empty, and the faults found in them as (what, remedy)."""
-
-    origin: str
-    cells: dict[str, str]
-    faults: list[tuple[str, str]] = field(default_factory=list)
-
-    def put(self, column: str, text: str | None) -> None:
-        if text:
-            self.cells[column] = text
-        else:
-            self.cells.pop(column, None)
+TAB = "tab"  # the column that holds the name of a row's tab, where `tabs` lists them
 
 
 class Rows:
     """A sheet's rows, with eyes as OD and OS. Raises InputError if they cannot be made out at all.
 
-    Under a pattern, `rows` are the files that found a row and `fileless` the rows that found none.
+    `rows` stand for one file each. `fileless` are the rows for which there is none.
     """
 
     def __init__(self, source: SheetSource, rules: SheetRules, base: Path) -> None:
-        self.source = source
+        self.source, self.rules = source, rules
         self.pattern = Pattern(source.path) if source.path else None
         self.fields = self.pattern.fields if self.pattern else ()
         path = base / Path(source.samples.replace("\\", "/")).expanduser()
         self.folder = Folder(path.parent)
-        expected = {"sample", "patient", "label", "path", *self.fields, *rules.required}
-        self.table = read_table(path, expected | _headers(source))
-        self.columns = list(dict.fromkeys([*self.table.columns, *source.columns]))
-        if any(isinstance(header, dict) for header in source.columns.values()):
-            self.columns = list(dict.fromkeys([*self.columns, "eye"]))
-        self._check_columns(rules)
+        tables = self._read_tables(path)
+        self.separator = tables[0].separator
+        self.columns = self._columns([name for table in tables for name in table.columns])
 
-        self.unmatched = [
-            f"{source.samples}: the worksheet '{name}' has the same columns, and was not read"
-            for name in self.table.unread
-        ]
+        self.unmatched: list[str] = []
         self.fileless: list[Row] = []
-        self.rows = _renamed(self.table, source)
+        self.rows = [row for table in tables for row in _renamed(table, source)]
         # A sheet that names its samples may hold anything in a column called date.
         self.dated = "date" in self.fields or (
             "date" in self.columns
@@ -60,16 +42,45 @@ class Rows:
         )
         if self.dated:
             self._read_dates()
+        self._join_rows()
         if self.pattern:
             self._join_files(self.pattern)
 
-    def _check_columns(self, rules: SheetRules) -> None:
-        name, headers = self.source.samples, self.table.columns
+    def _read_tables(self, path: Path) -> list[Table]:
+        source = self.source
+        expected = {"sample", "patient", "label", "path", *self.fields, *self.rules.required}
+        tables = read_tables(
+            path,
+            expected | _headers(source),
+            lambda headers: not self._column_problems(headers, ""),
+            source.tabs,
+        )
+        if len(tables) > 1 and not source.tabs:
+            names = ", ".join(f'"{table.tab}"' for table in tables)
+            remedy = f"Name the one or more to read in the config, as in tabs: [{names}]"
+            raise several_tabs(source.samples, tables, remedy)
+        problems = []
+        for table in tables:
+            problems += self._column_problems(table.columns, _place(table, source))
+        if problems:
+            raise InputError(*problems)
+        return tables
+
+    def _columns(self, headers: Sequence[str]) -> list[str]:
+        """The user's headers, and the columns that the config makes of them."""
+        columns = [*headers, *self.source.columns, *([TAB] if self.source.tabs else [])]
+        if any(isinstance(header, dict) for header in self.source.columns.values()):
+            columns.append("eye")
+        return list(dict.fromkeys(columns))
+
+    def _column_problems(self, headers: Sequence[str], name: str) -> list[Problem]:
+        rules, columns = self.rules, self._columns(headers)
+        present = [*headers, TAB] if self.source.tabs else headers
         problems = [
             Problem(name, f"has no column '{header}'", suggest(header, headers))
-            for header in sorted(_headers(self.source).difference(headers))
+            for header in sorted(_headers(self.source).difference(present))
         ]
-        known = {*self.columns, *self.fields, *(["path"] if self.pattern else [])}
+        known = {*columns, *self.fields, *(["path"] if self.pattern else [])}
         needed = ["path", *rules.required]
         if "patient" not in known:
             needed.insert(0, "sample")
@@ -86,12 +97,36 @@ class Rows:
                 if column == "path":
                     remedy += ', or give a pattern such as path: "images/{sample}.png"'
                 problems.append(Problem(name, what, remedy))
-        if self.pattern and not set(self.fields) & set(self.columns) - {"layer", "eye"}:
+        if self.pattern and not set(self.fields) & set(columns) - {"layer", "eye"}:
             what = f"no field of the pattern '{self.source.path}' ties a file to a row"
             remedy = "Put a column of the sheet in it, such as {sample} or {patient}"
             problems.append(Problem(name, what, remedy))
-        if problems:
-            raise InputError(*problems)
+        return problems
+
+    def _join_rows(self) -> None:
+        """Let the rows that name no file describe those that do."""
+        rules, by_eye = self.rules, isinstance(self.source.columns.get("path"), dict)
+        ties = [name for name in self.fields if name in self.columns] if self.pattern else ["path"]
+        is_blank = is_missing if self.pattern else is_unknown  # a folder may be the grade `none`
+        files, others, incomplete = [], [], []
+        for row in self.rows:
+            if not any(is_blank(row.cells.get(name, "")) for name in ties):
+                files.append(row)
+            elif is_unknown(row.cells.get(rules.slot or "", "")):
+                others.append(row)
+            else:  # it stands for a file, which it fails to name
+                incomplete.append(row)
+        single = {"sample", "patient", "label", "eye", "path", *filter(None, [rules.slot])}
+        single |= {*rules.files, *rules.numbers, *rules.texts}
+        unused = describe_files(files, others, single)
+        if self.pattern:
+            self.rows = files + incomplete + unused
+        elif by_eye:
+            self.rows, self.fileless = files, incomplete + unused
+        elif len(unused) < len(others):  # in such a table, some patients were never scanned
+            self.rows, self.fileless = files + incomplete, unused
+        else:
+            self.rows = files + incomplete + unused
 
     def _read_dates(self) -> None:
         rows = [row for row in self.rows if "date" in row.cells]
@@ -139,14 +174,14 @@ class Rows:
         self.columns = list(dict.fromkeys([*self.columns, *pattern.fields, "path"]))
 
     def _field_tests(self, keys: list[str]) -> dict[str, Callable[[str], object]]:
-        def among(words: Collection[str]) -> Callable[[str], bool]:
-            return lambda text: same_text(text) in words
+        def among(words: Collection[str], key: Callable[[str], str]) -> Callable[[str], bool]:
+            return lambda text: key(text) in words
 
         tests: dict[str, Callable[[str], object]] = {
-            name: among({_key(row.cells, [name])[0] for row in self.rows}) for name in keys
+            name: among({_key(row.cells, [name])[0] for row in self.rows}, id_key) for name in keys
         }
         if self.source.layers and "layer" not in keys:
-            tests["layer"] = among(translation(self.source.layers))
+            tests["layer"] = among(translation(self.source.layers), value_key)
         form = self.source.date_format
         return tests | {"eye": eye, "date": lambda text: date_readings(text, form)}
 
@@ -160,13 +195,18 @@ def _headers(source: SheetSource) -> set[str]:
     }
 
 
+def _place(table: Table, source: SheetSource) -> str:
+    return f"{source.samples}, tab {table.tab}" if source.tabs else source.samples
+
+
 def _renamed(table: Table, source: SheetSource) -> list[Row]:
     """Rows with our column names beside the user's. A row that speaks of both eyes becomes two."""
     by_eye = {name: given for name, given in source.columns.items() if isinstance(given, dict)}
     sides = sorted({side for given in by_eye.values() for side in given})
     rows = []
     for number, cells in table.rows.items():
-        row = Row(f"{source.samples}, row {number}", dict(cells))
+        cells = {TAB: table.tab} | cells if source.tabs else cells
+        row = Row(f"{_place(table, source)}, row {number}", dict(cells))
         for name, header in source.columns.items():
             if isinstance(header, str):
                 row.put(name, cells.get(header))
@@ -181,13 +221,12 @@ def _renamed(table: Table, source: SheetSource) -> list[Row]:
             half = Row(row.origin, row.cells | {"eye": side}, list(row.faults))
             for name, headers in by_eye.items():
                 half.put(name, cells.get(headers.get(side, "")))
-            if "path" not in by_eye or "path" in half.cells:
-                rows.append(half)
+            rows.append(half)
     return rows
 
 
 def _key(cells: Fields, columns: list[str]) -> tuple[str, ...]:
-    return tuple(same_text(cells.get(column, "")).replace("\\", "/") for column in columns)
+    return tuple(id_key(cells.get(column, "")).replace("\\", "/") for column in columns)
 
 
 def _tidy(fields: Fields, dates: dict[str, str]) -> Fields:
@@ -208,7 +247,7 @@ def _ambiguity(
 ) -> list[tuple[str, str]]:
     for other in readings:
         for column in columns:
-            if column != "layer" and other.get(column) != chosen.get(column):
+            if column != "layer" and _key(other, [column]) != _key(chosen, [column]):
                 what = f"the {column} in '{name}' could be {chosen[column]} or {other[column]}"
                 return [(what, "Spell out more of the name in the pattern")]
     return []

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from retinaflow.io.tables import column_key, same_text
-from retinaflow.study.sheet_cells import eye
+from retinaflow.io.tables import column_key
+from retinaflow.study.sheet_cells import eye, value_key
 
 Words = dict[str, str | list[str]]
 
@@ -18,12 +18,18 @@ class SheetSource(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     samples: str
+    tabs: list[str] = []  # of a workbook
     columns: dict[str, str | dict[str, str]] = {}  # a header, or one for each eye
     path: Annotated[str, Field(min_length=1)] | None = None
     layers: Annotated[list[str] | Words, Field(min_length=1)] | None = None
     labels: Words = {}
     visits: Literal["first", "last", "all"] | None = None
     date_format: str | None = None
+
+    @field_validator("tabs", mode="before")
+    @classmethod
+    def _one_or_more(cls, tabs: object) -> object:
+        return tabs if isinstance(tabs, list | tuple) else [tabs]
 
     @field_validator("columns")
     @classmethod
@@ -65,11 +71,11 @@ class SheetSource(BaseModel):
 
 
 def translation(words: list[str] | Words | None) -> dict[str, str]:
-    """Our word for the `same_text` of each of the sheet's."""
+    """Our word for the `value_key` of each of the sheet's."""
     pairs = words.items() if isinstance(words, dict) else [(word, word) for word in words or ()]
     ours_for: dict[str, str] = {}
     for ours, theirs in pairs:
         for word in [theirs] if isinstance(theirs, str) else theirs:
-            if ours_for.setdefault(same_text(word), ours) != ours:
+            if ours_for.setdefault(value_key(word), ours) != ours:
                 raise ValueError(f"'{word}' is listed under two names")
     return ours_for

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from retinaflow.errors import Problem, suggest
+from retinaflow.io.tables import same_text
+from retinaflow.study.columns import passes
 from retinaflow.study.samples import Sample
-from retinaflow.study.settings import Filter, Range, TaskSettings
-from retinaflow.study.sheet import column_key, number, same_text
-from retinaflow.study.sheet_cells import eye
+from retinaflow.study.settings import TaskSettings
+from retinaflow.study.sheet_cells import match_patients, person_keys, value_key
 
 FEWEST_PATIENTS = 3
 Where = Callable[..., str]  # from config keys to their file and line
@@ -43,30 +44,14 @@ class Task:
     lost: dict[str, Loss] = field(default_factory=dict)  # by sample id
 
 
-def cell(sample: Sample, column: str) -> str:
-    fixed = {"sample": sample.id, "patient": sample.patient, "label": sample.label}
-    key = column_key(column)
-    return (fixed | {"eye": sample.eye}).get(key) or sample.values.get(key, "")
+def class_for_label(label: str, classes: dict[str, list[str]]) -> str:
+    """The class with this label, or else this name, which a new sheet may use. Empty if none."""
+    by_name = {value_key(name): name for name in classes}
+    return (by_name | _by_label(classes)).get(value_key(label), "")
 
 
-def passes(sample: Sample, conditions: Filter) -> bool:
-    return all(
-        _meets(column, cell(sample, column), wanted) for column, wanted in conditions.items()
-    )
-
-
-def _meets(column: str, text: str, wanted: Range | list[str]) -> bool:
-    value = number(text)
-    if isinstance(wanted, Range):
-        return value is not None and not (
-            (wanted.min is not None and value < wanted.min)
-            or (wanted.max is not None and value > wanted.max)
-        )
-    if column_key(column) == "eye":
-        return text in map(eye, wanted)
-    if value is not None and column_key(column) not in ("sample", "patient", "label"):
-        return value in map(number, wanted)
-    return same_text(text) in map(same_text, wanted)
+def _by_label(classes: dict[str, list[str]]) -> dict[str, str]:
+    return {value_key(label): name for name, labels in classes.items() for label in labels}
 
 
 def classes_by_label(classes: dict[str, list[str]]) -> dict[str, str]:
@@ -81,11 +66,11 @@ def build_task(
         eligible = [s for s in samples if any(own.needs in scan.values for scan in s.scans)]
         dropped = Counter({f"no {own.needs}": len(samples) - len(eligible)})
     else:
-        positive = same_text(settings.positive or "") if len(settings.classes) == 2 else None
-        order = sorted(settings.classes, key=lambda name: (same_text(name) == positive, name))
+        positive = value_key(settings.positive or "") if len(settings.classes) == 2 else None
+        order = sorted(settings.classes, key=lambda name: (value_key(name) == positive, name))
         classes = {name: sorted(settings.classes[name]) for name in order}
-        by_label = classes_by_label(classes)
-        found = {sample.id: by_label.get(same_text(sample.label)) for sample in samples}
+        by_label = _by_label(classes)
+        found = {sample.id: by_label.get(value_key(sample.label)) for sample in samples}
         class_of = {sample: name for sample, name in found.items() if name}
         eligible = [sample for sample in samples if sample.id in class_of]
         dropped = Counter(
@@ -95,24 +80,26 @@ def build_task(
         )
     chosen = [sample for sample in eligible if passes(sample, settings.where)]
     dropped["outside the task's filter"] = len(eligible) - len(chosen)
+    class_of = {sample.id: class_of[sample.id] for sample in chosen if sample.id in class_of}
     return Task(name, settings, classes, chosen, class_of, dict(sorted((+dropped).items())))
 
 
 def class_problems(settings: TaskSettings, labels: set[str], where: Where) -> Iterator[Problem]:
     """What is wrong with a task's classes, given the sheet's labels."""
     named = [label for group in settings.classes.values() for label in group]
+    keys_of_classes = [sorted(set(map(value_key, group))) for group in settings.classes.values()]
     if len(settings.classes) < 2:
         remedy = "Name two or more, as in `classes: [normal, dr]`"
         yield Problem(where("classes"), "a task needs classes to tell apart", remedy)
-    for label, count in Counter(map(same_text, named)).items():
+    for label, count in Counter(key for keys in keys_of_classes for key in keys).items():
         if count > 1:
             yield Problem(where("classes"), f"the label '{label}' is named twice", "Keep one")
     for label in named:
-        if same_text(label) not in map(same_text, labels):
+        if value_key(label) not in map(value_key, labels):
             remedy = suggest(label, labels) if labels else "Fill the sheet's `label` column"
             yield Problem(where("classes"), f"no row of the sheet has the label '{label}'", remedy)
     positive = settings.positive or ""
-    if len(settings.classes) == 2 and same_text(positive) not in map(same_text, settings.classes):
+    if len(settings.classes) == 2 and value_key(positive) not in map(value_key, settings.classes):
         what = "a task of two classes must name its `positive` one"
         yield Problem(where("positive"), what, suggest(positive, settings.classes))
     if len(settings.classes) > 2 and settings.threshold.model_dump(exclude_none=True):
@@ -123,12 +110,13 @@ def sample_problems(task: Task, where: Where) -> Iterator[Problem]:
     """What keeps a task's samples from giving an honest estimate."""
     patients: dict[str, set[str]] = {name: set() for name in task.classes if task.class_of}
     unit_classes = defaultdict(set)
+    person = person_keys(sample.patient or sample.id for sample in task.samples)
     for sample in task.samples:
         origin, name = sample.scans[0].origin, task.class_of.get(sample.id, "")
         if not sample.patient:
             remedy = "Name the person, so that two eyes never straddle a split"
             yield Problem(origin, f"sample {sample.id} has no patient", remedy)
-        patients.setdefault(name, set()).add(sample.patient or sample.id)
+        patients.setdefault(name, set()).add(person[sample.patient or sample.id])
         unit = unit_of(sample, task.settings.unit)
         unit_classes[unit].add(name)
         if task.settings.unit == "eye" and not sample.eye:
@@ -143,6 +131,16 @@ def sample_problems(task: Task, where: Where) -> Iterator[Problem]:
             what = f"{f'class {name}' if name else 'the task'} has {len(people)} patient(s)"
             remedy = f"An honest estimate needs {FEWEST_PATIENTS}: add patients, or widen the task"
             yield Problem(where(), what, remedy)
+
+
+def shared_patients(new: list[Sample], trained: list[Sample]) -> list[str]:
+    """The patients of a further sheet, as it spells them, whose id is like one in training."""
+    return sorted(match_patients((s.patient for s in new), (s.patient for s in trained)))
+
+
+def maybe_trained_on(new: list[Sample], trained: list[Sample]) -> list[str]:
+    """Of a sheet of the same people: its shared patients, and "" for rows that name nobody."""
+    return ["", *shared_patients(new, trained)]
 
 
 def unit_of(sample: Sample, unit: str) -> tuple[str, ...]:

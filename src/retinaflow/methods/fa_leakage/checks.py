@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from retinaflow.errors import Problem, suggest
 from retinaflow.study.samples import Sample
+from retinaflow.study.sheet_cells import person_keys
 
 MAX_FRAMES = 200
 LATEST_S = 7200
@@ -33,8 +34,13 @@ def sequence_problems(sample: Sample) -> Iterator[Problem]:
         )
 
 
+def _fellows(first: Sample, second: Sample) -> bool:
+    return {first.eye, second.eye} == {"OD", "OS"}
+
+
 def follow_up_problems(samples: list[Sample]) -> Iterator[Problem]:
     by_id = {sample.id: sample for sample in samples}
+    person = person_keys(sample.patient for sample in samples)
     for sample in samples:
         for name in baselines(sample):
             origin, earlier = sample.scans[0].origin, by_id.get(name)
@@ -42,6 +48,6 @@ def follow_up_problems(samples: list[Sample]) -> Iterator[Problem]:
                 yield Problem(origin, f"the baseline '{name}' is no sample", suggest(name, by_id))
             elif earlier is sample:
                 yield Problem(origin, f"sample {name} is its own baseline", "Empty the cell")
-            elif earlier.patient != sample.patient or {earlier.eye, sample.eye} == {"OD", "OS"}:
+            elif person[earlier.patient] != person[sample.patient] or _fellows(earlier, sample):
                 what = f"the baseline '{name}' is of another patient or eye than {sample.id}"
                 yield Problem(origin, what, "Name an earlier visit of the same eye")
