@@ -1,24 +1,24 @@
 """Whether covariates could explain a result, and how it holds in their subgroups."""
 
+import math
+from itertools import count
+
 import numpy as np
 import pandas as pd
 
 from retinaflow.learn.classifiers import fitting
 from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.learn.nested import FoldResult, HeldOutRows
+from retinaflow.methods.small_cells import cells_to_hide, pooled, too_few
 from retinaflow.methods.task import TaskData
 from retinaflow.stats.intervals import Estimate, auc_estimate, paired_difference
 from retinaflow.stats.predictions import table_metrics
-from retinaflow.study.sheet import number
-
-MOST_LEVELS = 12
+from retinaflow.study.sheet_cells import MOST_LEVELS, is_quantity, number
 
 
 def as_numbers(cells: pd.Series) -> pd.Series | None:
     """A covariate as numbers, unless it has words or is a code of a few levels."""
-    values = cells.map(number).astype(float)
-    numeric = values.notna().sum() >= 0.9 * (cells != "").sum() and values.nunique() > 5
-    return values if numeric else None
+    return cells.map(number).astype(float) if is_quantity(str(cells.name), cells) else None
 
 
 def _encoded(cells: pd.Series) -> np.ndarray:
@@ -77,13 +77,32 @@ def covariate_aucs(
     return pd.DataFrame(table, columns=["model", "auc", "low", "high", "p"])
 
 
-def subgroups(cells: pd.Series) -> pd.Series:
-    """Each sample's subgroup: its level, or its side of the median. Empty where there is none."""
+def has_few_levels(cells: pd.Series) -> bool:
+    return cells[cells != ""].nunique() <= MOST_LEVELS
+
+
+def subgroups(rows: pd.DataFrame, cells: pd.Series) -> pd.DataFrame:
+    """The rows in a subgroup, with its name as `level`: a value, or a side of the median."""
     values = as_numbers(cells)
     if values is None:
-        return cells.where((cells != "") & (cells.nunique() <= MOST_LEVELS))
-    median = values.median()
-    return (values > median).map({False: f"≤ {median:g}", True: f"> {median:g}"})[values.notna()]
+        rows = rows.assign(level=rows["sample"].map(cells))
+        return pooled(rows[(rows["level"] != "") & has_few_levels(cells)])
+    above = values.dropna() > values.median()
+    if not above.any():
+        return rows[:0].assign(level="")
+    cut = _roundest(values[values <= values.median()].max(), values[values > values.median()].min())
+    sides = above.map({False: f"≤ {cut:.12g}", True: f"> {cut:.12g}"})
+    rows = rows.assign(level=rows["sample"].map(sides)).dropna(subset="level")
+    return rows[:0] if any(too_few(side) for _, side in rows.groupby("level")) else rows
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number with the fewest decimals from `low` to just below `high`.
+
+    It parts the samples as the median does, which is itself one patient's value.
+    """
+    cuts = (math.ceil(round(low * 10**digits, 6)) / 10**digits for digits in count())
+    return next(cut for cut in cuts if cut < high)
 
 
 def subgroup_metrics(
@@ -91,9 +110,14 @@ def subgroup_metrics(
 ) -> pd.DataFrame:
     table = []
     for name, cells in covariates.items():
-        for level, rows in scored.groupby(scored["sample"].map(subgroups(cells))):
+        members = subgroups(scored, cells)
+        hidden = cells_to_hide(members)[1]
+        for level, rows in members.groupby("level"):
             metrics = table_metrics(rows, classes)
             for metric in ("auc", "sensitivity", "specificity"):
-                table.append((name, level, rows["patient"].nunique(), metric, *metrics[metric][:3]))
+                # The interval of a share tells how many patients of the class it was counted on.
+                shown = metric == "auc" or level not in hidden
+                estimate = metrics[metric][:3] if shown else (np.nan,) * 3
+                table.append((name, level, rows["patient"].nunique(), metric, *estimate))
     columns = ["covariate", "subgroup", "patients", "metric", "value", "low", "high"]
     return pd.DataFrame(table, columns=columns)
