@@ -18,6 +18,8 @@ from retinaflow.learn.candidates import Split
 IMAGENET_GREY, IMAGENET_SPREAD = 0.449, 0.226
 BATCH = 16
 FROZEN_STRIDE = 16  # the stage that halves the resolution once more is trained, with the head
+MOST_TURN = 20  # degrees
+ZOOMS, CONTRASTS = (0.9, 1.1), (0.8, 1.2)
 
 
 def pretrained(name: str, channels: int, weights: str | None = None) -> nn.Module:
@@ -38,9 +40,28 @@ def cross_validate(
     views: int = 8,
     rate: float = 1e-3,
 ) -> list[np.ndarray]:
-    """Each split's probabilities (test row, class). `images` are (row, y, x, channel), uint8.
+    """Fine-tune a copy of the network on each split, and score the split's test rows.
 
     Classes weigh equally in the loss, so the most probable class is a balanced decision.
+
+    Parameters
+    ----------
+    network : Module
+        From `pretrained`.
+    images : (rows, y, x, channels) uint8 array
+    y : (rows,) int array
+    splits : iterable of Split
+    seed : int
+    epochs : int
+    views : int
+        Altered views of each image, beside the image itself.
+    rate : float
+        Adam's first learning rate, which falls along a cosine.
+
+    Returns
+    -------
+    list of (test rows, classes) arrays
+        Each split's probabilities.
     """
     torch.set_num_threads(1)  # sums, and so results, would depend on the number of threads
     frozen, tail = split_network(network)
@@ -70,13 +91,14 @@ def split_network(network: nn.Module) -> tuple[nn.Module, nn.Module]:
 
 
 def augment(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Turned by up to 20°, zoomed by up to 10%, flipped, its contrast changed by up to 20%."""
+    """`image` (y, x, channel; 0 to 1) turned, zoomed, flipped and changed in contrast at random."""
     height, width = image.shape[:2]
     middle = ((width - 1) / 2, (height - 1) / 2)
-    move = cv2.getRotationMatrix2D(middle, random.uniform(-20, 20), random.uniform(0.9, 1.1))
+    turn = random.uniform(-MOST_TURN, MOST_TURN)
+    move = cv2.getRotationMatrix2D(middle, turn, random.uniform(*ZOOMS))
     moved = cv2.warpAffine(image, move, (width, height), borderMode=cv2.BORDER_REFLECT)
     flipped = moved.reshape(image.shape)[:: random.choice([1, -1]), :: random.choice([1, -1])]
-    return ((flipped - flipped.mean()) * random.uniform(0.8, 1.2) + flipped.mean()).clip(0, 1)
+    return ((flipped - flipped.mean()) * random.uniform(*CONTRASTS) + flipped.mean()).clip(0, 1)
 
 
 def _frozen_output(

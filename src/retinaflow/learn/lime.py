@@ -5,6 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+KERNEL_WIDTH = 0.75  # times the root of the number of features
+_LEAST_SPREAD = 1e-11  # of a bin
+_TAIL = 1e-12  # of a Gaussian, which is never drawn
+
 
 def explain(
     predict: Callable[[np.ndarray], np.ndarray],
@@ -13,11 +17,26 @@ def explain(
     seed: int,
     samples: int = 5000,
 ) -> np.ndarray:
-    """Weights (rows, classes, features): how much it adds to a class's probability that a feature
-    lies in the row's own quartile of `train`. A NaN stands for the training median.
+    """How much it adds to each class's probability that a feature lies in a row's own quartile.
 
-    `predict` maps (n, features) to (n, classes). The perturbed samples come from `train` alone, so
-    one batch of predictions serves all rows, and no row's weights depend on the other rows.
+    The perturbed samples come from `train` alone, so one batch of predictions serves all rows, and
+    no row's weights depend on the other rows.
+
+    Parameters
+    ----------
+    predict : callable
+        From (n, features) to probabilities (n, classes).
+    train : (training rows, features) array
+        Gives the quartiles.
+    rows : (rows, features) array
+        To explain. NaN stands for the training median.
+    seed : int
+    samples : int
+        In each local fit, the row itself included.
+
+    Returns
+    -------
+    (rows, classes, features) array
     """
     random = np.random.default_rng(seed)
     rows = rows.astype(float)
@@ -45,18 +64,20 @@ def _draw(
     known_bin = np.searchsorted(cuts, known)
     sizes = np.maximum(np.bincount(known_bin), 1)
     mean = np.bincount(known_bin, known) / sizes
-    spread = np.sqrt(np.bincount(known_bin, (known - mean[known_bin]) ** 2) / sizes) + 1e-11
+    spread = np.sqrt(np.bincount(known_bin, (known - mean[known_bin]) ** 2) / sizes) + _LEAST_SPREAD
     limits = np.concatenate([[known.min()], cuts, [known.max()]])
     low, high = (ndtr((limits[side:][: len(sizes)] - mean) / spread) for side in (0, 1))
     bins = random.choice(known_bin, count)
     share = low[bins] + (high - low)[bins] * random.random(count)
-    return bins, mean[bins] + spread[bins] * ndtri(share.clip(1e-12, 1 - 1e-12))
+    return bins, mean[bins] + spread[bins] * ndtri(share.clip(_TAIL, 1 - _TAIL))
 
 
 def _local_fit(same: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Ridge regression of scores on which bins are the row's own, weighted by how many are."""
     features = same.shape[1]
-    weight = np.exp(-(features - same.sum(axis=1)) / (2 * 0.75**2 * features))
+    weight = np.exp(-(features - same.sum(axis=1)) / (2 * KERNEL_WIDTH**2 * features))
     root = np.sqrt(weight)[:, None]
-    design = (same - weight @ same / weight.sum()) * root
+    design = same.astype(float)
+    design -= weight @ design / weight.sum()
+    design *= root
     return np.linalg.solve(design.T @ design + np.eye(features), design.T @ (scores * root)).T

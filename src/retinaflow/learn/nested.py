@@ -1,4 +1,4 @@
-"""Nested predictions: each trial's chosen members, calibrated and tried on its test rows."""
+"""Nested predictions: each outer fold's chosen members, calibrated and tried on its test rows."""
 
 from dataclasses import astuple
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from retinaflow.learn.splits import TEST, Design
 
 
 class FoldResult(NamedTuple):
-    """What one trial chose, and what it says of every row: (row, class) and (row,).
+    """What one outer fold chose, and what it says of every row: (row, class) and (row,).
 
     Its training rows carry inner predictions; only its test rows are an honest measure.
     """
@@ -23,6 +23,7 @@ class FoldResult(NamedTuple):
     predicted: np.ndarray
 
     def without(self, dropped: list[Candidate]) -> "FoldResult":
+        """The result whose ensemble lacks some members. Its predictions are not redone."""
         kept = [number for number, member in enumerate(self.members) if member not in dropped]
         slopes, intercepts, cutoffs = astuple(self.ensemble)
         cutoffs = cutoffs[kept] if len(cutoffs) > 1 else cutoffs
@@ -38,6 +39,22 @@ def evaluate_fold(
     aim: OperatingPoint = YOUDEN,
     vote: bool = False,
 ) -> FoldResult:
+    """Calibrate an outer fold's members on its inner predictions, and predict its rows.
+
+    Parameters
+    ----------
+    members : list of ScoredCandidate
+    y : (rows,) int array
+    role : (rows,) int array
+        The fold's row of `Design.roles`.
+    units, aim, vote
+        As for `Ensemble.learn`.
+
+    Returns
+    -------
+    FoldResult
+        A row that the fold does not use has probabilities of NaN, and the class -1.
+    """
     scores = np.array([member.scores for member in members])
     train, test = role >= 0, role == TEST
     ensemble = Ensemble.learn(scores[:, train], y[train], units[train], aim, vote)
@@ -48,25 +65,26 @@ def evaluate_fold(
 
 
 class HeldOutRows(NamedTuple):
-    """The test rows of all trials, end to end."""
+    """The test rows of all outer folds, end to end."""
 
-    outer_fold: np.ndarray
+    outer_fold: np.ndarray  # its place in the design
     row: np.ndarray
     repeat: np.ndarray
-    fold: np.ndarray  # the trial's number within its repeat
+    fold: np.ndarray  # the outer fold's number within its repeat
 
     @classmethod
     def of(cls, design: Design) -> "HeldOutRows":
-        trial, row = np.nonzero(design.roles == TEST)
-        repeat = design.repeats[trial]
-        return cls(trial, row, repeat, trial - np.searchsorted(design.repeats, repeat))
+        """Those of `design`, in order of outer fold and then of row."""
+        outer, row = np.nonzero(design.roles == TEST)
+        repeat = design.repeats[outer]
+        return cls(outer, row, repeat, outer - np.searchsorted(design.repeats, repeat))
 
     def first_of(self, units: np.ndarray) -> np.ndarray:
-        """The positions that score each unit once in each trial."""
+        """The positions that score each unit once in each outer fold."""
         return np.unique(self.outer_fold * (units.max() + 1) + units[self.row], return_index=True)[
             1
         ]
 
-    def gather(self, per_trial: list[np.ndarray]) -> np.ndarray:
-        """From one array (row, ...) for each trial, the values of its test rows."""
-        return np.array(per_trial)[self.outer_fold, self.row]
+    def gather(self, per_fold: list[np.ndarray]) -> np.ndarray:
+        """From one array (row, ...) for each outer fold, the values of its test rows."""
+        return np.array(per_fold)[self.outer_fold, self.row]

@@ -1,8 +1,8 @@
-"""From every candidate's scores to a leaderboard and each trial's shortlist."""
+"""From every candidate's scores to a leaderboard and each outer fold's shortlist."""
 
 import heapq
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ MOST_MEMBERS = 200
 
 
 class ScoredCandidate(NamedTuple):
-    """A candidate in one trial. `scores` (row, class) are inner predictions for the training
+    """A candidate in one outer fold. `scores` (row, class) are inner predictions for its training
     rows, and for its test rows those of the model fitted to all training rows."""
 
     candidate: Candidate
@@ -24,9 +24,9 @@ class ScoredCandidate(NamedTuple):
 
 
 class SearchResult(NamedTuple):
-    """Every candidate's settings and plain cross-validated scores, and each trial's best."""
+    """Every candidate's settings and plain cross-validated scores, and each outer fold's best."""
 
-    leaderboard: list[dict[str, Any]]
+    leaderboard: list[Candidate]
     shortlists: list[list[ScoredCandidate]]
 
 
@@ -46,23 +46,35 @@ def search(
     design: Design,
     keep: int = MOST_MEMBERS,
 ) -> SearchResult:
-    """Score all candidates on the design's splits, holding only each trial's `keep` best."""
+    """Score all candidates on a design's splits.
+
+    Parameters
+    ----------
+    score : callable
+        From splits to the scores of all candidates, some at a time.
+    y : (rows,) int array
+    design : Design
+    keep : int
+        How many of its best candidates each outer fold holds, which bounds the memory.
+
+    Returns
+    -------
+    SearchResult
+        A candidate with a failed fit is on no shortlist that needs that fit.
+    """
     splits, lookup = design.splits()
     return merge((_rank(block, y, design, lookup) for block in score(splits)), keep)
 
 
 def merge(parts: Iterable[SearchResult], keep: int = MOST_MEMBERS) -> SearchResult:
-    """The standings of several searches of one design, as if they had been one search."""
-    leaderboard: list[dict[str, Any]] = []
+    """The result of several searches of one design, as if they had been one search."""
+    leaderboard: list[Candidate] = []
     shortlists: list[list[ScoredCandidate]] = []
     for part in parts:
         leaderboard += part.leaderboard
-        shortlists = [
-            [_detached(entry) for entry in _shortlist(held + new, keep)]
-            for held, new in zip(
-                shortlists or [[]] * len(part.shortlists), part.shortlists, strict=True
-            )
-        ]
+        shortlists = shortlists or [[] for _ in part.shortlists]
+        for held, new in zip(shortlists, part.shortlists, strict=True):
+            held[:] = map(_detached, _shortlist(held + new, keep))
     return SearchResult(leaderboard, shortlists)
 
 

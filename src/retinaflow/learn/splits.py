@@ -16,7 +16,22 @@ class TooFewPatients(ValueError):
 
 
 def assign_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Each row's fold. A group stays in one fold, and each class is spread evenly."""
+    """Each row's fold. A group stays in one fold, and each class is spread evenly.
+
+    Parameters
+    ----------
+    y : (rows,) int array
+        Classes.
+    groups : (rows,) int array
+        Patients.
+    folds : int
+    seed : int
+
+    Returns
+    -------
+    (rows,) int array
+        From 0. With few groups, a fold may be empty or lack a class.
+    """
     _, group = np.unique(groups, return_inverse=True)
     _, label = np.unique(y, return_inverse=True)
     counts = np.zeros((group.max() + 1, label.max() + 1))
@@ -36,7 +51,13 @@ def assign_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np
 
 
 def complete_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """As many folds as can each hold every class, `folds` at most."""
+    """As `assign_folds`, with as many folds as can each hold every class, `folds` at most.
+
+    Raises
+    ------
+    TooFewPatients
+        If that is fewer than FEWEST_FOLDS.
+    """
     classes = np.unique(y)
     patients = min(len(np.unique(groups[y == label])) for label in classes)
     for count in range(min(folds, patients), FEWEST_FOLDS - 1, -1):
@@ -48,38 +69,38 @@ def complete_folds(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> 
 
 @dataclass(frozen=True)
 class Design:
-    """Who trains and who is tested in each trial of a nested validation.
+    """Who trains and who is tested in each outer fold of a nested validation.
 
-    A trial is one run of the whole procedure: choose on inner folds, then predict a test part.
-    `roles[trial, row]` is the row's inner fold, TEST or UNUSED, and `repeats[trial]` numbers the
-    pass over the data. The last trial has no test part: it chooses the final model.
+    An outer fold runs the whole procedure: choose on inner folds, then predict a test part.
+    `roles[outer, row]` is the row's inner fold, TEST or UNUSED, and `repeats[outer]` numbers the
+    pass over the data. The last row of `roles` has no test part: it chooses the final model.
     """
 
     roles: np.ndarray
     repeats: np.ndarray
 
     def splits(self) -> tuple[list[Split], np.ndarray]:
-        """The distinct fits that all trials need, and where each trial finds each row's score.
+        """The distinct fits that all outer folds need, and where each finds each row's score.
 
-        Trials share fits: leaving out folds i and j serves both. `lookup[trial, row]` indexes the
+        They share fits: leaving out folds i and j serves both. `lookup[outer, row]` indexes the
         splits' test rows laid end to end.
         """
         needs: dict[bytes, list[tuple[int, np.ndarray]]] = {}
-        for trial, role in enumerate(self.roles):
+        for outer, role in enumerate(self.roles):
             for part in np.unique(role[role != UNUSED]):
                 train = np.flatnonzero((role >= 0) & (role != part))
-                needs.setdefault(train.tobytes(), []).append((trial, np.flatnonzero(role == part)))
+                needs.setdefault(train.tobytes(), []).append((outer, np.flatnonzero(role == part)))
         splits, lookup, start = [], np.zeros(self.roles.shape, dtype=np.intp), 0
         for key, uses in needs.items():
             test = np.unique(np.concatenate([rows for _, rows in uses]))
-            for trial, rows in uses:
-                lookup[trial, rows] = start + np.searchsorted(test, rows)
+            for outer, rows in uses:
+                lookup[outer, rows] = start + np.searchsorted(test, rows)
             splits.append(Split(np.frombuffer(key, dtype=np.intp).copy(), test))
             start += len(test)
         return splits, lookup
 
     def outer_splits(self) -> list[Split]:
-        """Each trial's training and test rows, without the final trial."""
+        """Each outer fold's training and test rows, without the final model's."""
         return [
             Split(np.flatnonzero(role >= 0), np.flatnonzero(role == TEST))
             for role in self.roles[:-1]
@@ -98,21 +119,35 @@ def nested_design(
 ) -> Design:
     """Repeated k-fold whose inner folds are the other outer ones, or else the given test parts.
 
-    `test_parts` numbers each row's outer part, with -1 for rows that only ever train.
+    Parameters
+    ----------
+    y : (rows,) int array
+        Classes.
+    groups : (rows,) int array
+        Patients.
+    folds : int
+        The most folds; see `complete_folds`.
+    repeats : int
+        Passes over the data, each with other folds.
+    seed : int
+    test_parts : (rows,) sequence of int, optional
+        Each row's outer part, with -1 for rows that only ever train.
+    final_folds : int, optional
+        The folds on which the final model is chosen. By default, `folds`.
     """
     roles, passes = [], []
     for repeat in range(repeats):
         if test_parts is None:
             fold = complete_folds(y, groups, folds, seed + repeat)
-            trials = [np.where(fold == part, TEST, fold) for part in np.unique(fold)]
+            outer_roles = [np.where(fold == part, TEST, fold) for part in np.unique(fold)]
         else:
             parts = np.array(test_parts)
-            trials = [
+            outer_roles = [
                 _hold_out(parts == part, y, groups, folds, seed + repeat)
                 for part in np.unique(parts[parts >= 0])
             ]
-        roles += trials
-        passes += [repeat] * len(trials)
+        roles += outer_roles
+        passes += [repeat] * len(outer_roles)
     roles.append(complete_folds(y, groups, final_folds or folds, seed))
     return Design(np.array(roles, dtype=np.int16), np.array(passes))
 
@@ -129,7 +164,7 @@ def _hold_out(
 
 
 def permute_labels(y: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
-    """Labels dealt out again by patient, so that a patient's rows stay as alike as before."""
+    """`y` (rows,) dealt out again among `groups`, whose rows stay as alike as before."""
     rng = np.random.default_rng(seed)
     order = np.argsort(groups, kind="stable")
     patients = np.split(order, np.flatnonzero(groups[order][1:] != groups[order][:-1]) + 1)

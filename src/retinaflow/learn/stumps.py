@@ -13,11 +13,25 @@ QUORUM = 0.5  # the share of the model's range of scores that must vote on a row
 
 
 def fit(x: np.ndarray, y: np.ndarray, rounds: int, smoothing: float) -> Arrays:
-    """Boost on (N, F) features and N booleans. Stops early when no unused feature varies.
+    """Boost with confidence-rated stumps (Schapire and Singer 1999), using each feature once.
 
-    Each class starts with half of the weight. `smoothing` is a weight added to each class on each
-    side. The weights are not scaled back to a sum of 1, so a round that has little left to explain
-    scores little.
+    Each class starts with half of the weight. The weights are not scaled back to a sum of 1, so a
+    round that has little left to explain scores little.
+
+    Parameters
+    ----------
+    x : (rows, features) array
+        NaN abstains.
+    y : (rows,) bool array
+    rounds : int
+        The most rounds. Boosting stops when no unused feature varies.
+    smoothing : float
+        A weight added to each class on each side of a threshold.
+
+    Returns
+    -------
+    dict of (rounds,) arrays
+        Scores are half log odds.
     """
     cuts = {n: cut for n, column in enumerate(x.T) if len(cut := _thresholds(column))}
     # A row's cell is its class and its bin. NaN sorts after infinity, into a bin of its own.
@@ -44,13 +58,23 @@ def fit(x: np.ndarray, y: np.ndarray, rounds: int, smoothing: float) -> Arrays:
 
 
 def first_rounds(model: Arrays, rounds: int) -> Arrays:
+    """The model that `fit` would give for fewer `rounds`."""
     return {name: values[:rounds] for name, values in model.items()}
 
 
 def severity(model: Arrays, x: np.ndarray) -> np.ndarray:
-    """The summed scores of (..., F) features, from 0 to 1 over what their voters could give.
+    """The summed scores, from 0 to 1 over what the features that vote could give.
 
-    NaN where the voters fall short of the QUORUM.
+    Parameters
+    ----------
+    model : dict of arrays
+        From `fit`.
+    x : (..., features) array
+
+    Returns
+    -------
+    (...) array
+        NaN where the voters fall short of the QUORUM.
     """
     gained, span = np.zeros((2, *x.shape[:-1]))
     for feature, threshold, below, above in zip(

@@ -12,10 +12,23 @@ def ranked_classes(n_classes: int) -> list[int]:
 def placements(
     scores: np.ndarray, positive: np.ndarray, fold: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, its pairs that are ordered rightly (model, row), and all its pairs (row).
+    """Count the pairs of a positive and a negative row that are ordered rightly (DeLong 1988).
 
-    `scores` is (model, row). A pair is a positive and a negative row of one fold, since different
-    folds' models are not on one scale. A tie counts half. Rows of a negative fold have no pairs.
+    A pair lies in one fold, since different folds' models are not on one scale. A tie counts half.
+
+    Parameters
+    ----------
+    scores : (models, rows) array
+    positive : (rows,) bool array
+    fold : (rows,) int array
+        Rows of a negative fold have no pairs.
+
+    Returns
+    -------
+    right : (models, rows) array
+        Each row's pairs that are ordered rightly.
+    pairs : (rows,) int array
+        All its pairs.
     """
     scores = np.array(scores, dtype=np.float64, order="C")
     # Each fold has two cells, its negatives and its positives; rows of no fold share the last.
@@ -51,7 +64,18 @@ def _rivals_below(
 
 
 def within_fold_auc(scores: np.ndarray, y: np.ndarray, fold: np.ndarray) -> np.ndarray:
-    """Each model's AUC from scores (model, row, class), averaged over `ranked_classes`."""
+    """Each model's AUC on the pairs of `placements`, averaged over `ranked_classes`.
+
+    Parameters
+    ----------
+    scores : (models, rows, classes) array
+    y, fold : (rows,) int arrays
+
+    Returns
+    -------
+    (models,) array
+        NaN if no fold holds two classes.
+    """
     areas = []
     for label in ranked_classes(scores.shape[2]):
         wins, pairs = placements(scores[:, :, label], y == label, fold)

@@ -14,11 +14,18 @@ from scipy.special import stdtrit
 
 from retinaflow.stats.auc import placements, ranked_classes
 
-Z = 1.959964
-ROWS_WORTH_ONE = 4
+QUANTILE, Z = 0.975, 1.959964  # of a two-sided 95% interval, and the normal deviate there
+ROWS_PER_EFFECTIVE_ROW = 4  # of a patient who has both classes
+
+_TRUTHS = np.arange(20_001) / 20_000  # the true values that an interval is sought among
+_ROUNDING = 1e-12
+_LEAST_VARIANCE = 1e-15
+_MOST_CORRELATION = 0.99  # so that a difference's interval has some width
 
 
 class Estimate(NamedTuple):
+    """A value from 0 to 1 and its 95% interval. All three are NaN where it is undefined."""
+
     value: float
     low: float
     high: float
@@ -36,7 +43,7 @@ def _variance(influence: np.ndarray, patients: int) -> float:
 def _score_interval(
     value: float, variance_at: Callable[[np.ndarray], np.ndarray], influence: np.ndarray
 ) -> Estimate:
-    truths = np.append(np.arange(20_001) / 20_000, value)
+    truths = np.append(_TRUTHS, value)
     plausible = truths[(truths - value) ** 2 <= Z**2 * variance_at(truths)]
     return Estimate(value, float(plausible.min()), float(plausible.max()), influence)
 
@@ -53,9 +60,17 @@ def fold_dependence(auc: np.ndarray | float, fold: np.ndarray) -> np.ndarray:
 def ratio_estimate(
     hits: np.ndarray, chances: np.ndarray, patient: np.ndarray, dependence: float = 1
 ) -> Estimate:
-    """The mean over classes of sum(hits) / sum(chances), both (row,) or (row, class).
+    """The mean over classes of sum(hits) / sum(chances).
 
-    The interval is Wilson's, on as many independent rows as the patients' spread is worth.
+    The interval is Wilson's (1927), on the effective sample size that the patients' spread gives.
+
+    Parameters
+    ----------
+    hits, chances : (rows,) or (rows, classes) arrays
+    patient : (rows,) int array
+        From 0.
+    dependence : float
+        A factor on the variance; see `fold_dependence`.
     """
     size = patient.max() + 1
     won, tried = (
@@ -64,14 +79,16 @@ def ratio_estimate(
     )
     if not tried.any():
         return _undefined(size)
-    totals = tried.sum(axis=1, keepdims=True).clip(min=1e-12)
+    totals = tried.sum(axis=1, keepdims=True).clip(min=_ROUNDING)
     ratios = won.sum(axis=1, keepdims=True) / totals
     value = float(ratios.mean())
     influence = ((won - ratios * tried) / totals).mean(axis=0)
     patients = len(ratios) ** 2 / (1 / np.count_nonzero(tried, axis=1).clip(min=1)).sum()
     variance = _variance(influence, int(tried.any(axis=0).sum()))
-    worth = min(value * (1 - value) / variance, totals.sum()) if variance > 1e-15 else patients
-    return _score_interval(value, lambda truth: dependence * truth * (1 - truth) / worth, influence)
+    effective_size = patients
+    if variance > _LEAST_VARIANCE:
+        effective_size = min(value * (1 - value) / variance, totals.sum())
+    return _score_interval(value, lambda p: dependence * p * (1 - p) / effective_size, influence)
 
 
 def auc_estimate(
@@ -81,10 +98,20 @@ def auc_estimate(
     fold: np.ndarray,
     repeat: np.ndarray | None = None,
 ) -> Estimate:
-    """AUC within folds from scores (row, class), averaged over classes and repeats.
+    """AUC within folds, averaged over classes and repeats.
 
-    The variance at a supposed truth is Hanley and McNeil's, in Newcombe's symmetric form, on the
-    counts of patients. It is scaled up where the patients' own spread is greater.
+    The variance at a supposed truth is Hanley and McNeil's (1982), in Newcombe's (2006) symmetric
+    form, on the counts of patients. It is scaled up where the patients' own spread is greater.
+
+    Parameters
+    ----------
+    scores : (rows, classes) array
+    y, patient : (rows,) int arrays
+        From 0.
+    fold : (rows,) int array
+        Which model scored each row, within its repeat.
+    repeat : (rows,) int array, optional
+        Which pass over the data scored it.
     """
     size = patient.max() + 1
     repeat = np.zeros_like(fold) if repeat is None else repeat
@@ -109,7 +136,7 @@ def auc_estimate(
 
     expected = float(modelled(np.array(value)))
     patients = len(np.unique(patient))
-    observed = _variance(influence, patients) * (stdtrit(max(patients - 1, 1), 0.975) / Z) ** 2
+    observed = _variance(influence, patients) * (stdtrit(max(patients - 1, 1), QUANTILE) / Z) ** 2
     scale = max(1, observed / expected) if expected else 1
     return _score_interval(
         value, lambda truth: scale * fold_dependence(truth, fold) * modelled(truth), influence
@@ -125,8 +152,8 @@ def _variance_terms(
             np.bincount(patient[rows & side], minlength=size) for side in (positive, ~positive)
         ]
         # A patient counts once, unless both classes are theirs in number, as an eye's regions are.
-        worth = np.maximum(1, np.minimum(*sides) / ROWS_WORTH_ONE)
-        ill, well = (worth[side > 0].sum() for side in sides)
+        effective = np.maximum(1, np.minimum(*sides) / ROWS_PER_EFFECTIVE_ROW)
+        ill, well = (effective[side > 0].sum() for side in sides)
         weight = (pairs[rows].sum() / pairs.sum()) ** 2 / (ill * well)
         terms += weight, weight * ((ill + well) / 2 - 1)
     return terms
@@ -142,6 +169,8 @@ def permutation_p(observed: float, null: np.ndarray) -> Estimate:
 
 
 class Difference(NamedTuple):
+    """A difference, its 95% interval and its two-sided p."""
+
     value: float
     low: float
     high: float
@@ -151,7 +180,9 @@ class Difference(NamedTuple):
 def paired_difference(first: Estimate, second: Estimate) -> Difference:
     """`first` less `second` on the same patients, by Newcombe's combination of their intervals."""
     spread = np.linalg.norm(first.influence) * np.linalg.norm(second.influence)
-    correlation = min(first.influence @ second.influence / spread, 0.99) if spread else 0
+    correlation = (
+        min(first.influence @ second.influence / spread, _MOST_CORRELATION) if spread else 0
+    )
 
     def margin(one: float, other: float) -> float:
         return sqrt(one**2 + other**2 - 2 * correlation * one * other)

@@ -12,21 +12,21 @@ def _ratios(
     y: np.ndarray, predicted: np.ndarray, n_classes: int
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Each metric of decisions (..., row) as hits and chances (..., row, class)."""
-    said = predicted[..., None] == np.arange(n_classes)
-    true = np.broadcast_to(y[:, None] == np.arange(n_classes), said.shape)
+    called = predicted[..., None] == np.arange(n_classes)
+    true = np.broadcast_to(y[:, None] == np.arange(n_classes), called.shape)
     present = np.unique(y)
     ranked = ranked_classes(n_classes) if n_classes == 2 else present
     right = (predicted == y)[..., None]
-    balanced = (said & true)[..., present], true[..., present]
-    said, true = said[..., ranked], true[..., ranked]
+    balanced = (called & true)[..., present], true[..., present]
+    called, true = called[..., ranked], true[..., ranked]
     return {
         "accuracy": (right, np.ones_like(right)),
         "balanced_accuracy": balanced,
-        "sensitivity": (said & true, true),
-        "specificity": (~said & ~true, ~true),
-        "precision": (said & true, said),
-        "npv": (~said & ~true, ~said),
-        "f1": (2 * (said & true), said.astype(int) + true),
+        "sensitivity": (called & true, true),
+        "specificity": (~called & ~true, ~true),
+        "precision": (called & true, called),
+        "npv": (~called & ~true, ~called),
+        "f1": (2 * (called & true), called.astype(int) + true),
     }
 
 
@@ -39,7 +39,23 @@ def estimate_metrics(
     fold: np.ndarray,
     repeat: np.ndarray | None = None,
 ) -> dict[str, Estimate]:
-    """Every metric with its interval. With two classes the second is the positive one."""
+    """Every metric with its 95% interval.
+
+    Parameters
+    ----------
+    y, predicted : (rows,) int arrays
+        True classes and decisions.
+    probabilities : (rows, classes) array
+    classes : sequence of str
+        Of two, the second is the positive one. More are averaged, each against the rest.
+    patient, fold, repeat
+        As for `auc_estimate`.
+
+    Returns
+    -------
+    dict of Estimate
+        By the metric's name. All lie between 0 and 1.
+    """
     estimates = {"auc": auc_estimate(probabilities, y, patient, fold, repeat)}
     ratios = _ratios(y, predicted, len(classes))
     errors = (probabilities - np.eye(len(classes))[y]) ** 2
@@ -56,9 +72,17 @@ def estimate_metrics(
 
 
 def fold_metrics(scores: np.ndarray, y: np.ndarray, fold: np.ndarray) -> dict[str, np.ndarray]:
-    """Plain cross-validation as papers report it: each metric as (model, fold).
+    """Plain cross-validation as papers report it. A model's decision is its greatest score.
 
-    `scores` is (model, row, class), and a model's decision is its greatest score.
+    Parameters
+    ----------
+    scores : (models, rows, classes) array
+    y, fold : (rows,) int arrays
+
+    Returns
+    -------
+    dict of (models, folds) arrays
+        By the metric's name.
     """
     columns: dict[str, list[np.ndarray]] = {"auc": []}
     for rows in (fold == part for part in np.unique(fold)):

@@ -12,6 +12,7 @@ from retinaflow.stats.metrics import estimate_metrics
 def prediction_columns(
     probabilities: np.ndarray, predicted: np.ndarray, classes: Sequence[str]
 ) -> dict[str, np.ndarray]:
+    """`predicted` and `p_CLASS`, from probabilities (rows, classes) and class numbers (rows,)."""
     columns = {f"p_{name}": probabilities[:, label] for label, name in enumerate(classes)}
     return {"predicted": np.array(classes)[predicted]} | columns
 
@@ -22,7 +23,7 @@ def scored_rows(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def table_metrics(scored: pd.DataFrame, classes: Sequence[str]) -> dict[str, Estimate]:
-    """From label, predicted, p_CLASS, group (the patient's number), fold and repeat."""
+    """`estimate_metrics` of columns label, predicted, p_CLASS, group (patient), fold and repeat."""
     y, predicted = (pd.Index(classes).get_indexer(scored[name]) for name in ("label", "predicted"))
     probabilities = scored[[f"p_{name}" for name in classes]].to_numpy()
     group, fold, repeat = (scored[name].to_numpy() for name in ("group", "fold", "repeat"))

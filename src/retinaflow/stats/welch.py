@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 
 class Welch(NamedTuple):
+    """The first mean less the second, and Welch's (1947) t, degrees of freedom and p."""
+
     difference: float
     t: float
     degrees: float
@@ -19,12 +21,11 @@ def mean_and_margin(runs: np.ndarray) -> tuple[float, float]:
 
 
 def welch(first: np.ndarray, second: np.ndarray) -> Welch:
-    """The two-sided test of equal means. It is NaN where neither set of runs varies."""
+    """The two-sided test of equal means of two (runs,) arrays. It is NaN where neither varies."""
+    from scipy.stats import ttest_ind  # a third of a second, which few jobs need to pay
+
     difference = first.mean() - second.mean()
     if np.ptp(first) == np.ptp(second) == 0:
         return Welch(difference, np.nan, np.nan, np.nan)
-    counts = np.array([len(first), len(second)])
-    variances = np.array([first.var(ddof=1), second.var(ddof=1)]) / counts
-    t = difference / np.sqrt(variances.sum())
-    degrees = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
-    return Welch(difference, t, degrees, 2 * stdtr(degrees, -abs(t)))
+    test = ttest_ind(first, second, equal_var=False)
+    return Welch(difference, test.statistic, test.df, test.pvalue)

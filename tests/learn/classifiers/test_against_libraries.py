@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
 from sklearn.datasets import make_classification
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 
 from retinaflow.learn.classifiers.catalogue import Classifier
@@ -65,6 +66,19 @@ def test_svm_margins_match(kernel):
     scores = predict(f"{kernel}_svm", ours(f"{kernel}_svm", {"C": 2}, x, y), new)
     expected = svm.SVC(kernel=kernel, C=2, tol=1e-6).fit(x, y).decision_function(new)
     assert np.log(scores[:, 1] / scores[:, 0]) / 2 == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_svm_fitted_to_some_rows_is_that_of_all_rows(kernel, classes):
+    y = np.arange(4000) % classes
+    x = np.random.default_rng(0).normal(size=(4000, 3)) + 4 * np.eye(3)[y]
+    x = StandardScaler().fit_transform(x)
+    arrays = ours(f"{kernel}_svm", {}, x, y)
+    reference = svm.SVC(kernel=kernel, tol=1e-6, decision_function_shape="ovo").fit(x, y)
+    expected = reference.decision_function(x).reshape(4000, -1) * (1 if classes == 2 else -1)
+    features = rbf_kernel(x, arrays["x"], gamma=1 / 3) if kernel == "rbf" else x
+    assert features @ arrays["weights"].T + arrays["bias"] == pytest.approx(expected, abs=0.02)
 
 
 def test_svm_decides_among_three_classes_as_libsvm_does():

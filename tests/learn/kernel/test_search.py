@@ -1,13 +1,16 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
 from support.plain import frequencies, pipeline
 
 from retinaflow.learn.candidates import Split
+from retinaflow.learn.kernel import knn, solver
 from retinaflow.learn.kernel import search as kernel_search
-from retinaflow.learn.kernel import svm
 from retinaflow.learn.kernel.grid import KernelGrid
-from retinaflow.learn.kernel.kernels import nearest
 from retinaflow.learn.kernel.spaces import Block
 
 ROWS = np.arange(60)
@@ -55,18 +58,18 @@ def test_candidates_of_every_kind_match_a_scikit_learn_pipeline(classes):
                 scores[1], model.predict_proba(x[test]), err_msg=candidate["id"]
             )
             continue
-        expected = model.decision_function(x[test])
+        margins = model.set_params(classifier__decision_function_shape="ovo").decision_function(
+            x[test]
+        )
         if classes == 2:
-            expected = np.column_stack([-expected, expected])
-        else:  # a vote may turn on a margin smaller than the tolerance
-            margins = model.set_params(classifier__decision_function_shape="ovo").decision_function(
-                x[test]
-            )
-            expected = np.where(
-                np.abs(margins).min(axis=1, keepdims=True) > 0.003, expected, scores[1]
-            )
+            expected = np.column_stack([-margins, margins])
+        else:  # each class's worst margin; here libsvm's are positive for a pair's first class
+            ab, ac, bc = margins.T
+            expected = np.minimum([ab, -ab, -ac], [ac, bc, -bc]).T
+        # The highest degree magnifies the solver's tolerance for a row beyond the training rows.
+        slack = 0.1 if candidate.get("degree") == 9 else 0.01
         np.testing.assert_allclose(
-            scores[1], expected, atol=0.01, rtol=0.01, err_msg=candidate["id"]
+            scores[1], expected, atol=slack, rtol=0.01, err_msg=candidate["id"]
         )
     assert len(kinds) == 2 * 6
 
@@ -117,7 +120,7 @@ def test_a_model_keeps_only_the_layers_that_it_uses():
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_fit_that_does_not_converge_scores_nan(classes, monkeypatch):
-    monkeypatch.setattr(svm, "STEPS_PER_ROW", 0)
+    monkeypatch.setattr(solver, "STEPS_PER_ROW", 0)
     for candidate, scores in scores_by_id(*cohort(classes), SPLITS[:1]).values():
         assert np.isnan(scores[0]).all() == (candidate["classifier"] == "svm")
 
@@ -131,7 +134,42 @@ def test_identical_rows_and_fewer_rows_than_k_give_finite_scores():
 
 def test_neighbours_at_equal_distance_come_in_row_order():
     distances = np.random.default_rng(0).integers(0, 5, (20, 30)).astype(float)
-    np.testing.assert_array_equal(nearest(distances, 9), distances.argsort(kind="stable")[:, :9])
+    shares = knn.class_shares(distances, np.arange(30), np.arange(1, 10))
+    place = distances.argsort(kind="stable").argsort()
+    np.testing.assert_array_equal(shares > 0, [place < k for k in range(1, 10)])
+
+
+def test_a_model_of_format_1_with_three_classes_keeps_scikit_learns_votes():
+    histograms, y = cohort(3)
+    (train, test), x = SPLITS[0], frequencies(histograms, ["narrow"])
+    chosen = {"layers": "narrow", "variant": "pca", "classifier": "svm", "kernel": "linear", "C": 1}
+    arrays = kernel_search.fit(as_blocks(histograms, train), y[train], [chosen])
+    old = {name: arrays[name] for name in ("labels", "machines", "variance_kept", "counts_0")}
+    (scores,) = kernel_search.predict(old, as_blocks(histograms, test), [chosen])
+    expected = pipeline(chosen, tol=1e-8).fit(x[train], y[train]).decision_function(x[test])
+    np.testing.assert_allclose(scores, expected, atol=0.01)
+
+
+SEARCH = """
+import hashlib
+import numpy as np
+from retinaflow.learn.candidates import Split
+from retinaflow.learn.kernel.grid import KernelGrid
+from retinaflow.learn.kernel.search import search
+from retinaflow.learn.kernel.spaces import Block
+
+rng, rows = np.random.default_rng(0), np.arange(150)
+blocks = {str(bins): Block(rng.poisson(50, (150, bins)), True) for bins in (10, 300)}
+for scored in search(blocks, rows % 2, [Split(rows[:120], rows[120:])], KernelGrid()):
+    print(hashlib.sha256(scored.scores[0].tobytes()).hexdigest())
+"""
+
+
+def test_fresh_and_cached_code_agree_to_the_last_digit(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    fresh = subprocess.check_output([sys.executable, "-c", SEARCH], env=environment)
+    assert len(fresh.split()) == 6 and any(tmp_path.rglob("*.nbc"))
+    assert subprocess.check_output([sys.executable, "-c", SEARCH], env=environment) == fresh
 
 
 def test_a_grid_is_sorted_and_cannot_be_empty():

@@ -1,23 +1,44 @@
 """AdaBoost, LightGBM and XGBoost. All are stored as trees whose values add up to log odds."""
 
 import json
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.classifiers import cart
 from retinaflow.learn.classifiers.rows import Rows, softmax
 
+ROUNDING = 1e-12
+# The libraries' least leaves suit large tables. On a small one they would forbid every split, so
+# there a leaf need hold no more than half of an average class.
+LIGHTGBM_LEAF_ROWS = 20
+LIGHTGBM_BIN_ROWS = 3
+XGBOOST_LEAF_HESSIAN = 1.0
+
 
 def boosted(arrays: Arrays, x: np.ndarray) -> np.ndarray:
+    """Probabilities (rows, classes) of `x` (rows, features), from the trees' summed log odds."""
     return softmax(cart.total(arrays, x) + arrays["intercept"])
 
 
 def fit_adaboost(rows: Rows, rounds: int = 100, rate: float = 1.0, tune_folds: int = 0) -> Arrays:
-    """SAMME on stumps. With `tune_folds`, for the number of rounds with the least error.
+    """AdaBoost on stumps, by SAMME (Zhu et al. 2009).
 
-    That error is kept as `cv_error` for rounds from 1, and the choice as `tuned_rounds`.
+    Parameters
+    ----------
+    rows : Rows
+    rounds : int
+        The most stumps.
+    rate : float
+        The factor on each stump's weight.
+    tune_folds : int
+        If 2 or more, the folds on which to find the number of rounds with the least error.
+
+    Returns
+    -------
+    dict of arrays
+        Trees and `intercept`. If tuned, `cv_error` (rounds,) from one round on, and `tuned_rounds`.
     """
     tuned = {}
     if folds := rows.folds(tune_folds):
@@ -39,7 +60,7 @@ def fit_adaboost(rows: Rows, rounds: int = 100, rate: float = 1.0, tune_folds: i
 
 
 def _stumps(rows: Rows, rounds: int, rate: float) -> list[Arrays]:
-    """One stump or more, whose values are their say for the class that they choose."""
+    """One stump or more, whose values are their weight (alpha) for the class that they choose."""
     grower = cart.Grower(rows)
     stumps: list[Arrays] = []
     weight = np.ones(len(rows.y))
@@ -48,28 +69,36 @@ def _stumps(rows: Rows, rounds: int, rate: float) -> list[Arrays]:
         stump = grower.grow(weight, depth=1)
         wrong = cart.total(stump, rows.x).argmax(axis=1) != rows.y
         error = weight @ wrong
-        last = not 0 < error < 1 - 1 / rows.classes - 1e-12  # perfect, or no better than chance
-        say = 1.0 if last else rate * np.log((1 - error) / error * (rows.classes - 1))
+        last = not 0 < error < 1 - 1 / rows.classes - ROUNDING  # perfect, or no better than chance
+        alpha = 1.0 if last else rate * np.log((1 - error) / error * (rows.classes - 1))
         if not (last and stumps):
             choice = stump["value"].argmax(axis=1)
-            stumps.append(stump | {"value": say * np.eye(rows.classes)[choice]})
+            stumps.append(stump | {"value": alpha * np.eye(rows.classes)[choice]})
         if last:
             break
-        weight[wrong] *= np.exp(say)
+        weight[wrong] *= np.exp(alpha)
     return stumps
 
 
 def fit_lightgbm(
     rows: Rows, rounds: int = 100, depth: int = 1, leaves: int = 31, rate: float = 0.1
 ) -> Arrays:
+    """LightGBM (Ke et al. 2017), as trees and `intercept`.
+
+    It grows `rounds` trees for each class, of at most `depth` levels and `leaves` leaves, and
+    multiplies their values by the learning `rate`.
+    """
     import lightgbm
 
+    leaf_rows = max(1, len(rows.y) // (2 * rows.classes))
     parameters = {
         "objective": "binary" if rows.classes == 2 else "multiclass",
         "num_class": 1 if rows.classes == 2 else rows.classes,
         "max_depth": depth,
         "num_leaves": leaves,
         "learning_rate": rate,
+        "min_data_in_leaf": min(LIGHTGBM_LEAF_ROWS, leaf_rows),
+        "min_data_in_bin": min(LIGHTGBM_BIN_ROWS, leaf_rows),
         "num_threads": 1,
         "deterministic": True,
         "force_col_wise": True,
@@ -92,17 +121,28 @@ def fit_lightgbm(
 
 
 def fit_xgboost(rows: Rows, rounds: int = 80, depth: int = 8, rate: float = 0.05) -> Arrays:
+    """XGBoost (Chen and Guestrin 2016), as trees and `intercept`.
+
+    It grows `rounds` trees for each class, of at most `depth` levels, and multiplies their values
+    by the learning `rate`.
+    """
     import xgboost
 
     parameters = {"max_depth": depth, "eta": rate, "nthread": 1, "objective": "binary:logistic"}
     if rows.classes > 2:
         parameters |= {"objective": "multi:softprob", "num_class": rows.classes}
+    rarest = np.bincount(rows.y).min() / len(rows.y)
+    leaf_hessian = rarest * (1 - rarest) * len(rows.y) / (2 * rows.classes)
+    parameters["min_child_weight"] = min(XGBOOST_LEAF_HESSIAN, leaf_hessian)
     # Starting from the prior ourselves: XGBoost's own intercept differs between its releases.
     prior = np.log(np.bincount(rows.y))
     prior -= prior[0]
     start = np.tile(prior[1:] if rows.classes == 2 else prior, (len(rows.y), 1))
     data = xgboost.DMatrix(rows.x, rows.y, base_margin=start, nthread=1)
-    model = json.loads(xgboost.train(parameters, data, rounds).save_raw("json"))
+    booster = xgboost.Booster(parameters, [data])
+    for number in range(rounds):  # xgboost.train ends with a copy that costs a sixth of a small fit
+        booster.update(data, number)
+    model = json.loads(booster.save_raw("json"))
     trees = []
     for number, tree in enumerate(model["learner"]["gradient_booster"]["model"]["trees"]):
         children = np.column_stack([tree["left_children"], tree["right_children"]])
@@ -114,15 +154,20 @@ def fit_xgboost(rows: Rows, rounds: int = 80, depth: int = 8, rate: float = 0.05
 
 
 def xgboost(arrays: Arrays, x: np.ndarray) -> np.ndarray:
-    """XGBoost's thresholds are training values in single precision, so round as it does."""
+    """As `boosted`. The thresholds are training values in single precision, so `x` is too."""
     return boosted(arrays, x.astype(np.float32).astype(float))
 
 
 def _class_tree(
-    feature: Any, threshold: Any, children: Any, value: Any, number: int, classes: int
+    feature: ArrayLike,
+    threshold: ArrayLike,
+    children: ArrayLike,
+    value: ArrayLike,
+    number: int,
+    classes: int,
 ) -> Arrays:
     """Boosters grow a tree for each class in turn, or for the second of two classes."""
-    values = np.zeros((len(value), classes))
+    values = np.zeros((np.size(value), classes))
     values[:, 1 if classes == 2 else number % classes] = value
     return {
         "feature": np.array(feature, np.int32),

@@ -5,14 +5,21 @@ takes values up to the threshold) and `value`. `roots` gives each tree's first n
 its children are counted.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numba import njit
 
 from retinaflow.learn.candidates import Arrays
+from retinaflow.learn.classifiers.cuts import Node, best_cut, purity_of, random_cut
 from retinaflow.learn.classifiers.rows import Rows
 
 UNLIMITED = 2**31 - 1
 NODE_ARRAYS = ("feature", "threshold", "children", "value")
+# Keeping this many features in order through a split costs as much as sorting a node by one.
+FEATURES_PER_SORT = 10
+
+_MULTIPLIER, _MODULUS = 48271, 2**31 - 1  # of Park and Miller's random numbers
 
 
 class Grower:
@@ -24,11 +31,15 @@ class Grower:
 
     def __init__(self, rows: Rows, regress: bool = False) -> None:
         self.by_feature = np.ascontiguousarray(rows.x.T)
-        self.order = np.argsort(self.by_feature, axis=1, kind="stable").astype(np.uint32)
         self.column = (np.zeros_like(rows.y) if regress else rows.y).astype(np.uint32)
         self.target = rows.y.astype(float) if regress else np.ones(len(rows.y))
         self.columns = 1 if regress else rows.classes
         self.random = np.random.default_rng(rows.seed)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The row numbers (features, rows) in ascending order of each feature."""
+        return np.argsort(self.by_feature, axis=1, kind="stable").astype(np.uint32)
 
     def grow(
         self,
@@ -39,21 +50,45 @@ class Grower:
         entropy: bool = False,
         random_cuts: bool = False,
     ) -> Arrays:
-        """A tree on the rows of positive weight, trying `features` random features per split."""
+        """Grow one tree (Breiman et al. 1984).
+
+        Parameters
+        ----------
+        weight : (rows,) array, optional
+            Rows of weight 0 are left out.
+        depth : int, optional
+            The most splits between the root and a leaf.
+        features : int, optional
+            How many to try at each split, drawn at random. By default, all.
+        min_split : int
+            The fewest rows of a node that is split.
+        entropy : bool
+            Whether impurity is entropy; if not, it is Gini's.
+        random_cuts : bool
+            Whether to try one cut at random for each feature, and not all.
+
+        Returns
+        -------
+        dict of arrays
+            The tree, and `importance` (features,): each one's share of the fall in impurity.
+        """
         weight = np.ones(len(self.target)) if weight is None else weight
-        *nodes, gain = _grow(
+        order = np.arange(len(weight), dtype=np.uint32)[None] if random_cuts else self.order
+        features = features or len(self.by_feature)
+        nodes, used, gain = _grow(
             self.by_feature,
-            _keep(self.order, weight),
+            order,
+            _keep(order if len(order) <= FEATURES_PER_SORT * features else order[:1], weight),
             (self.column, weight, weight * self.target),
             self.columns,
             depth or UNLIMITED,
-            features or UNLIMITED,
+            features,
             min_split,
             entropy,
             random_cuts,
-            int(self.random.integers(1, UNLIMITED)),
+            int(self.random.integers(1, _MODULUS)),
         )
-        tree = dict(zip(NODE_ARRAYS, nodes, strict=True))
+        tree = {name: part[:used].copy() for name, part in zip(NODE_ARRAYS, nodes, strict=True)}
         return tree | {"roots": np.zeros(1, np.int64), "importance": gain / (gain.sum() or 1)}
 
 
@@ -64,25 +99,18 @@ def join(trees: list[Arrays]) -> Arrays:
 
 
 def total(trees: Arrays, x: np.ndarray, depth: int = UNLIMITED) -> np.ndarray:
-    """The sum over trees, cut off at `depth`, of the values that each row reaches."""
-    feature, threshold, children, value = (trees[name] for name in NODE_ARRAYS)
-    return _total(feature, threshold, children, value, trees["roots"], x, depth)
+    """The values that `x` (rows, features) reaches within `depth`, summed as (rows, classes)."""
+    return _total(tuple(trees[name] for name in NODE_ARRAYS), trees["roots"], x, depth)
 
 
 def average(trees: Arrays, x: np.ndarray) -> np.ndarray:
+    """The mean over trees, (rows, classes), of the leaves that `x` (rows, features) reaches."""
     return total(trees, x) / len(trees["roots"])
 
 
 @njit(cache=True)
-def _total(
-    feature: np.ndarray,
-    threshold: np.ndarray,
-    children: np.ndarray,
-    value: np.ndarray,
-    roots: np.ndarray,
-    x: np.ndarray,
-    depth: int,
-) -> np.ndarray:
+def _total(nodes: tuple, roots: np.ndarray, x: np.ndarray, depth: int) -> np.ndarray:
+    feature, threshold, children, value = nodes
     sums = np.zeros((len(x), value.shape[1]))
     for root in roots:
         for row in range(len(x)):
@@ -112,6 +140,7 @@ def _keep(order: np.ndarray, weight: np.ndarray) -> np.ndarray:
 @njit(cache=True, error_model="numpy")
 def _grow(
     by_feature: np.ndarray,
+    all_orders: np.ndarray,
     order: np.ndarray,
     rows: tuple[np.ndarray, np.ndarray, np.ndarray],
     columns: int,
@@ -121,17 +150,21 @@ def _grow(
     entropy: bool,
     random_cuts: bool,
     state: int,
-) -> tuple[np.ndarray, ...]:
-    """Grow breadth first. A node's rows are a span of `order`, sorted for every feature."""
+) -> tuple[tuple[np.ndarray, ...], int, np.ndarray]:
+    """Grow breadth first. A node's rows are a span of `order`.
+
+    That has a sorted row for every feature, or else one row, and a node sorts what it tries.
+    """
     column, weight, amount = rows
-    width, count = order.shape
+    width, count = len(by_feature), order.shape[1]
     most = 2 * min(count, 2 ** min(depth, 30))
     feature, threshold = np.full(most, -1, np.int32), np.zeros(most)
     children, value = np.zeros((most, 2), np.int32), np.zeros((most, columns))
     spans = np.empty((most, 3), np.int64)
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, count, 0
     gain, shuffled, left = np.zeros(width), np.arange(width), np.zeros(columns)
-    goes_left, spare = np.zeros(len(weight), np.uint8), np.empty(count, np.uint32)
+    goes_left, spare = np.zeros(len(weight), np.uint8), np.empty(count + 1, np.uint32)
+    node_of = np.full(len(weight), -1, np.int32)
     node, nodes = 0, 1
     while node < nodes:
         start, end, level = spans[node, 0], spans[node, 1], spans[node, 2]
@@ -139,102 +172,68 @@ def _grow(
         for row in order[0, start:end]:
             sums[column[row]] += amount[row]
             mass += weight[row]
+            node_of[row] = node
             mixed |= column[row] != column[first]
             mixed |= amount[row] * weight[first] != amount[first] * weight[row]
 
-        best, middle, tried = -np.inf, 0, 0
+        totals = Node(column, amount, weight, sums, mass, left, entropy)
+        best, tried = -np.inf, 0
         for draw in range(width if mixed and level < depth and end - start >= min_split else 0):
-            state = state * 48271 % UNLIMITED  # Park and Miller's generator
+            state = state * _MULTIPLIER % _MODULUS
             pick = draw + state % (width - draw)
             shuffled[draw], shuffled[pick] = shuffled[pick], shuffled[draw]
-            x, span = by_feature[shuffled[draw]], order[shuffled[draw], start:end]
-            low, high = x[span[0]], x[span[-1]]
-            if low == high:
-                continue
-            state = state * 48271 % UNLIMITED
-            cut = low + (high - low) * state / UNLIMITED if random_cuts else np.nan
-            purity, size, cut = _best_cut(x, span, rows, sums, mass, left, entropy, cut)
+            drawn, following = shuffled[draw], state * _MULTIPLIER % _MODULUS
+            x, span = by_feature[drawn], order[drawn if len(order) == width else 0, start:end]
+            if random_cuts:
+                purity, cut = random_cut(x, span, totals, following / _MODULUS)
+            else:
+                if len(order) < width:
+                    span = _sorted(span, x, all_orders[drawn], node_of, spare)
+                purity, cut = best_cut(x, span, totals)
             if purity > best:
-                best, middle = purity, start + size
-                feature[node], threshold[node] = shuffled[draw], cut
-            tried += 1
+                best, feature[node], threshold[node] = purity, drawn, cut
+            if purity > -np.inf:  # a constant feature is not counted
+                state, tried = following, tried + 1
             if tried == features:
                 break
 
         if feature[node] >= 0:
-            gain[feature[node]] += best - _purity(sums, mass, entropy)
-            for place in range(start, end):
-                goes_left[order[feature[node], place]] = place < middle
+            gain[feature[node]] += best - purity_of(sums, mass, sums, mass, entropy)
+            middle = start
+            for row in order[0, start:end]:
+                goes_left[row] = by_feature[feature[node], row] <= threshold[node]
+                middle += goes_left[row]
             # Leaves need only their sums, which are taken in the first feature's order.
-            for other in range(width if level + 1 < depth else 1):
+            for other in range(len(order) if level + 1 < depth else 1):
                 _partition(order[other, start:end], goes_left, spare)
             for side in range(2):
                 children[node, side] = nodes
                 spans[nodes, 0], spans[nodes, 1] = (middle, end) if side else (start, middle)
                 spans[nodes, 2] = level + 1
                 nodes += 1
-        for index in range(columns):
-            sums[index] /= mass
+        sums /= mass
         node += 1
-    return (
-        feature[:nodes].copy(),
-        threshold[:nodes].copy(),
-        children[:nodes].copy(),
-        value[:nodes].copy(),
-        gain,
-    )
+    return (feature, threshold, children, value), nodes, gain
 
 
-@njit(cache=True, error_model="numpy")
-def _best_cut(
-    x: np.ndarray,
-    span: np.ndarray,
-    rows: tuple[np.ndarray, np.ndarray, np.ndarray],
-    sums: np.ndarray,
-    mass: float,
-    left: np.ndarray,
-    entropy: bool,
-    cut: float,
-) -> tuple[float, int, float]:
-    """The purity, rows to the left and threshold of the best cut, or of `cut` unless it is NaN."""
-    column, weight, amount = rows
-    left[:] = 0
-    best, size, left_mass = -np.inf, 1, 0.0
-    for place in range(1, len(span)):
-        row = span[place - 1]
-        left[column[row]] += amount[row]
-        left_mass += weight[row]
-        if x[span[place]] == x[row] or x[span[place]] <= cut:
-            continue
-        right_mass = max(mass - left_mass, 1e-12 * mass)
-        on_left = on_right = 0.0
-        for index in range(len(sums)):
-            on_left += _term(left[index], left_mass, entropy)
-            on_right += _term(sums[index] - left[index], right_mass, entropy)
-        purity = on_left / left_mass + on_right / right_mass
-        if not np.isnan(cut):
-            return purity, place, cut
-        if purity > best:
-            best, size = purity, place
-    below, above = x[span[size - 1]], x[span[size]]
-    halfway = (below + above) / 2
-    return best, size, halfway if halfway < above else below
-
-
-@njit(cache=True, error_model="numpy")
-def _term(amount: float, mass: float, entropy: bool) -> float:
-    if not entropy:
-        return amount * amount
-    return mass * amount * np.log(amount / mass) if amount > 0 else 0.0
-
-
-@njit(cache=True, error_model="numpy")
-def _purity(sums: np.ndarray, mass: float, entropy: bool) -> float:
-    """Minus a node's weighted impurity, but for a constant that no split changes."""
-    terms = 0.0
-    for amount in sums:
-        terms += _term(amount, mass, entropy)
-    return terms / mass
+@njit(cache=True)
+def _sorted(
+    span: np.ndarray, x: np.ndarray, everyone: np.ndarray, node_of: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """A node's rows in order of `x`: by insertion if few, else picked from all rows in order."""
+    if len(span) ** 2 < 2 * len(everyone):
+        for size, row in enumerate(span):
+            place = size
+            while place > 0 and x[row] < x[out[place - 1]]:
+                out[place] = out[place - 1]
+                place -= 1
+            out[place] = row
+    else:
+        node, size = node_of[span[0]], 0
+        for row in everyone:
+            out[size] = row
+            size += node_of[row] == node
+    return out[: len(span)]
 
 
 @njit(cache=True)

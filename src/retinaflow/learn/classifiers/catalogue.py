@@ -8,53 +8,28 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Kind = Literal[
-    "logistic_regression",
-    "naive_bayes",
-    "knn",
-    "linear_svm",
-    "rbf_svm",
-    "decision_tree",
-    "regression_tree",
-    "random_forest",
-    "extra_trees",
-    "bagging",
-    "adaboost",
-    "lightgbm",
-    "xgboost",
-]
+    "logistic_regression", "naive_bayes", "knn", "linear_svm", "rbf_svm", "decision_tree",
+    "regression_tree", "random_forest", "extra_trees", "bagging", "adaboost", "lightgbm", "xgboost",
+]  # fmt: skip
 
-TITLES: dict[Kind, str] = {
-    "logistic_regression": "Logistic regression",
-    "naive_bayes": "Naive Bayes",
-    "knn": "K nearest neighbours",
-    "linear_svm": "Linear SVM",
-    "rbf_svm": "RBF SVM",
-    "decision_tree": "Decision tree",
-    "regression_tree": "Regression tree",
-    "random_forest": "Random forest",
-    "extra_trees": "Extra trees",
-    "bagging": "Bagging",
-    "adaboost": "AdaBoost",
-    "lightgbm": "LightGBM",
-    "xgboost": "XGBoost",
+# Each kind's title, and the hyperparameters that it takes beside `grid` and `bayes`.
+_KINDS: dict[Kind, tuple[str, tuple[str, ...]]] = {
+    "logistic_regression": ("Logistic regression", ("C",)),
+    "naive_bayes": ("Naive Bayes", ()),
+    "knn": ("K nearest neighbours", ("k",)),
+    "linear_svm": ("Linear SVM", ("C",)),
+    "rbf_svm": ("RBF SVM", ("C", "scale")),
+    "decision_tree": ("Decision tree", ("criterion", "depth", "min_split", "tune_folds")),
+    "regression_tree": ("Regression tree", ("depth", "min_split")),
+    "random_forest": ("Random forest", ("trees", "depth", "features", "tune_features")),
+    "extra_trees": ("Extra trees", ("trees", "depth", "features")),
+    "bagging": ("Bagging", ("trees", "depth")),
+    "adaboost": ("AdaBoost", ("rounds", "rate", "tune_folds")),
+    "lightgbm": ("LightGBM", ("rounds", "depth", "leaves", "rate")),
+    "xgboost": ("XGBoost", ("rounds", "depth", "rate")),
 }
-
-# Every kind also takes `grid` and `bayes`.
-HYPERPARAMETERS: dict[Kind, tuple[str, ...]] = {
-    "logistic_regression": ("C",),
-    "naive_bayes": (),
-    "knn": ("k",),
-    "linear_svm": ("C",),
-    "rbf_svm": ("C", "scale"),
-    "decision_tree": ("criterion", "depth", "min_split", "tune_folds"),
-    "regression_tree": ("depth", "min_split"),
-    "random_forest": ("trees", "depth", "features", "tune_features"),
-    "extra_trees": ("trees", "depth", "features"),
-    "bagging": ("trees", "depth"),
-    "adaboost": ("rounds", "rate", "tune_folds"),
-    "lightgbm": ("rounds", "depth", "leaves", "rate"),
-    "xgboost": ("rounds", "depth", "rate"),
-}
+TITLES = {kind: title for kind, (title, _) in _KINDS.items()}
+HYPERPARAMETERS = {kind: names for kind, (_, names) in _KINDS.items()}
 
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -89,10 +64,13 @@ class Classifier(BaseModel):
         None  # trials of Bayesian search, in place of `grid`
     )
 
+    def hyperparameters(self) -> dict[str, Value | tuple[int, ...]]:
+        """Those that are set, by name."""
+        return self.model_dump(exclude={"kind", "grid", "bayes"}, exclude_none=True)
+
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
-        given = self.model_dump(exclude={"kind", "grid", "bayes"}, exclude_none=True)
-        for name in [*given, *(self.grid or {})]:
+        for name in [*self.hyperparameters(), *(self.grid or {})]:
             if name not in HYPERPARAMETERS[self.kind]:
                 takes = ", ".join(HYPERPARAMETERS[self.kind]) or "no hyperparameter"
                 raise ValueError(f"{self.kind} has no {name}; it takes {takes}")

@@ -1,30 +1,121 @@
 """Fit any classifier of the catalogue, and predict with it. A fitted model is plain arrays."""
 
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
 
 from retinaflow.learn.candidates import Arrays
-from retinaflow.learn.classifiers import tuning
-from retinaflow.learn.classifiers.catalogue import Classifier
-from retinaflow.learn.classifiers.kinds import fit_fixed, predict
+from retinaflow.learn.classifiers import boosting, cart, forests, machines, simple, tuning
+from retinaflow.learn.classifiers.catalogue import Classifier, Kind, Value
 from retinaflow.learn.classifiers.rows import Rows
+from retinaflow.learn.scaling import fit_scaler, standardise
 
-__all__ = ["fit", "predict"]
+TUNING_FOLDS = 5
+BRIER_SHARE = 1e-3  # of the tuning loss: few rows make many ties in the error, which this breaks
+
+
+class Estimator(NamedTuple):
+    """What every kind of classifier provides. Both see standardised features without gaps."""
+
+    fit: Callable[..., Arrays]  # of Rows, and hyperparameters by name
+    predict: Callable[[Arrays, np.ndarray], np.ndarray]  # probabilities (rows, classes)
+
+
+ESTIMATORS: dict[Kind, Estimator] = {
+    "logistic_regression": Estimator(simple.fit_logistic, simple.logistic),
+    "naive_bayes": Estimator(simple.fit_naive_bayes, simple.naive_bayes),
+    "knn": Estimator(simple.fit_neighbours, simple.neighbours),
+    "linear_svm": Estimator(machines.fit_linear, machines.linear),
+    "rbf_svm": Estimator(machines.fit_rbf, machines.rbf),
+    "decision_tree": Estimator(forests.fit_tree, cart.average),
+    "regression_tree": Estimator(forests.fit_regression_tree, cart.average),
+    "random_forest": Estimator(forests.fit_random_forest, cart.average),
+    "extra_trees": Estimator(forests.fit_extra_trees, cart.average),
+    "bagging": Estimator(forests.fit_bagging, cart.average),
+    "adaboost": Estimator(boosting.fit_adaboost, boosting.boosted),
+    "lightgbm": Estimator(boosting.fit_lightgbm, boosting.boosted),
+    "xgboost": Estimator(boosting.fit_xgboost, boosting.xgboost),
+}
 
 
 def fit(
     classifier: Classifier, x: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int
 ) -> Arrays:
-    """Fit a classifier to `x` (rows, features), which may hold NaN, and classes `y` in 0..C-1.
+    """Fill and standardise the features, tune the classifier if it asks, and fit it.
 
-    `groups` numbers the patients: inner folds and bootstrap samples keep a patient's rows
-    together. Filling, scaling and tuning see these rows alone.
+    Parameters
+    ----------
+    classifier : Classifier
+    x : (rows, features) array
+        The training rows, in any units. NaN is a missing value.
+    y : (rows,) int array
+        Classes from 0. One that is absent will score 0.
+    groups : (rows,) int array
+        Patients. Inner folds and bootstrap samples keep a patient's rows together.
+    seed : int
+
+    Returns
+    -------
+    dict of arrays
+        The model, with `tuned_NAME` for each hyperparameter that was chosen.
     """
     rows = Rows(np.asarray(x, float), np.asarray(y, np.int64), groups, int(np.max(y)) + 1, seed)
-    fixed = classifier.model_dump(exclude={"kind", "grid", "bayes"}, exclude_none=True)
+    kind, fixed = classifier.kind, classifier.hyperparameters()
     tuned = {}
     if classifier.bayes:
-        tuned = tuning.bayes(classifier.kind, fixed, rows, classifier.bayes)
+        tuned = tuning.bayes(_tuning_loss(kind, fixed, rows), kind, classifier.bayes, seed)
     elif classifier.grid:
-        tuned = tuning.best_of_grid(classifier.kind, fixed, rows, classifier.grid)
+        tuned = tuning.best_of_grid(_tuning_loss(kind, fixed, rows), classifier.grid)
     choices = {f"tuned_{name}": np.array(value) for name, value in tuned.items()}
-    return fit_fixed(classifier.kind, fixed | tuned, rows) | choices
+    return _fit(kind, fixed | tuned, rows) | choices
+
+
+def predict(kind: Kind, arrays: Arrays, x: np.ndarray) -> np.ndarray:
+    """The classifier's own probabilities, not calibrated. The greatest is its decision.
+
+    Parameters
+    ----------
+    kind : Kind
+    arrays : dict of arrays
+        From `fit`.
+    x : (rows, features) array
+        In the units of the training rows. NaN takes their median.
+
+    Returns
+    -------
+    (rows, classes) array
+    """
+    present = arrays["present"]
+    scores = np.tile(present.astype(float), (len(x), 1))
+    if present.sum() > 1:
+        scores[:, present] = ESTIMATORS[kind].predict(arrays, standardise(arrays, x))
+    return scores
+
+
+def _fit(kind: Kind, hyperparameters: Mapping[str, object], rows: Rows) -> Arrays:
+    present = np.bincount(rows.y, minlength=rows.classes) > 0
+    arrays = fit_scaler(rows.x) | {"present": present}
+    if present.sum() == 1:
+        return arrays
+    y = np.cumsum(present)[rows.y] - 1  # numbered without the absent classes
+    ready = rows._replace(x=standardise(arrays, rows.x), y=y, classes=int(present.sum()))
+    return arrays | ESTIMATORS[kind].fit(ready, **hyperparameters)
+
+
+def _tuning_loss(kind: Kind, fixed: Mapping[str, object], rows: Rows) -> Callable[..., float]:
+    """A choice's cross-validated error, with classes weighted equally so that a rare one counts."""
+    folds, counts = rows.folds(TUNING_FOLDS), np.bincount(rows.y)
+
+    @cache
+    def loss(**choice: Value) -> float:
+        total = 0.0
+        for train, test in folds:
+            scores = predict(kind, _fit(kind, {**fixed, **choice}, train), test.x)
+            brier = ((scores - np.eye(rows.classes)[test.y]) ** 2).sum(axis=1)
+            wrong = scores.argmax(axis=1) != test.y
+            total += ((wrong + BRIER_SHARE * brier) / counts[test.y]).sum()
+        return total / rows.classes
+
+    return loss

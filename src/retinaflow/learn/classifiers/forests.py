@@ -20,9 +20,21 @@ def fit_tree(
     min_split: int = 2,
     tune_folds: int = 0,
 ) -> Arrays:
-    """A classification tree. With `tune_folds`, of the least depth with the least error.
+    """A classification tree (Breiman et al. 1984).
 
-    That error is kept as `cv_error` for depths from 1, and the choice as `tuned_depth`.
+    Parameters
+    ----------
+    rows : Rows
+    criterion : {"gini", "entropy"}
+    depth, min_split
+        As for `cart.Grower.grow`.
+    tune_folds : int
+        If 2 or more, the folds on which to find the least depth with the least error.
+
+    Returns
+    -------
+    dict of arrays
+        The tree. If tuned, `cv_error` (depths,) from a depth of 1 on, and `tuned_depth`.
     """
 
     def grow(part: Rows, limit: int | None) -> Arrays:
@@ -42,6 +54,8 @@ def fit_tree(
 
 def fit_regression_tree(rows: Rows, depth: int | None = None, min_split: int = 10) -> Arrays:
     """Regress on the class's number. A leaf's mean is shared between the classes beside it."""
+    # On a small table, a node that outnumbers an average class may always be split.
+    min_split = min(min_split, len(rows.y) // rows.classes + 1)
     tree = cart.Grower(rows, regress=True).grow(depth=depth, min_split=min_split)
     return tree | {"value": np.maximum(1 - np.abs(tree["value"] - np.arange(rows.classes)), 0)}
 
@@ -53,11 +67,24 @@ def fit_random_forest(
     features: int | None = None,
     tune_features: Sequence[int] | None = None,
 ) -> Arrays:
-    """A random forest that tries `features` per split; by default the root of their number.
+    """A random forest (Breiman 2001), each of whose trees sees a bootstrap sample of patients.
 
-    `tune_features` lists numbers of features, and is empty for the default alone. The forest is
-    then the one of at most `trees` with the least out-of-bag error, and keeps `oob_error`
-    (features, trees), its rows' `oob_features`, `tuned_features` and `tuned_trees`.
+    Parameters
+    ----------
+    rows : Rows
+    trees : int
+    depth : int, optional
+    features : int, optional
+        How many to try at each split. By default, the root of their number.
+    tune_features : sequence of int, optional
+        Values of `features` to compare; empty for `features` alone. The forest is then the one of
+        at most `trees` with the least out-of-bag error.
+
+    Returns
+    -------
+    dict of arrays
+        The trees. If tuned, `oob_error` (values, trees), `oob_features` (values,), `tuned_features`
+        and `tuned_trees`.
     """
     width = rows.x.shape[1]
     features = features or isqrt(width)
@@ -86,11 +113,13 @@ def fit_random_forest(
 def fit_extra_trees(
     rows: Rows, trees: int = 100, depth: int | None = None, features: int | None = None
 ) -> Arrays:
+    """Extremely randomised trees (Geurts et al. 2006). Parameters are `fit_random_forest`'s."""
     grower, features = cart.Grower(rows), features or isqrt(rows.x.shape[1])
     return _forest([grower.grow(None, depth, features, random_cuts=True) for _ in range(trees)])
 
 
 def fit_bagging(rows: Rows, trees: int = 50, depth: int | None = None) -> Arrays:
+    """Bagged trees (Breiman 1996): a random forest that tries every feature at each split."""
     return fit_random_forest(rows, trees, depth, features=rows.x.shape[1])
 
 

@@ -1,59 +1,65 @@
-"""Support vector machines, one for each pair of classes."""
+"""Support vector machines on the rows of a table."""
 
-from itertools import combinations
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.classifiers.rows import Rows, softmax
 from retinaflow.learn.kernel import svm
+from retinaflow.learn.kernel.kernels import gaussian
+
+FIRST_ROWS = 200  # of each class, on which to try first
+MOST_WORKING = 0.25  # of all rows; beyond it, one fit to all is quicker than more tries
 
 
 def fit_linear(rows: Rows, C: float = 1.0) -> Arrays:
-    weights, bias = _solve_pairs(rows.x @ rows.x.T, rows, C)
-    return {"weights": weights @ rows.x, "bias": bias}
+    """A linear SVM with penalty `C`, as `weights` (pairs of classes, features) and `bias`."""
+    arrays = _fit(rows, np.inner, C)
+    return {"weights": arrays["weights"] @ arrays["x"], "bias": arrays["bias"]}
 
 
 def linear(arrays: Arrays, x: np.ndarray) -> np.ndarray:
-    return _class_scores(x @ arrays["weights"].T + arrays["bias"], arrays["present"].sum())
+    """Probabilities (rows, classes) of `x` (rows, features): the softmax of the class scores."""
+    margins = x @ arrays["weights"].T + arrays["bias"]
+    return softmax(svm.class_scores(margins, arrays["present"].sum()))
 
 
 def fit_rbf(rows: Rows, C: float = 1.0, scale: float = 1.0) -> Arrays:
-    """`scale` widens the kernel from scikit-learn's `gamma="scale"`."""
+    """An RBF SVM with penalty `C`, whose kernel is `scale` times as wide as `gamma="scale"`'s.
+
+    Returns the support vectors `x`, `weights` (pairs of classes, vectors), `bias` and `gamma`.
+    """
     gamma = 1 / (scale**2 * (rows.x.shape[1] * rows.x.var() or 1))
-    weights, bias = _solve_pairs(_rbf_kernel(rows.x, rows.x, gamma), rows, C)
-    used = weights.any(axis=0)
-    return {"x": rows.x[used], "weights": weights[:, used], "bias": bias, "gamma": np.array(gamma)}
+    return _fit(rows, partial(_rbf_kernel, gamma=gamma), C) | {"gamma": np.array(gamma)}
 
 
 def rbf(arrays: Arrays, x: np.ndarray) -> np.ndarray:
-    margins = _rbf_kernel(x, arrays["x"], float(arrays["gamma"])) @ arrays["weights"].T
-    return _class_scores(margins + arrays["bias"], arrays["present"].sum())
+    """Probabilities (rows, classes) of `x` (rows, features), which are linear in its kernel."""
+    return linear(arrays, _rbf_kernel(x, arrays["x"], float(arrays["gamma"])))
 
 
 def _rbf_kernel(a: np.ndarray, b: np.ndarray, gamma: float) -> np.ndarray:
-    kernel = a @ (2 * gamma * b.T)
-    kernel -= gamma * (a**2).sum(axis=1)[:, None]
-    kernel -= gamma * (b**2).sum(axis=1)
-    return np.exp(kernel, out=kernel)
+    return gaussian(np.inner(a, b), np.square(a).sum(axis=1), np.square(b).sum(axis=1), gamma)
 
 
-def _solve_pairs(kernel: np.ndarray, rows: Rows, C: float) -> tuple[np.ndarray, np.ndarray]:
-    """Weights (pairs, rows) and biases, of margins that are positive for a pair's second class."""
-    pairs = list(combinations(range(rows.classes), 2))
-    weights, bias = np.zeros((len(pairs), len(rows.y))), np.empty(len(pairs))
-    for number, (first, second) in enumerate(pairs):
-        both = np.flatnonzero((rows.y == first) | (rows.y == second))
-        part = kernel if rows.classes == 2 else kernel[np.ix_(both, both)]
-        solved = svm.solve(part, rows.y[both] == second, np.array([float(C)]))
-        weights[number, both], bias[number] = solved[0][0], solved[1][0]
-    return weights, bias
+def _fit(rows: Rows, kernel: Callable[..., np.ndarray], C: float) -> Arrays:
+    """Fit to some rows, and add those that fall within the margin until none does (Vapnik 1982).
 
-
-def _class_scores(margins: np.ndarray, classes: int) -> np.ndarray:
-    """A class is as strong as its worst margin, so one that wins every pair comes first."""
-    worst = np.full((len(margins), classes), np.inf)
-    for margin, (first, second) in zip(margins.T, combinations(range(classes), 2), strict=True):
-        worst[:, first] = np.minimum(worst[:, first], -margin)
-        worst[:, second] = np.minimum(worst[:, second], margin)
-    return softmax(worst)
+    The optimum is that of all rows. Where few are support vectors, their kernel is never built.
+    """
+    working = np.zeros(len(rows.y), bool)
+    for label in range(rows.classes):
+        working[np.flatnonzero(rows.y == label)[:FIRST_ROWS]] = True
+    while True:
+        working |= working.mean() > MOST_WORKING
+        part, rest = rows.take(working), rows.take(~working)
+        (machines,) = svm.fit(kernel(part.x, part.x), part.y, np.array([float(C)]))
+        support = np.flatnonzero(machines[:, :-1].any(axis=0))
+        x, weights, bias = part.x[support], machines[:, support], machines[:, -1]
+        scores = svm.class_scores(kernel(rest.x, x) @ weights.T + bias, rows.classes)
+        within = scores[np.arange(len(rest.y)), rest.y] < 1
+        if not within.any():
+            return {"x": x, "weights": weights, "bias": bias}
+        working[~working] = within

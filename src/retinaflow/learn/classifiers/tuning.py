@@ -1,20 +1,16 @@
-"""Choose a classifier's settings by cross-validation on its own training rows."""
+"""Find the hyperparameters of least loss. A loss is a function of hyperparameters by name."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from retinaflow.learn.classifiers.kinds import fit_fixed, predict
-from retinaflow.learn.classifiers.rows import Rows
+from retinaflow.learn.classifiers.catalogue import Kind, Value
 
-FOLDS = 5
-GRID_STEP = 1.5
+GRID_STEP = 1.5  # the factor between neighbouring values
 
 # Searched on a log scale; whole numbers where the limits are.
-SPACES: dict[str, dict[str, tuple[float, float]]] = {
+SPACES: dict[Kind, dict[str, tuple[float, float]]] = {
     "logistic_regression": {"C": (1e-3, 1e3)},
     "knn": {"k": (1, 25)},
     "linear_svm": {"C": (1e-2, 1e2)},
@@ -31,17 +27,21 @@ SPACES: dict[str, dict[str, tuple[float, float]]] = {
 
 
 def best_of_grid(
-    kind: str, fixed: Mapping[str, Any], rows: Rows, grid: Mapping[str, Sequence[Any]]
-) -> dict[str, Any]:
-    """The combination of the grid's values with the least error; the first of equals."""
-    return _best(_error(kind, fixed, rows), grid)
+    loss: Callable[..., float], grid: Mapping[str, Sequence[Value]]
+) -> dict[str, Value]:
+    """The combination of the `grid`'s values with the least `loss`; the first of equals."""
+    choices = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    return min(choices, key=lambda choice: loss(**choice))
 
 
-def bayes(kind: str, fixed: Mapping[str, Any], rows: Rows, trials: int) -> dict[str, Any]:
-    """Optuna's Parzen-estimator search, then a grid of one step each way around its best."""
+def bayes(loss: Callable[..., float], kind: Kind, trials: int, seed: int) -> dict[str, Value]:
+    """Search a kind's `SPACES` for the least `loss`, then a grid of one step each way around that.
+
+    The `trials` are Optuna's Parzen-estimator search (Bergstra et al. 2011), a third at random.
+    """
     import optuna
 
-    space, error = SPACES.get(kind), _error(kind, fixed, rows)
+    space = SPACES.get(kind)
     if not space:
         return {}
 
@@ -51,38 +51,14 @@ def bayes(kind: str, fixed: Mapping[str, Any], rows: Rows, trials: int) -> dict[
                 trial.suggest_int(name, low, int(high), log=True)
             else:
                 trial.suggest_float(name, low, high, log=True)
-        return error(**trial.params)
+        return loss(**trial.params)
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    sampler = optuna.samplers.TPESampler(seed=rows.seed % 2**32, n_startup_trials=trials // 3 + 1)
+    sampler = optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=trials // 3 + 1)
     study = optuna.create_study(sampler=sampler)
     study.optimize(objective, n_trials=trials)
     grid = {}
     for name, best in study.best_params.items():
         near = np.clip([best, best / GRID_STEP, best * GRID_STEP], *space[name])
         grid[name] = (near.round().astype(int) if isinstance(best, int) else near).tolist()
-    return _best(error, grid)
-
-
-def _best(error: Callable[..., float], grid: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
-    choices = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    return min(choices, key=lambda choice: error(**choice))
-
-
-def _error(kind: str, fixed: Mapping[str, Any], rows: Rows) -> Callable[..., float]:
-    """Settings' cross-validated error, with classes weighted equally so that a rare one counts.
-
-    Few rows make many ties, which a small share of the Brier score breaks.
-    """
-    folds, counts = rows.folds(FOLDS), np.bincount(rows.y)
-
-    @cache
-    def error(**choice: Any) -> float:
-        loss = 0.0
-        for train, test in folds:
-            scores = predict(kind, fit_fixed(kind, {**fixed, **choice}, train), test.x)
-            brier = ((scores - np.eye(rows.classes)[test.y]) ** 2).sum(axis=1)
-            loss += (((scores.argmax(axis=1) != test.y) + brier / 1000) / counts[test.y]).sum()
-        return loss / rows.classes
-
-    return error
+    return best_of_grid(loss, grid)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from retinaflow.learn.candidates import Candidate
 
 VARIANCE_KEPT = 0.95
+MOST_DEGREE = 15
 
 Layers = tuple[str, ...]
 Variant = Literal["whole", "pca"]
@@ -40,7 +41,7 @@ class KernelGrid(BaseModel):
     C: Choices[Positive] = (0.1, 1, 5, 10, 50, 100)
     kernels: Choices[Kernel] = ("linear", "rbf", "poly")
     gamma: Choices[Positive] = (1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1)
-    degree: Choices[Annotated[int, Field(ge=2, le=15)]] = (2, 3, 4, 5, 6, 7, 8, 9)
+    degree: Choices[Annotated[int, Field(ge=2, le=MOST_DEGREE)]] = (2, 3, 4, 5, 6, 7, 8, 9)
 
     @model_validator(mode="after")
     def _not_empty(self) -> KernelGrid:
@@ -50,9 +51,8 @@ class KernelGrid(BaseModel):
 
     @property
     def size(self) -> int:
-        shapes = {"linear": 1, "rbf": len(self.gamma), "poly": len(self.degree)}
-        kernels = sum(shapes[kernel] for kernel in self.kernels)
-        return len(self.metrics) * len(self.k) + kernels * len(self.C)
+        """The number of classifiers."""
+        return len(self.classifiers())
 
     def classifiers(self) -> list[Candidate]:
         """Those that share a metric or a kernel are adjacent, with k or C ascending."""
@@ -76,7 +76,7 @@ class KernelGrid(BaseModel):
 
 
 def layer_combinations(layers: Sequence[str]) -> dict[str, Layers]:
-    """Every non-empty combination by its name, the smallest first."""
+    """Every non-empty combination by its name, such as "deep + outer", the smallest first."""
     sizes = range(1, len(layers) + 1)
     return {" + ".join(some): some for size in sizes for some in combinations(layers, size)}
 
@@ -93,6 +93,7 @@ def describe(classifier: Candidate) -> str:
 
 
 def candidates_of(layers: str, variant: Variant, classifiers: list[Candidate]) -> list[Candidate]:
+    """Each of the `classifiers` on one named combination of `layers`, in one `variant`."""
     return [
         {"id": f"{layers} | {variant} | {describe(each)}", "layers": layers, "variant": variant}
         | each

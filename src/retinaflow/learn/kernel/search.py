@@ -1,17 +1,17 @@
-"""Score KNN and SVM on histograms for every combination of layers, and fit the chosen ones.
+"""Score KNN and SVM on every combination of blocks of features, and fit the chosen ones.
 
-All rows are samples, in the same order for every layer. Labels run from 0, and every training part
-must hold every class. Nothing passes from one split to another but distances between pairs of rows.
+All rows are samples, in the same order in every block. Labels run from 0, and every training part
+must hold every class. Nothing passes from one split to another but distances between histograms.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import comb
 
 import numpy as np
 
 from retinaflow.learn.candidates import Arrays, Candidate, Scored, Split
-from retinaflow.learn.kernel import svm
+from retinaflow.learn.kernel import knn, svm
 from retinaflow.learn.kernel.grid import (
     VARIANCE_KEPT,
     KernelGrid,
@@ -19,9 +19,11 @@ from retinaflow.learn.kernel.grid import (
     candidates_of,
     layer_combinations,
 )
-from retinaflow.learn.kernel.kernels import METRICS, Space, nearest
-from retinaflow.learn.kernel.spaces import Block, PrincipalComponents, Whole
+from retinaflow.learn.kernel.kernels import METRICS, Space
+from retinaflow.learn.kernel.spaces import Block, PrincipalComponents, Whole, typed_values
 from retinaflow.progress import progress
+
+_ROWS_AT_ONCE = 256  # or as many as were trained on: matrices between rows grow with their square
 
 
 def search(
@@ -32,18 +34,34 @@ def search(
     variants: Sequence[Variant] = ("whole", "pca"),
     variance_kept: float = VARIANCE_KEPT,
 ) -> Iterator[Scored]:
-    """One block of scores for each variant and combination of layers."""
+    """Score the test rows of every split with every candidate.
+
+    Parameters
+    ----------
+    blocks : mapping of name to Block
+        Every non-empty combination of them is tried.
+    y : (rows,) int array
+    splits : sequence of Split
+    grid : KernelGrid
+        The classifiers.
+    variants : sequence of {"whole", "pca"}
+    variance_kept : float
+        The share of the variance that `pca` keeps.
+
+    Yields
+    ------
+    Scored
+        One for each variant and combination. A KNN scores shares of votes, and an SVM margins.
+    """
     classifiers, named = grid.classifiers(), layer_combinations(list(blocks))
-    bank = _Bank(classifiers, int(y.max()) + 1)
+    bank = _Bank(classifiers)
     for variant in variants:
         features = _features(blocks, len(y), variant, variance_kept)
         scores: dict[str, list[np.ndarray]] = {name: [] for name in named}
         for split in progress(splits, f"splits of {variant} features"):
-            labels = y[split.train]
-            for name, space in zip(
-                named, features.spaces(split, list(named.values())), strict=True
-            ):
-                scores[name].append(bank.score(space, labels))
+            spaces = features.spaces(split, list(named.values()))
+            for name, space in zip(named, spaces, strict=True):
+                scores[name].append(bank.score(space, y[split.train]))
         for name in named:
             yield Scored(candidates_of(name, variant, classifiers), scores.pop(name))
 
@@ -54,42 +72,75 @@ def fit(
     candidates: list[Candidate],
     variance_kept: float = VARIANCE_KEPT,
 ) -> Arrays:
-    """Fit on all rows. The model is their counts and labels, and each SVM's weights and bias."""
-    classes = int(y.max()) + 1
-    machines = np.zeros((len(candidates), classes * (classes - 1) // 2, len(y) + 1))
+    """Fit some candidates to all rows.
+
+    Parameters
+    ----------
+    blocks, y, variance_kept
+        As for `search`.
+    candidates : list of Candidate
+        From `search`.
+
+    Returns
+    -------
+    dict of arrays
+        The rows' `labels`; `counts_N` or `values_N` if the Nth block is used; and `machines`,
+        (candidates, pairs of classes, rows + 1), which are zero for a KNN.
+    """
+    machines = np.zeros((len(candidates), comb(y.max() + 1, 2), len(y) + 1))
     everything = Split(np.arange(len(y)), np.arange(0))
     trained = [c if c["classifier"] == "svm" else None for c in candidates]
     for places, space in _spaces_of(trained, blocks, everything, variance_kept):
-        bank = _Bank([candidates[place] for place in places], classes)
-        for members, _, weights in bank.machines(space, y):
-            machines[places[members]] = weights
+        for name, shape, penalties, members in _Bank([candidates[p] for p in places]).groups:
+            machines[places[members]] = svm.fit(space.kernel(name, shape), y, penalties)
     arrays = {"labels": y, "machines": machines, "variance_kept": np.array(variance_kept)}
     named = layer_combinations(list(blocks))
-    used = {layer for candidate in candidates for layer in named[candidate["layers"]]}
-    for number, (layer, (counts, _)) in enumerate(blocks.items()):
-        if layer in used:
-            arrays[f"counts_{number}"] = counts.astype(np.min_scalar_type(counts.max()))
-    return arrays
+    used = {name for candidate in candidates for name in named[candidate["layers"]]}
+    for number, (name, block) in enumerate(blocks.items()):
+        if name in used:
+            values = typed_values(block)
+            smallest = np.min_scalar_type(values.max()) if block.counts else float
+            arrays[_key(number, block)] = values.astype(smallest)
+    return arrays | {"worst_margin": np.array(True)}  # which models of format 1 lack
 
 
 def predict(arrays: Arrays, blocks: Mapping[str, Block], candidates: list[Candidate]) -> np.ndarray:
-    """Scores as (candidate, row, class), given the layers and candidates that `fit` was given."""
+    """Score new rows as `search` would.
+
+    Parameters
+    ----------
+    arrays : dict of arrays
+        From `fit`.
+    blocks : mapping of name to Block
+        The new rows, in blocks of the names, kinds and order that `fit` was given.
+    candidates : list of Candidate
+        Those that `fit` was given.
+
+    Returns
+    -------
+    (candidates, rows, classes) array
+    """
     y, rows = arrays["labels"], len(next(iter(blocks.values())).values)
     n, classes = len(y), int(y.max()) + 1
+    combine = svm.class_scores if classes == 2 or "worst_margin" in arrays else svm.format_1_scores
     scores = np.empty((len(candidates), rows, classes))
-    at_once = max(n, 256)  # matrices between all rows grow with the square of their number
+    at_once = max(n, _ROWS_AT_ONCE)
     for start in range(0, rows, at_once):
         stop = min(start + at_once, rows)
         joined = {
-            layer: Block(np.vstack([arrays[f"counts_{number}"], counts[start:stop]]), counts=True)
-            for number, (layer, (counts, _)) in enumerate(blocks.items())
-            if f"counts_{number}" in arrays
+            name: block._replace(values=np.vstack([arrays[key], block.values[start:stop]]))
+            for number, (name, block) in enumerate(blocks.items())
+            if (key := _key(number, block)) in arrays
         }
         split = Split(np.arange(n), n + np.arange(stop - start))
         for places, space in _spaces_of(candidates, joined, split, float(arrays["variance_kept"])):
-            bank = _Bank([candidates[place] for place in places], classes)
+            bank = _Bank([candidates[place] for place in places], combine)
             scores[places, start:stop] = bank.score(space, y, arrays["machines"][places])
     return scores
+
+
+def _key(number: int, block: Block) -> str:
+    return f"counts_{number}" if block.counts else f"values_{number}"
 
 
 def _features(
@@ -109,7 +160,7 @@ def _spaces_of(
             wanted[candidate["variant"]][candidate["layers"]].append(place)
     for variant, places in wanted.items():
         chosen = [named[name] for name in places]
-        used = {layer: blocks[layer] for layers in chosen for layer in layers}
+        used = {name: blocks[name] for names in chosen for name in names}
         spaces = _features(used, len(split.train), variant, kept).spaces(split, chosen)
         yield from zip(map(np.array, places.values()), spaces, strict=True)
 
@@ -117,9 +168,12 @@ def _spaces_of(
 class _Bank:
     """Classifiers, grouped so that one ranking serves every k and one kernel every C."""
 
-    def __init__(self, classifiers: list[Candidate], classes: int) -> None:
-        self._count, self._classes = len(classifiers), classes
-        self._pairs = list(combinations(range(classes), 2))
+    def __init__(
+        self,
+        classifiers: list[Candidate],
+        combine: Callable[[np.ndarray, int], np.ndarray] = svm.class_scores,
+    ) -> None:
+        self._count, self._combine = len(classifiers), combine
         groups = defaultdict(list)
         for place, each in enumerate(classifiers):
             if each["classifier"] == "knn":
@@ -127,52 +181,23 @@ class _Bank:
             else:
                 shape = each.get("gamma") or each.get("degree") or 0
                 groups[each["kernel"], shape].append((float(each["C"]), place))
-        self._groups: list[tuple[str, float, np.ndarray, np.ndarray]] = []
-        for (kind, shape), members in groups.items():
-            strengths, places = zip(*sorted(members), strict=True)
-            self._groups.append((kind, shape, np.array(strengths), np.array(places)))
+        # A metric or kernel, its γ or degree, its ascending k or C, and those classifiers' places
+        self.groups: list[tuple[str, float, np.ndarray, np.ndarray]] = []
+        for (name, shape), members in groups.items():
+            values, places = zip(*sorted(members), strict=True)
+            self.groups.append((name, shape, np.array(values), np.array(places)))
 
     def score(self, space: Space, y: np.ndarray, fitted: np.ndarray | None = None) -> np.ndarray:
         """Scores of the space's test rows, as (classifier, row, class)."""
-        n, tested = len(y), space.distances.shape[1]
-        decisions = np.zeros((self._count, len(self._pairs), tested))
-        for members, kernel, weights in self.machines(space, y, fitted):
-            decisions[members] = weights[..., :n] @ kernel[n:].T + weights[..., n:]
-        scores = self._class_scores(decisions)
-        for kind, _, ks, members in self._groups:
-            if kind in METRICS:
-                ks = np.minimum(ks, n)
-                neighbours = y[nearest(space.distances[METRICS.index(kind)], ks[-1])]
-                votes = np.eye(self._classes)[neighbours.T].cumsum(axis=0)
-                scores[members] = votes[ks - 1] / ks[:, None, None]
+        n, classes = len(y), int(y.max()) + 1
+        margins = np.zeros((self._count, comb(classes, 2), space.distances.shape[1]))
+        for name, shape, penalties, members in self.groups:
+            if name not in METRICS:
+                kernel = space.kernel(name, shape)
+                machines = svm.fit(kernel[:n], y, penalties) if fitted is None else fitted[members]
+                margins[members] = machines[..., :n] @ kernel[n:].T + machines[..., n:]
+        scores = self._combine(margins.transpose(0, 2, 1), classes)
+        for name, _, ks, members in self.groups:
+            if name in METRICS:
+                scores[members] = knn.class_shares(space.distances[METRICS.index(name)], y, ks)
         return scores
-
-    def machines(
-        self, space: Space, y: np.ndarray, fitted: np.ndarray | None = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Per kernel: its SVMs' places, the kernel, and (C, pair of classes, weights + bias)."""
-        for kind, shape, penalties, members in self._groups:
-            if kind not in METRICS:
-                kernel = space.kernel(kind, shape)
-                weights = self._train(kernel, y, penalties) if fitted is None else fitted[members]
-                yield members, kernel, weights
-
-    def _train(self, kernel: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-        n = len(y)
-        weights = np.zeros((len(penalties), len(self._pairs), n + 1))
-        for pair, (first, second) in enumerate(self._pairs):
-            rows = np.flatnonzero((y == first) | (y == second))
-            block = kernel[:n] if len(rows) == n else kernel.take(rows, axis=0).take(rows, axis=1)
-            solution = svm.solve(block, y[rows] == second, penalties)
-            weights[:, pair, rows], weights[:, pair, n] = solution
-        return weights
-
-    def _class_scores(self, decisions: np.ndarray) -> np.ndarray:
-        """With more than two classes: votes, and margins to break ties, as scikit-learn has it."""
-        if self._classes == 2:
-            return decisions[:, 0, :, None] * [-1.0, 1.0]
-        first, second = np.eye(self._classes)[np.transpose(self._pairs)]
-        decisions = decisions.transpose(0, 2, 1)
-        margins = decisions @ (second - first)
-        votes = (decisions > 0) @ second + (decisions <= 0) @ first
-        return votes + margins / (3 * (np.abs(margins) + 1))

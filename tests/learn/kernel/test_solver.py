@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.svm import SVC
 
-from retinaflow.learn.kernel import svm
+from retinaflow.learn.kernel import solver
 from retinaflow.learn.kernel.kernels import Space
 
 PENALTIES = np.array([0.1, 1, 5, 10, 50, 100])
@@ -35,7 +35,7 @@ def test_kernels_match_scikit_learn():
 
 def test_two_points_worked_by_hand():
     kernel = np.outer([1.0, 3.0], [1.0, 3.0])
-    weights, biases = svm.solve(kernel, np.array([False, True]), np.array([0.1, 10]))
+    weights, biases = solver.solve(kernel, np.array([False, True]), np.array([0.1, 10]))
     np.testing.assert_allclose(weights, [[-0.1, 0.1], [-0.5, 0.5]])
     np.testing.assert_allclose(biases, [-0.4, -2])
 
@@ -46,7 +46,7 @@ def test_decisions_match_libsvm(shape, columns, share):
     x, positive = overlapping(80, columns, share)
     kernel = space_of(x).kernel(*shape)
     for penalty, weights, bias in zip(
-        PENALTIES, *svm.solve(kernel, positive, PENALTIES), strict=True
+        PENALTIES, *solver.solve(kernel, positive, PENALTIES), strict=True
     ):
         reference = SVC(kernel="precomputed", C=penalty, tol=1e-7).fit(kernel, positive)
         np.testing.assert_allclose(
@@ -58,8 +58,10 @@ def test_a_flat_kernel_is_solved_finely_enough_to_rank_rows():
     x, positive = overlapping(80, 5)
     order = np.random.default_rng(0).permutation(80)
     kernel = space_of(x).kernel("rbf", 1e-5)
-    first = kernel @ svm.solve(kernel, positive, PENALTIES)[0][0]
-    again = kernel[:, order] @ svm.solve(kernel[order][:, order], positive[order], PENALTIES)[0][0]
+    first = kernel @ solver.solve(kernel, positive, PENALTIES)[0][0]
+    again = (
+        kernel[:, order] @ solver.solve(kernel[order][:, order], positive[order], PENALTIES)[0][0]
+    )
     assert np.ptp(first - again) < 0.01 * np.ptp(first) < 1e-5
 
 
@@ -71,16 +73,21 @@ def test_a_flat_kernel_is_solved_finely_enough_to_rank_rows():
     st.sampled_from(KERNELS),
     st.sampled_from(["normal", "tied", "heavy tails", "all equal"]),
 )
+@example(0, 118, 1, ("poly", 9), "tied")
+@example(5825, 49, 2, ("poly", 9), "tied")  # Newton steps that are nearly all rounding
+@example(2915, 99, 1, ("poly", 9), "heavy tails")
 def test_every_fit_meets_the_conditions_for_an_optimum(seed, rows, columns, shape, kind):
     rng = np.random.default_rng(seed)
     x = rng.standard_t(3 if kind == "heavy tails" else 100, (rows, columns))
     x = {"tied": x.round(), "all equal": 0 * x}.get(kind, x)
     positive = rng.permutation(rows) < rng.integers(1, rows)
     kernel, y = space_of(x).kernel(*shape), np.where(positive, 1, -1)
-    for penalty, beta, bias in zip(PENALTIES, *svm.solve(kernel, positive, PENALTIES), strict=True):
+    for penalty, beta, bias in zip(
+        PENALTIES, *solver.solve(kernel, positive, PENALTIES), strict=True
+    ):
         alpha, margin = y * beta, y * (kernel @ beta + bias)
-        slack = svm.TOLERANCE + 1e-13 * np.abs(kernel) @ np.abs(beta)
-        assert np.isfinite(bias) and abs(beta.sum()) < 1e-7 * penalty
+        slack = solver.TOLERANCE + 1e-13 * np.abs(kernel) @ np.abs(beta)
+        assert np.isfinite(bias) and abs(beta.sum()) < 1e-8 * penalty
         assert alpha.min() >= 0 and alpha.max() <= penalty
         assert (margin > 1 - slack)[alpha < penalty].all()
         assert (margin < 1 + slack)[alpha > 0].all()
@@ -88,4 +95,4 @@ def test_every_fit_meets_the_conditions_for_an_optimum(seed, rows, columns, shap
 
 def test_one_class_is_refused():
     with pytest.raises(ValueError, match="both classes"):
-        svm.solve(np.eye(3), np.ones(3, bool), PENALTIES)
+        solver.solve(np.eye(3), np.ones(3, bool), PENALTIES)
