@@ -150,6 +150,8 @@ if __name__ == "__main__":
         show(kind, [fit_ratio(alone, shape, [kind]) for shape in SHAPES.values()])
     show("kernel search with libsvm", [solver_ratio(*shape) for shape in SHAPES.values()])
 
+    show("knn on 2,000 × 500", [fit_ratio([Classifier(kind="knn")], (2000, 500, 2, 1), ["knn"])])
+
     print("all ten classifiers of a ring, with the library for")
     ring = [Classifier(kind=kind) for kind in RING_KINDS]
     for kinds in (list(TREES), ["knn"], ["rbf_svm"], ["lightgbm", "xgboost"]):
