@@ -60,9 +60,7 @@ class Classifier(BaseModel):
     tune_folds: Annotated[int, Field(ge=0)] | None = None  # on which to choose `depth` or `rounds`
     tune_features: tuple[Count, ...] | None = None  # values of `features` to compare out of bag
     grid: dict[str, Annotated[tuple[Value, ...], Field(min_length=1)]] | None = None
-    bayes: Annotated[int, Field(ge=0)] | None = (
-        None  # trials of Bayesian search, in place of `grid`
-    )
+    bayes: Annotated[int, Field(ge=0)] | None = None  # trials of Bayesian search; overrides `grid`
 
     def hyperparameters(self) -> dict[str, Value | tuple[int, ...]]:
         """Those that are set, by name."""
