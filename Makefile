@@ -8,7 +8,7 @@ INSTALL = $(BIN)/pip install --quiet --constraint envs/constraints.txt
 install: $(VENV)/.installed
 
 demo: install
-	$(BIN)/python -m retinaflow.pipeline.demo config/config.yaml
+	$(BIN)/python -m retinaflow.demo config/config.yaml
 	$(BIN)/retinaflow run config/config.yaml --directory . --cores all
 
 test: lint

@@ -1,16 +1,11 @@
-# retinaflow: from retinal scans and a spreadsheet to a classifier, its accuracy and a report.
+# So that `snakemake` finds the workflow, and the profiles beside this file, in a checkout.
 
 
-include: "workflow/rules/common.smk"
-include: "workflow/rules/cohort.smk"
-include: "workflow/rules/features.smk"
-include: "workflow/rules/search.smk"
-include: "workflow/rules/evaluate.smk"
-include: "workflow/rules/apply.smk"
-include: "workflow/rules/report.smk"
+include: "workflow/Snakefile"
 
 
-rule all:
+# An included file's default target does not count.
+rule default:
     default_target: True
     input:
-        plan.targets(rules),
+        rules.all.input,

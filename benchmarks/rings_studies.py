@@ -11,7 +11,7 @@ import yaml
 from timing import REAL_DATA
 
 from retinaflow.demo.octa import write_cohort
-from retinaflow.io.shards import Shards
+from retinaflow.io.bundles import Bundles
 from workflow import print_costs
 
 REAL = {"samples": str(REAL_DATA / "octa500-3mm" / "samples.csv"), "fov_mm": 3}
@@ -45,7 +45,7 @@ for name in sys.argv[2:]:
     shown = metrics["metric"].isin(["auc", "accuracy", "sensitivity", "specificity"])
     print(metrics[shown].round(3).to_string(index=False), flush=True)
     if len(
-        null := Shards(folder.glob("results/.work/rings/**/*permutations*.zip")).table(
+        null := Bundles(folder.glob("results/.work/rings/**/*permutations*.zip")).table(
             "permutations"
         )
     ):

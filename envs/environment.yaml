@@ -12,7 +12,7 @@ dependencies:
   - lightgbm >=4.5
   - matplotlib-base >=3.9
   - natsort >=8.4
-  - numba >=0.62
+  - numba >=0.62,<0.69
   - numpy >=2.1
   - optuna >=4.0
   - pandas >=3.0
@@ -32,5 +32,5 @@ dependencies:
   - pip:
       - opencv-python-headless>=4.10
       - python-calamine>=0.12
-      - snakemake>=9.27
+      - snakemake>=9.27,<9.28
       - spectral>=0.24

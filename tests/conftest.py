@@ -52,8 +52,15 @@ def sixth_method(tmp_path_factory):
     """A copy of the source with brightness.py added as the guide says, for `source=` above."""
     source = tmp_path_factory.mktemp("source")
     methods = shutil.copytree(ROOT / "src" / "retinaflow", source / "retinaflow") / "methods"
-    shutil.copy(ROOT / "tests" / "brightness.py", methods)
-    line = '    "brightness": "retinaflow.methods.brightness:Brightness",\n'
-    registry = methods / "registry.py"
-    registry.write_text(registry.read_text().replace("METHODS = {\n", "METHODS = {\n" + line))
+    (methods / "brightness").mkdir()
+    shutil.copy(ROOT / "tests/support/brightness.py", methods / "brightness/method.py")
     return source
+
+
+@pytest.fixture
+def registered(sixth_method, monkeypatch):
+    """Makes the sixth method known in this process too."""
+    from retinaflow import methods
+
+    added = str(sixth_method / "retinaflow/methods")
+    monkeypatch.setattr(methods, "__path__", [*methods.__path__, added])

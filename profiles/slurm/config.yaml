@@ -13,6 +13,8 @@ group-components:
   inspect: 8
   quality: 8
   measure: 8
+  measure_layer: 8
+  segment: 8
   split: 8
   search: 8
   analyse: 8

@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import pandas as pd
 
 from retinaflow.errors import InputError, Problem, suggest
-from retinaflow.io.bundle import parquet_table
+from retinaflow.framework.extractor import Finding, Measurement
+from retinaflow.framework.measuring import tables_of
+from retinaflow.framework.method import method_names, method_type
+from retinaflow.framework.model import Card, Model
+from retinaflow.io.bundle import read_parquet
 from retinaflow.io.tables import read_csv
-from retinaflow.methods.model import Card, Model
-from retinaflow.methods.registry import METHODS, get_method
-from retinaflow.pipeline.apply import Applied, predict_sheet
+from retinaflow.pipeline.jobs.apply import Applied, predict_sheet
 from retinaflow.study.cohort import Study, for_measuring
 from retinaflow.study.config import ConfigText
 from retinaflow.study.samples import Sample, Scan
@@ -27,26 +28,47 @@ def measure_image(
 
     `settings` are a study's keys, such as `descriptors`, or cells of its row, such as `mask`.
     """
-    if method not in METHODS:
-        raise InputError(Problem("method", f"'{method}' is unknown", suggest(method, METHODS)))
-    chosen = get_method(method)
-    rules, layers = chosen.sheet, (ONLY_LAYER,) if chosen.sheet.slot == "layer" else ()
+    if method not in method_names():
+        raise InputError(
+            Problem("method", f"'{method}' is unknown", suggest(method, method_names()))
+        )
+    chosen = method_type(method)
+    rules, layers = (
+        chosen.modality.sheet,
+        (ONLY_LAYER,) if chosen.modality.sheet.slot == "layer" else (),
+    )
     columns = settings.keys() & {*rules.files, *rules.numbers, *rules.texts}
     cells = {column: str(settings.pop(column)) for column in columns}
     scan = Scan(str(path), "".join(layers), cells)
     sample = Sample(Path(path).stem, (scan,), eye=cells.get("eye", ""))
-    parsed = ConfigText([], {"method": method, "samples": "-", **settings}).parse(chosen.settings)
+    parsed = ConfigText([], {"method": method, "samples": "-", **settings}).parse(
+        chosen.settings_type
+    )
     study = Study("", seed, parsed, Sheet("", [sample], layers), [sample], [], [], {}, [])
-    measure = resolve_name(chosen.measurer)
     sample = for_measuring(sample, rules)
-    return {recipe.name: measure(sample, recipe.settings) for recipe in chosen.recipes(study)}
+    return {
+        each.name: _by_name(
+            each.measure(sample), f"/{scan.layer}" if each.by_layer and layers else ""
+        )
+        for each in chosen(study).extractors()
+    }
+
+
+def _by_name(measurement: Measurement, layer: str) -> dict[str, Any]:
+    tables = tables_of(measurement)
+    if "features" in tables:
+        tables[f"features{layer}"] = tables.pop("features")
+    if measurement.values:
+        tables["measurements"] = pd.DataFrame([measurement.values])
+    tables.setdefault("flags", pd.DataFrame(columns=Finding._fields))
+    return tables | measurement.arrays
 
 
 def load_results(folder: str | Path) -> dict[str, pd.DataFrame]:
     """The tables in the folder of a study, a task or an applied sheet, by their files' names."""
     readers: dict[str, Callable[[Path], pd.DataFrame]] = {
         ".csv": read_csv,
-        ".parquet": lambda file: parquet_table(file.read_bytes()),
+        ".parquet": read_parquet,
     }
     files = [file for file in sorted(Path(folder).glob("*")) if file.suffix in readers]
     if not files:
@@ -55,7 +77,7 @@ def load_results(folder: str | Path) -> dict[str, pd.DataFrame]:
 
 
 @dataclass(frozen=True)
-class Predictor:
+class SavedModel:
     """A saved model, ready to use."""
 
     model: Model
@@ -69,5 +91,5 @@ class Predictor:
         return predict_sheet(self.model, sheet)
 
 
-def load_model(path: str | Path) -> Predictor:
-    return Predictor(Model.load(path))
+def load_model(path: str | Path) -> SavedModel:
+    return SavedModel(Model.load(path))

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from retinaflow.cli.check import check_project
 from retinaflow.errors import InputError
-from retinaflow.pipeline.plan import Plan
-from retinaflow.pipeline.project import read_project
-from retinaflow.pipeline.rows import patient_groups
+from retinaflow.pipeline.jobs.rows import patient_groups
+from retinaflow.pipeline.plan.plan import Plan
+from retinaflow.pipeline.plan.project import read_project
 from retinaflow.study.sheet_cells import match_ids, match_patients, person_keys, value_key
 from retinaflow.study.tasks import class_for_label
 
@@ -63,7 +63,7 @@ def chosen(where):
 def arguments(stage, keys):
     project = read(keys=keys)
     assert project.problems == []
-    return next(job for job in Plan(project).jobs if job.stage == stage).call.arguments
+    return next(job for job in Plan(project).jobs if job.rule == stage).arguments
 
 
 def in_order(by_sample):
@@ -77,15 +77,13 @@ def test_a_further_sheet_may_spell_the_training_patients_otherwise(second):
     write_sheet("new.csv", range(4), patient=[*patients, "NA"])
     assert "2 patient id(s)" in problems(keys="apply: {b: new.csv}")
     entry = "apply: {b: {samples: new.csv, same_patients: %s}}"
-    assert arguments("apply", entry % "true")["seen"] == ["", *patients[:2]]
-    assert arguments("apply", entry % "false")["seen"] == []
+    assert arguments("apply", entry % "true").seen == ["", *patients[:2]]
+    assert arguments("apply", entry % "false").seen == []
 
 
 def test_a_site_in_two_spellings_is_one_test_part():
     write_sheet(site=["Leeds", "Leeds", "leeds ", "York", "YORK", "York"])
-    parts = {
-        row[0]: row[-1] for row in arguments("split", "validation: {leave_out: site}")["samples"]
-    }
+    parts = {row[0]: row[-1] for row in arguments("split", "validation: {leave_out: site}").samples}
     assert in_order(parts) == (["Leeds"] * 3 + ["York"] * 3) * 2
 
 
@@ -98,7 +96,7 @@ def test_covariates_and_devices_get_one_spelling_and_one_way_to_be_missing():
         device=["Avanti", "avanti", "Avanti", ("1", "2"), "#N/A", ("Triton", "NA")],
     )
     found = arguments("evaluate", "covariates: [sex, smokes, drusen, hla]")
-    cells = found["covariates"] | found["acquisition"]
+    cells = found.covariates | found.acquisition
     assert {name: in_order(values)[:6] for name, values in cells.items()} == {
         "sex": ["F", "F", "M", "M", "M", ""],
         "smokes": ["1", "1", "0", "0", "", ""],
@@ -111,7 +109,7 @@ def test_covariates_and_devices_get_one_spelling_and_one_way_to_be_missing():
 
 def test_words_among_ages_are_missing_and_those_that_say_more_are_flagged():
     write_sheet(eyes=range(20), age=["NA", "none", ">90", ">90", "refused", *range(45, 60)])
-    ages = arguments("evaluate", "covariates: [age]")["covariates"]["age"]
+    ages = arguments("evaluate", "covariates: [age]").covariates["age"]
     assert in_order(ages) == [""] * 5 + [str(age) for age in range(45, 60)]
     flags = study(keys="covariates: [age]").flags
     assert [flag[:3] for flag in flags] == [(f"e{n}", "not_a_number", "note") for n in (2, 3, 4)]
@@ -193,7 +191,7 @@ def test_a_sample_passes_if_each_of_its_layers_does():
     assert chosen("{signal: {min: 6}}") == {0, 1, 2, 3, 4, 5, 6, 11}
     assert chosen("{signal: {min: 6, max: 9}}") == {0, 1, 2, 3, 4, 5, 6}
     assert chosen("{grade: [good, fair]}") == set(range(8))
-    rows = arguments("split", "validation: {test: {signal: {max: 7}}}")["samples"]
+    rows = arguments("split", "validation: {test: {signal: {max: 7}}}").samples
     assert {row[0] for row in rows if row[-1]} == {"e5", "e10"}
     only_sup = study(f"{TASK}, where: {{signal: {{min: 6}}}}", "layers: [sup]")
     assert "e8" in only_sup.tasks[0].class_of
@@ -201,7 +199,7 @@ def test_a_sample_passes_if_each_of_its_layers_does():
 
 def test_a_covariate_that_differs_between_layers_is_their_mean():
     write_sheet(signal=[(7, 8), (6, "NA"), (9, "9.0")])
-    signals = arguments("evaluate", "covariates: [signal]")["covariates"]["signal"]
+    signals = arguments("evaluate", "covariates: [signal]").covariates["signal"]
     assert [float(text) for text in in_order(signals)] == [7.5, 6, 9] * 4
 
 

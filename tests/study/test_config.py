@@ -1,12 +1,10 @@
 from pathlib import Path
-from pkgutil import resolve_name
 
 import pytest
 from PIL import Image
 
 from retinaflow.errors import InputError
-from retinaflow.pipeline.plan import Plan
-from retinaflow.pipeline.project import read_project
+from retinaflow.pipeline.plan.project import read_project, usable_project
 from retinaflow.study.cohort import read_new_sheet
 from retinaflow.study.samples import SheetRules
 from retinaflow.study.settings import ApplySettings
@@ -90,7 +88,7 @@ def test_faults_of_config_sheet_and_files_come_together():
     Path("6.png").write_bytes(Path("6.png").read_bytes()[:45])
     Path("c.yaml").write_text(STUDY + TASK % "" + "sead: 1")
     with pytest.raises(InputError) as raised:
-        Plan.from_config(["c.yaml"])
+        usable_project(["c.yaml"])
     places = sorted(problem.where.split(":")[0] for problem in raised.value.problems)
     assert places == ["c.yaml, line 7 (sead)", "s.csv, row 5", "s.csv, row 6", "s.csv, row 8"]
 
@@ -114,10 +112,8 @@ def test_mixed_fields_of_view_are_refused_unless_allowed():
     assert problems(STUDY + TASK % "" + "    mixed_scale: allow") == []
 
 
-def test_one_field_at_two_sizes_of_pixel_is_refused():
+def test_one_field_at_two_sizes_of_pixel_is_refused(tmp_path, run_workflow):
     for n in range(12):
         Image.effect_noise((32 + 8 * (n == 3),) * 2, 30).save(f"{n}.png")
-    jobs = Plan(project(STUDY + TASK % "")).jobs
-    with pytest.raises(InputError, match=r"from 75\.0 to 93\.8 µm a pixel"):
-        for job in (job for job in jobs if job.stage in ("inspect", "quality", "split")):
-            resolve_name(job.function)(Path(job.output), **job.call.arguments)
+    printed = run_workflow(tmp_path, STUDY + TASK % "", "--until", "split", fails=True)
+    assert "from 75.0 to 93.8 µm a pixel" in printed

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.demo.octa import generate_eye
-from retinaflow.pipeline.rows import patient_groups
+from retinaflow.pipeline.jobs.rows import patient_groups
 from retinaflow.study.quality import Preview, describe, find_twins, picture_flags
 
 EYES = [generate_eye("healthy", 160, ("superficial",), seed)["superficial"] for seed in range(8)]

@@ -11,8 +11,8 @@ from pathlib import Path
 import yaml
 
 import retinaflow
-from retinaflow.cli.console import CHECKOUT
 from retinaflow.demo.octa import write_cohort
+from retinaflow.pipeline.folders import CHECKOUT
 
 RETINAFLOW = [sys.executable, "-c", "from retinaflow.cli.app import main; main()"]
 CONFIG = """\
@@ -28,15 +28,6 @@ studies:
       dry: {classes: [healthy, dry], positive: dry}
 """
 
-# A run from scratch that owes nothing to Snakemake's idea of what is due, and starts Python once.
-_EVERY_JOB_IN_TURN = """
-from pathlib import Path
-from retinaflow.pipeline.plan import Plan
-for job in Plan.from_config(["config.yaml"]).jobs:
-    if job.function:
-        job.call.run(job.output, "log")
-"""
-
 
 @dataclass
 class Project:
@@ -50,9 +41,9 @@ class Project:
         (folder / "config.yaml").write_text(CONFIG)
         return cls(folder)
 
-    def copy(self, folder, results=True):
+    def copy(self, folder, results=True, **options):
         skip = () if results else ("results", ".snakemake")
-        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(*skip))
+        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(*skip), **options)
         return Project(folder, self.source)
 
     def configure(self, **keys):
@@ -69,7 +60,8 @@ class Project:
         return package
 
     def start(self, *command, **options):
-        env = os.environ | ({"PYTHONPATH": str(self.source)} if self.source else {})
+        path = [str(self.source or ""), os.environ.get("PYTHONPATH")]
+        env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, path))}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         return subprocess.Popen(command, cwd=self.folder, env=env, text=True, **pipes, **options)
 
@@ -107,9 +99,7 @@ class Project:
 
     def clean_results(self):
         clean = self.copy(self.folder.with_name("clean"), results=False)
-        process = clean.start(sys.executable, "-c", _EVERY_JOB_IN_TURN)
-        printed = process.communicate()[0]
-        assert process.returncode == 0, printed
+        clean.run()
         results = clean.results()
         shutil.rmtree(clean.folder)
         return results

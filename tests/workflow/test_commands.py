@@ -6,12 +6,12 @@ from support.tiny import Project
 
 from retinaflow import load_model
 from retinaflow.cli.run import Watcher
+from retinaflow.framework.method import method_names
 from retinaflow.io.tables import read_csv
-from retinaflow.methods.registry import METHODS
-from retinaflow.pipeline.project import read_project
+from retinaflow.pipeline.plan.project import read_project
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", method_names())
 def test_an_example_lacks_nothing_but_its_files(tmp_path, monkeypatch, method):
     Project(tmp_path).command("init", ".", "--method", method)
     monkeypatch.chdir(tmp_path)

@@ -16,7 +16,7 @@ from support.places import ROOT
 
 from retinaflow.cli.app import app
 from retinaflow.demo.octa import generate_eye
-from retinaflow.methods.registry import METHODS, get_method
+from retinaflow.framework.method import method_names, method_type
 from retinaflow.study.config import ConfigText
 from retinaflow.study.settings import Config, StudySettings, TaskSettings, Validation
 
@@ -71,7 +71,7 @@ def test_the_tutorial_and_the_python_page_run(tmp_path):
 def assert_valid(file):
     text = ConfigText([file])
     for name, study in text.parse(Config).studies.items():
-        text.parse(get_method(study["method"]).settings, "studies", name)
+        text.parse(method_type(study["method"]).settings_type, "studies", name)
 
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("config/*.yaml")), ids=lambda file: file.name)
@@ -84,7 +84,7 @@ def test_configs_are_valid(page, tmp_path):
     for text in blocks(page, "yaml"):
         values = yaml.safe_load(text)
         if "studies" not in values:  # a part of a study
-            method = page.stem if page.stem in METHODS else "octa_texture"
+            method = page.stem if page.stem in method_names() else "octa_texture"
             values = {"studies": {"s": {"method": method, "samples": "s.csv"} | values}}
         (tmp_path / "c.yaml").write_text(yaml.safe_dump(values))
         assert_valid(tmp_path / "c.yaml")
@@ -123,4 +123,4 @@ def test_every_shared_key_is_documented():
 
 def test_the_guide_shows_the_method_that_the_tests_add():
     shown = blocks(ROOT / "docs/adding-a-method.md", "python")
-    assert shown == [(ROOT / "tests/brightness.py").read_text()]
+    assert shown == [(ROOT / "tests/support/brightness.py").read_text()]

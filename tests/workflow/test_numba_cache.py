@@ -3,8 +3,11 @@ import sys
 from support.tiny import Project
 
 JOB = """
-from retinaflow.pipeline.call import Call
-Call("job", "retinaflow.caller:job", {}).run("output", "log")
+from types import SimpleNamespace
+from retinaflow.pipeline.jobs.running import running
+with running(SimpleNamespace(rule="job", wildcards={}, log=["log"])):
+    from retinaflow.caller import job
+    job()
 """
 CALLER = """
 from numba import njit
@@ -14,7 +17,7 @@ from retinaflow.callee import inner
 def outer():
     return inner()
 
-def job(output):
+def job():
     print(outer(), "cached" if outer.stats.cache_hits else "compiled")
 """
 CALLEE = "from numba import njit\n@njit\ndef inner():\n    return {}\n"

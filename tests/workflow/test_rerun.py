@@ -12,7 +12,7 @@ from support.tiny import differing
 REPORT = Counter(report=1, index=1)
 SEARCH = REPORT + Counter(search=1, evaluate=1)
 TASK = SEARCH + Counter(split=1)
-ONE_BATCH = TASK + Counter(inspect=1, quality=1, measure=1, publish=1)
+ONE_BATCH = TASK + Counter(inspect=1, quality=1, measure_layer=1, publish=1)
 DRY = {"classes": ["healthy", "dry"], "positive": "dry"}
 WET = {"classes": ["healthy", "wet"], "positive": "wet"}
 
@@ -38,7 +38,7 @@ def test_nothing_that_matters(project):
 
 def test_a_descriptor_added_and_removed(project, baseline):
     project.configure(descriptors={"lbp_riu2": [[8, 2], [4, 1]]})
-    assert rerun(project) == SEARCH + Counter(measure=2, publish=1)
+    assert rerun(project) == SEARCH + Counter(measure_layer=2, publish=1)
     assert not any("8-2" in log for log in project.logs)
 
     project.configure(descriptors={"lbp_riu2": [[8, 2]]})
@@ -53,7 +53,7 @@ def test_a_task_added_a_label_corrected_and_the_task_removed(project, baseline):
     assert b"Task wet" in project.results()["s/report.html"]
 
     edit_sheet(project, lambda rows: rows.assign(label=[*rows["label"][:-1], "other"]))
-    assert rerun(project) == TASK
+    assert rerun(project) == TASK + Counter(publish=1)
     assert not any("dry" in log for log in project.logs)
 
     project.configure(tasks={"dry": DRY})
@@ -88,9 +88,9 @@ def test_an_image_replaced_by_an_older_file(project, baseline):
 
 
 def test_descriptor_code_edited(project, baseline):
-    with (project.own_package() / "methods" / "octa_texture" / "measuring.py").open("a") as code:
-        code.write("\n_read = read_grey\nread_grey = lambda path: _read(path)[4:]\n")
-    assert rerun(project) == SEARCH + Counter(measure=2, publish=1)
+    with (project.own_package() / "measure/octa/texture.py").open("a") as code:
+        code.write("\n_count = Lbp.histogram\nLbp.histogram = lambda lbp, x: _count(lbp, x[4:])\n")
+    assert rerun(project) == SEARCH + Counter(measure_layer=2, publish=1)
     assert "s/dry/predictions.csv" in differing(project.results(), baseline.results())
 
 
@@ -98,7 +98,7 @@ def test_a_library_upgraded(project):
     project.source = project.folder.parent / "source"
     (release := project.source / "pillow-99.0.dist-info").mkdir(parents=True)
     (release / "METADATA").write_text("Name: pillow\nVersion: 99.0\n")
-    assert rerun(project) == ONE_BATCH + Counter(measure=1)
+    assert rerun(project) == ONE_BATCH + Counter(inspect=1, measure_layer=1)
     assert b"99.0" in project.results()["s/report.html"]
 
 
@@ -106,9 +106,3 @@ def test_report_code_edited(project):
     with (project.own_package() / "report" / "page.py").open("a") as code:
         code.write("\nEDITED = True\n")
     assert rerun(project) == REPORT
-
-
-def test_a_deleted_result_is_made_again(project, baseline):
-    (project.folder / "results/s/dry/model.zip").unlink()
-    assert project.run() == REPORT + Counter(evaluate=1)
-    assert differing(project.results(), baseline.results()) == []

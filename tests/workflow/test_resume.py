@@ -11,6 +11,9 @@ import psutil
 import pytest
 from support.tiny import RETINAFLOW, differing
 
+from retinaflow.io.atomic import DRAFT_SUFFIX
+from retinaflow.io.ledger import RECORDS
+
 
 def wait_for(condition):
     for _ in range(30_000):
@@ -21,9 +24,13 @@ def wait_for(condition):
     pytest.fail("it never happened")
 
 
+def _unfinished(name):
+    return name.endswith(DRAFT_SUFFIX) or name.startswith(RECORDS)
+
+
 def assert_all_whole(project, baseline):
     clean = baseline.results()
-    finished = {name: data for name, data in project.results().items() if name[-5:] != ".part"}
+    finished = {name: data for name, data in project.results().items() if not _unfinished(name)}
     assert differing(finished, {name: clean.get(name) for name in finished}) == []
 
 
@@ -32,21 +39,22 @@ def assert_all_whole(project, baseline):
 )
 def test_cores_and_batches_change_nothing(fresh, baseline, batch_size, batches):
     fresh.configure(batch_size=batch_size)
-    assert fresh.run("--cores", "1")["measure"] == batches
+    assert fresh.run("--cores", "1")["measure_layer"] == batches
     changed = differing(fresh.results(), baseline.results())
-    assert [name for name in changed if "/features/" not in name] in ([], ["s/report.html"])
+    changed = [name for name in changed if "/features/" not in name and RECORDS not in name]
+    assert changed in ([], ["s/report.html"])
 
 
 def test_killing_the_launcher_ends_its_jobs_and_the_same_command_resumes(fresh, baseline):
     launcher = fresh.start(*RETINAFLOW, "run")
-    wait_for(lambda: any(fresh.folder.glob("results/.work/s/logs/search/*.log")))
+    wait_for(lambda: any(fresh.folder.glob("results/.work/s/logs/search/*/*.log")))
     children = psutil.Process(launcher.pid).children(recursive=True)
     launcher.kill()
     launcher.communicate()  # ends when no process holds its output
     assert children
     assert not (fresh.folder / "results/index.html").exists()
     assert_all_whole(fresh, baseline)
-    assert "measure" not in fresh.run()
+    assert "measure_layer" not in fresh.run()
     assert differing(fresh.results(), baseline.results()) == []
 
 

@@ -19,7 +19,6 @@ import retinaflow
 from retinaflow.cli.predict import predict_into
 from retinaflow.cli.run import _headlines
 from retinaflow.errors import InputError
-from retinaflow.methods import registry
 
 ILL, WELL = "<script>alert(1)</script>$_$", "=1+1"
 CLASSES = {"classes": [WELL, ILL], "positive": ILL}
@@ -115,11 +114,6 @@ def results(tmp_path_factory, run_workflow, sixth_method):
     run_workflow(folder, CONFIG, source=sixth_method)
     shutil.rmtree(scans)
     return folder / "results"
-
-
-@pytest.fixture
-def registered(monkeypatch):
-    monkeypatch.setitem(registry.METHODS, "brightness", "brightness:Brightness")
 
 
 def tables(results, folder):
@@ -240,14 +234,14 @@ def test_predict_says_what_its_metrics_rest_on(results, registered, tmp_path, ca
 def test_measure_image(results, registered):
     path = results.parent / "b/3.png"
     measured = retinaflow.measure_image(path, "brightness")["levels"]["features"]
-    assert measured["mean"][0] == np.mean(Image.open(path))
+    assert measured["offset"][0] == np.mean(Image.open(path)) - 128
 
 
 def test_a_damaged_or_newer_model_is_refused(results, registered, tmp_path):
     saved, damaged, newer = results / "main/plain/model.zip", tmp_path / "a.zip", tmp_path / "b.zip"
     damaged.write_bytes(saved.read_bytes()[:500])
     with zipfile.ZipFile(newer, "w") as archive:
-        archive.writestr("model.json", '{"format": 2}')
+        archive.writestr("model.json", '{"format": 3}')
     for path, words in ((damaged, "damaged"), (newer, "newer"), (tmp_path / "c", "no such file")):
         with pytest.raises(InputError, match=words):
             retinaflow.load_model(path)

@@ -1,37 +1,60 @@
-# The plan that every rule asks for its inputs, its call and its resources.
+# The plan: from the config and its sheets, the jobs of each rule.
+#
+# JOBS.needs(OUTPUT) is another rule's output, for all of its jobs that this job reads: a search,
+# say, reads one recipe's shards of every layer and batch. JOBS.arguments is the job's settings.
+#
+# A {fingerprint} covers a job's settings, its scans' content, its code and the jobs before it, so a
+# file that has one in its name is never stale. A file of fixed name depends on a stamp instead.
 
 from snakemake.utils import min_version
 
-from retinaflow.pipeline.snakefile import begin, call_python_by_name, read_plan
+from retinaflow.pipeline.folders import CHECKOUT
+from retinaflow.pipeline.plan.rule_jobs import RuleJobs
+from retinaflow.pipeline.plan.snakefile import (
+    begin,
+    conda_environment,
+    prepare,
+    read_plan,
+)
 
 min_version("9.27")
-call_python_by_name()
-plan = read_plan(workflow)
 
-ENVIRONMENT = "../../envs/environment.yaml"
+plan = read_plan(workflow, config, demo=CHECKOUT / "config" / "config.yaml")
+ENVIRONMENT = conda_environment(workflow, "../../envs/environment.yaml")
+
+INSPECT = RuleJobs(plan, "inspect")
+QUALITY = RuleJobs(plan, "quality")
+MEASURE_LAYER = RuleJobs(plan, "measure_layer")
+MEASURE = RuleJobs(plan, "measure")
+SEGMENT = RuleJobs(plan, "segment")
+SPLIT = RuleJobs(plan, "split")
+SEARCH = RuleJobs(plan, "search")
+ANALYSE = RuleJobs(plan, "analyse")
+EVALUATE = RuleJobs(plan, "evaluate")
+APPLY = RuleJobs(plan, "apply")
+PUBLISH = RuleJobs(plan, "publish")
+REPORT = RuleJobs(plan, "report")
+INDEX = RuleJobs(plan, "index")
 
 
 wildcard_constraints:
     study=r"[^/._][^/]*",
     task=r"[^/]+",
     sheet=r"[^/]+",
-    job=r"[^/]+",
+    recipe=r"[^/.]+",
+    layer=r"[^/]+",
+    batch=r"b[01]*",
+    search=r"[^/]+",
+    analysis=r"[^/]+",
+    fingerprint=r"[0-9a-f]{16}",
 
 
-onstart:
-    begin(workflow, plan)
-
-
-onsuccess:
-    plan.tidy()
-
-
-# Renew the empty file that makes an output of fixed name out of date.
+# An empty file, which is renewed when the fingerprint of a job with outputs of fixed name changes.
 rule stamp:
     output:
-        "results/.work/_stamps/{slot}/{fingerprint}",
+        stamp="results/.work/_stamps/{job}/{fingerprint}",
     log:
-        "results/.work/_stamps/{slot}/{fingerprint}.log",
+        "results/.work/_stamps/{job}/{fingerprint}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -39,4 +62,4 @@ rule stamp:
         mem_mb=10,
         runtime=1,
     shell:
-        "rm -f results/.work/_stamps/{wildcards.slot:q}/*; touch {output:q} 2> {log:q}"
+        "rm -f results/.work/_stamps/{wildcards.job:q}/*; touch {output:q} 2> {log:q}"

@@ -1,43 +1,78 @@
-# Shards of features, and their copies for the user.
+# The fan-out: each batch of samples is measured by each recipe, into Parquet shards.
+# `details` holds the named values, flags and pictures that were found along with the features.
 
 
-# Measure one batch of samples by one recipe.
-rule measure:
+# One layer of a batch by one descriptor setting, such as LBP at (8, 2).
+rule measure_layer:
     input:
-        plan.inputs("measure"),
-        ancient("results/.work/{study}/cleared"),
+        cleared=ancient(rules.clear.output.mark),
     output:
-        "results/.work/{study}/measure/{job}.zip",
+        features="results/{study}/features/{recipe}/{layer}/{batch}-{fingerprint}.parquet",
+        details="results/.work/{study}/measure/{recipe}/{layer}/{batch}-{fingerprint}.zip",
     log:
-        "results/.work/{study}/logs/measure/{job}.log",
+        "results/.work/{study}/logs/measure_layer/{recipe}/{layer}/{batch}-{fingerprint}.log",
     priority: 1
     group:
-        plan.group("measure")
+        MEASURE_LAYER.group
     conda:
         ENVIRONMENT
     resources:
-        **plan.resources("measure"),
+        mem_mb=MEASURE_LAYER.mem_mb,
+        runtime=MEASURE_LAYER.runtime,
     params:
-        **plan.params("measure"),
+        job=MEASURE_LAYER.arguments,
     script:
-        "../scripts/run.py"
+        "../scripts/measure_layer.py"
 
 
-# Lay out features/, measurements.csv and qc.csv.
-rule publish:
+# A batch by a recipe that takes each sample whole: rings, regions or angiogram sequences.
+rule measure:
     input:
-        plan.inputs("publish"),
+        cleared=ancient(rules.clear.output.mark),
     output:
-        "results/{study}/qc.csv",
+        features="results/{study}/features/{recipe}/{batch}-{fingerprint}.parquet",
+        masks="results/{study}/masks/{recipe}.{batch}-{fingerprint}.parquet",
+        details="results/.work/{study}/measure/{recipe}/{batch}-{fingerprint}.zip",
     log:
-        "results/.work/{study}/logs/publish.log",
+        "results/.work/{study}/logs/measure/{recipe}/{batch}-{fingerprint}.log",
+    wildcard_constraints:
+        recipe=MEASURE.recipes,
+    priority: 1
     group:
-        plan.group("publish")
+        MEASURE.group
     conda:
         ENVIRONMENT
     resources:
-        **plan.resources("publish"),
+        mem_mb=MEASURE.mem_mb,
+        runtime=MEASURE.runtime,
     params:
-        **plan.params("publish"),
+        job=MEASURE.arguments,
     script:
-        "../scripts/run.py"
+        "../scripts/measure.py"
+
+
+# A batch of OCT volumes, whose boundaries are a result too.
+rule segment:
+    input:
+        cleared=ancient(rules.clear.output.mark),
+    output:
+        features="results/{study}/features/{recipe}/{batch}-{fingerprint}.parquet",
+        masks="results/{study}/masks/{recipe}.{batch}-{fingerprint}.parquet",
+        boundaries="results/{study}/boundaries/{recipe}.{batch}-{fingerprint}.parquet",
+        details="results/.work/{study}/measure/{recipe}/{batch}-{fingerprint}.zip",
+    log:
+        "results/.work/{study}/logs/segment/{recipe}/{batch}-{fingerprint}.log",
+    wildcard_constraints:
+        recipe=SEGMENT.recipes,
+    priority: 1
+    group:
+        SEGMENT.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=SEGMENT.mem_mb,
+        runtime=SEGMENT.runtime,
+    params:
+        job=SEGMENT.arguments,
+    script:
+        "../scripts/segment.py"

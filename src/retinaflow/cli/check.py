@@ -1,33 +1,42 @@
 """`retinaflow check`: all that is wrong, what the sheets resolve to, and what a run would cost."""
 
+import subprocess
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import pandas as pd
+from rich.progress import Progress
 
 from retinaflow.cli.console import CONSOLE
+from retinaflow.cli.engine import start_snakemake
+from retinaflow.cli.run import Watcher
 from retinaflow.errors import InputError
-from retinaflow.io.results import save_table
-from retinaflow.methods.registry import get_method
-from retinaflow.pipeline.job import LIBRARIES_MB
-from retinaflow.pipeline.plan import Plan
-from retinaflow.pipeline.project import read_project, unreadable_files
-from retinaflow.study.cohort import Study, for_measuring
+from retinaflow.framework.method import Method
+from retinaflow.pipeline.folders import CHECKOUT, RESULTS
+from retinaflow.pipeline.jobs.publish import write_resolved
+from retinaflow.pipeline.plan.job import Job
+from retinaflow.pipeline.plan.ownership import open_results
+from retinaflow.pipeline.plan.plan import Plan
+from retinaflow.pipeline.plan.project import read_project, unreadable_files
+from retinaflow.pipeline.plan.rule_jobs import LIBRARIES_MB, START_SECONDS
+from retinaflow.study.cohort import Study
+from retinaflow.study.resolved import resolved_rows
 
 SHOWN = 10  # of a sheet's unmatched rows and files; a file holds them all
 
 
 def check_project(config: Path) -> None:
     project = read_project([config])
-    for study in project.studies:
-        if study.samples:
-            print(*_description(study), *_save_resolved(study), sep="\n  ", end="\n\n")
+    open_results(project)
+    for method in project.methods:
+        if method.study.samples:
+            print(*_description(method.study), *_save_resolved(method), sep="\n  ", end="\n\n")
     with CONSOLE.status("Reading every scan"):
         problems = [*project.problems, *unreadable_files(project)]
     if problems:
         raise InputError(*problems)
-    print("No problems found.", *_forecast(Plan(project)), sep="\n")
+    print("No problems found.", *_forecast(_due(Plan(project), config)), sep="\n")
 
 
 def _description(study: Study) -> Iterator[str]:
@@ -48,35 +57,36 @@ def _description(study: Study) -> Iterator[str]:
     yield from (f"{count:,} sample(s): {message}" for message, count in remarks.items())
 
 
-def _save_resolved(study: Study) -> Iterator[str]:
-    """Write the sheet as it was understood, without the columns that measuring does not read."""
-    rules, folder = get_method(study.settings.method).sheet, Path("results", study.name)
-    rows = [
-        {"sample": sample.id, "patient": sample.patient, "eye": sample.eye, "label": sample.label}
-        | scan.values
-        | {"path": scan.path}
-        for sample in study.samples
-        for scan in for_measuring(sample, rules).scans
-    ]
-    save_table(pd.DataFrame(rows), folder / "resolved.csv")
+def _save_resolved(method: Method) -> Iterator[str]:
+    folder, unmatched = RESULTS / method.study.name, method.study.sheet.unmatched
+    write_resolved(folder, resolved_rows(method.study, method.modality.sheet), unmatched)
     yield f"resolved sheet: {(folder / 'resolved.csv').absolute()}"
-    unmatched = study.sheet.unmatched
-    save_table(
-        pd.DataFrame({"unmatched": unmatched}) if unmatched else None, folder / "unmatched.csv"
-    )
     if unmatched:
         yield f"{len(unmatched):,} without a match: {(folder / 'unmatched.csv').absolute()}"
         yield from (f"  {line}" for line in unmatched[:SHOWN])
 
 
-def _forecast(plan: Plan) -> Iterator[str]:
-    due = [job for job in plan.due() if job.function]
+def _due(plan: Plan, config: Path) -> list[Job]:
+    """The jobs that Snakemake would run."""
+    plan.digests.remember()  # so that it need not read the scans again
+    watcher, options = Watcher(Progress(disable=True)), ["--dry-run"]
+    with start_snakemake(CHECKOUT / "Snakefile", config, options, subprocess.DEVNULL) as engine:
+        for line in engine.stderr or ():
+            watcher.read(line.rstrip())
+        if engine.wait():
+            sys.exit("\n".join(watcher.failure()))
+    due = {(rule, frozenset(wildcards.items())) for rule, wildcards in watcher.jobs}
+    return [job for job in plan.jobs if (job.rule, frozenset(job.wildcards.items())) in due]
+
+
+def _forecast(due: list[Job]) -> Iterator[str]:
     if not due:
         yield "All results are up to date."
         return
-    yield f"{len(due):,} jobs would run: {_tally(job.stage for job in due)}."
-    total, longest = sum(job.duration for job in due), max(job.duration for job in due)
-    memory = (LIBRARIES_MB + max(job.memory_mb for job in due)) / 1000
+    yield f"{len(due):,} jobs would run: {_tally(job.rule for job in due)}."
+    seconds = [START_SECONDS + job.cost.seconds for job in due]
+    total, longest = sum(seconds), max(seconds)
+    memory = (LIBRARIES_MB + max(job.cost.memory_mb for job in due)) / 1000
     yield f"Time: roughly {_duration(total)} on one core; the longest job, {_duration(longest)}."
     yield f"Memory: up to {memory:.1f} GB for each core in use."
 

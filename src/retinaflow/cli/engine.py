@@ -3,11 +3,25 @@
 import json
 import logging
 import os
+import subprocess
+import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 EVENT = "retinaflow-event "
-_FIELDS = ("done", "total", "stats", "rule_name", "log", "jobid", "job_id")
+_FIELDS = ("done", "total", "stats", "rule_name", "wildcards", "log", "jobid", "job_id")
+
+
+def start_snakemake(
+    snakefile: Path, config: Path, options: Sequence[str], stdout: int | None = None
+) -> "subprocess.Popen[str]":
+    """In the working directory. Its events come among the lines of its `stderr`."""
+    command = [sys.executable, "-P", "-m", __name__, "--configfile", str(config)]
+    command += ["--snakefile", str(snakefile), *options]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=stdout, stderr=pipe, errors="replace")
 
 
 def _announce(record: logging.LogRecord) -> bool:
@@ -30,8 +44,7 @@ def _die_with_parent() -> None:
 
 if __name__ == "__main__":
     import snakemake.cli
-    import snakemake.logging
 
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    snakemake.logging.logger.addFilter(_announce)
+    logging.getLogger("snakemake.logging").addFilter(_announce)
     snakemake.cli.main()

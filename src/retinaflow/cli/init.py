@@ -5,18 +5,19 @@ from pathlib import Path
 
 import yaml
 
-from retinaflow.cli.console import CHECKOUT, CONSOLE
+from retinaflow.cli.console import CONSOLE
+from retinaflow.demo.writing import write_demo_eyes
 from retinaflow.errors import InputError, Problem, suggest
-from retinaflow.methods.registry import METHODS
-from retinaflow.pipeline.demo import write_demo_eyes
+from retinaflow.framework.method import method_names
+from retinaflow.pipeline.folders import CHECKOUT
 
 EXAMPLES = CHECKOUT / "config"
 
 
 def start_project(folder: Path, method: str | None, demo: bool) -> None:
-    if method not in METHODS and (method or not demo):
+    if method not in method_names() and (method or not demo):
         what = f"'{method}' is no method" if method else "a method is needed, or else --demo"
-        raise InputError(Problem("--method", what, suggest(method or "", METHODS)))
+        raise InputError(Problem("--method", what, suggest(method or "", method_names())))
     if demo:
         files = {"config.yaml": _demo_config(method)}
     else:

@@ -4,7 +4,6 @@ import json
 import math
 import re
 import signal
-import subprocess
 import sys
 from collections import deque
 from collections.abc import Iterator
@@ -14,10 +13,10 @@ from typing import Any
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from retinaflow.cli.console import CHECKOUT, CONSOLE
-from retinaflow.cli.engine import EVENT
+from retinaflow.cli.console import CONSOLE
+from retinaflow.cli.engine import EVENT, start_snakemake
 from retinaflow.errors import InputError, Problem
-from retinaflow.io.results import summary_path
+from retinaflow.pipeline.folders import CHECKOUT, RESULTS, WORK, make_results_folder
 from retinaflow.study.config import ConfigText
 
 _ERROR = re.compile(r"retinaflow: (?:.*?: )?error: ")
@@ -36,15 +35,7 @@ def slurm_options(account: str | None, partition: str | None) -> list[str]:
 def run_project(config: Path, options: list[str]) -> int:
     """Run in the working directory, and return Snakemake's exit status."""
     studies = ConfigText([config]).values.get("studies", ())
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "retinaflow.cli.engine",
-        "--configfile",
-        str(config),
-    ]
-    command += ["--snakefile", str(CHECKOUT / "Snakefile"), *options]
+    make_results_folder()
     columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     bar = Progress(
         *columns,
@@ -56,14 +47,13 @@ def run_project(config: Path, options: list[str]) -> int:
     watcher = Watcher(bar)
     # Snakemake gets Ctrl-C too, and needs us to keep reading while it cancels its jobs.
     signal.signal(signal.SIGINT, lambda *_: setattr(watcher, "interrupted", True))
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with bar, subprocess.Popen(command, **pipes, text=True, errors="replace") as engine:
+    with bar, start_snakemake(CHECKOUT / "Snakefile", config, options) as engine:
         for line in engine.stderr or ():
             watcher.read(line.rstrip())
         status = engine.wait()
     if status:
         print(*watcher.failure(), sep="\n", file=sys.stderr)
-    elif watcher.finished and Path("results/index.html").exists():
+    elif watcher.finished and (RESULTS / "index.html").exists():
         print(*_headlines(list(studies)), sep="\n")
     return status
 
@@ -79,6 +69,7 @@ class Watcher:
         self._failed: dict[int, dict[str, Any]] = {}
         self._last_lines: deque[str] = deque(maxlen=25)
         self._tenths = 0
+        self.jobs: list[tuple[str, dict[str, str]]] = []  # the rule and wildcards of each
 
     def read(self, line: str) -> None:
         text, is_event, event = line.partition(EVENT)
@@ -99,8 +90,9 @@ class Watcher:
         match event:
             case {"event": "run_info", "stats": {"total": total}}:
                 self.bar.update(self.task, total=total)
-            case {"event": "job_info", "rule_name": stage}:
-                self.bar.update(self.task, description=stage)
+            case {"event": "job_info", "rule_name": rule, "wildcards": wildcards}:
+                self.bar.update(self.task, description=rule)
+                self.jobs.append((rule, wildcards))
             case {"event": "job_error", "jobid": job}:
                 self._failed[job] = event
             case {"event": "job_finished", "job_id": job}:
@@ -134,10 +126,11 @@ def _logged_error(log: Path) -> list[str]:
 
 
 def _headlines(studies: list[str]) -> Iterator[str]:
-    for folder in (Path("results", name) for name in studies):
-        if not summary_path(folder).exists():  # other arguments may have chosen what to run
+    for name in studies:
+        folder, summary = RESULTS / name, WORK / name / "summary.json"
+        if not summary.exists():  # other arguments may have chosen what to run
             continue
-        study = json.loads(summary_path(folder).read_bytes())
+        study = json.loads(summary.read_bytes())
         generated = ", generated eyes" if study["generated"] else ""
         yield f"{study['name']}: {study['method']}, {study['samples']:,} samples{generated}"
         for task in study["tasks"]:
@@ -147,4 +140,4 @@ def _headlines(studies: list[str]) -> Iterator[str]:
             yield f"  {figure}; {task['counts']}"
             yield from (f"    Warning: {warning}" for warning in task["warnings"])
         yield f"  Report: {(folder / 'report.html').absolute()}"
-    yield f"All studies: {Path('results/index.html').absolute()}"
+    yield f"All studies: {(RESULTS / 'index.html').absolute()}"

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-UNFINISHED = ".*.part"
+# No other program uses this ending, so what a killed run left behind is safe to delete.
+DRAFT_SUFFIX = ".retinaflow-draft"
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the name `path` only when the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    draft = path.with_name(f".{path.name}.{os.getpid()}{DRAFT_SUFFIX}")
     try:
         yield draft
         draft.replace(path)

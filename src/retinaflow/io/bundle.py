@@ -14,7 +14,17 @@ from retinaflow.io.atomic import atomic
 
 def write_bundle(path: Path, members: Iterable[tuple[str, Any]], compress: bool = True) -> None:
     """Write data frames as Parquet, arrays as .npy and all else as JSON, one at a time."""
-    with atomic(path) as draft, ZipFile(draft, "w") as archive:
+    with atomic(path) as draft:
+        _pack(draft, members, compress)
+
+
+def bundle_bytes(members: Iterable[tuple[str, Any]]) -> bytes:
+    _pack(content := BytesIO(), members, compress=True)
+    return content.getvalue()
+
+
+def _pack(file: Path | BytesIO, members: Iterable[tuple[str, Any]], compress: bool) -> None:
+    with ZipFile(file, "w") as archive:
         for name, value in members:
             suffix, content = _encoded(value)
             packing = ZIP_DEFLATED if compress and suffix != "parquet" else ZIP_STORED
@@ -39,6 +49,10 @@ def parquet_table(content: bytes) -> Any:
     return file.read(use_threads=False).to_pandas(use_threads=False)
 
 
+def read_parquet(path: str | Path) -> Any:
+    return parquet_table(Path(path).read_bytes())
+
+
 class Bundle:
     """Reads a member when it is asked for."""
 
@@ -51,14 +65,11 @@ class Bundle:
         return name in self.kinds
 
     def __getitem__(self, name: str) -> Any:
-        content = self.raw(name)
+        with ZipFile(self.path) as archive:
+            content = archive.read(f"{name}.{self.kinds[name]}")
         if self.kinds[name] == "parquet":
             return parquet_table(content)
         return np.load(BytesIO(content)) if self.kinds[name] == "npy" else json.loads(content)
-
-    def raw(self, name: str) -> bytes:
-        with ZipFile(self.path) as archive:
-            return archive.read(f"{name}.{self.kinds[name]}")
 
     def names(self, kind: str) -> list[str]:
         """The members of one kind: parquet, npy or json."""

@@ -1,50 +1,28 @@
-"""What several jobs wrote, read as if one job had written it."""
+"""Parquet shards: the rows of one batch of samples, with a note on where they came from."""
 
-from collections.abc import Iterable
-from functools import cached_property
+import json
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from retinaflow.io.bundle import Bundle
+from retinaflow.io.atomic import atomic
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NOTE_KEY = b"retinaflow"
 
 
-class Shards:
-    """The tables and arrays in some bundles: one recipe's batches, or a task's analyses."""
+def write_shard(path: Path, table: "pd.DataFrame", note: object = None) -> None:
+    """`note` is any JSON value, and goes in the file's metadata."""
+    rows = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
+    rows = rows.replace_schema_metadata(rows.schema.metadata | {NOTE_KEY: json.dumps(note)})
+    with atomic(path) as draft, draft.open("wb") as file:
+        pq.write_table(rows, file, compression="zstd")
 
-    def __init__(self, paths: Iterable[str | Path]) -> None:
-        self.bundles = [Bundle(path) for path in paths]
 
-    def __contains__(self, name: str) -> bool:
-        return any(name in bundle for bundle in self.bundles)
-
-    def table(self, name: str) -> pd.DataFrame:
-        """All rows of that name, by sample where there is one. Empty if no job wrote any."""
-        parts = [bundle[name] for bundle in self.bundles if name in bundle]
-        if not parts:
-            return pd.DataFrame({"sample": pd.Series(dtype=str)})
-        table = pd.concat(parts, ignore_index=True)
-        if "sample" in table:
-            return table.sort_values("sample", kind="stable", ignore_index=True)
-        return table
-
-    def aligned(self, name: str, rows: pd.DataFrame) -> pd.DataFrame:
-        """The table's row for each of `rows`, matched on sample and region, without those keys."""
-        table = self.table(name)
-        keys = [key for key in ("sample", "region") if key in rows and key in table]
-        return rows[keys].merge(table, how="left", on=keys, validate="m:1").drop(columns=keys)
-
-    def array(self, name: str, sample: str) -> np.ndarray | None:
-        """The array that measuring gave for one sample, if it gave one."""
-        bundle, stamp = self._homes.get(sample, (None, ""))
-        member = f"{stamp}/{name}"
-        return bundle[member] if bundle and member in bundle else None
-
-    @cached_property
-    def _homes(self) -> dict[str, tuple[Bundle, str]]:
-        return {
-            sample: (bundle, stamp)
-            for bundle in self.bundles
-            for sample, stamp in bundle["stamps"].items()
-        }
+def shard_note(path: str | Path) -> Any:
+    with Path(path).open("rb") as file:
+        return json.loads(pq.read_metadata(file).metadata[NOTE_KEY])

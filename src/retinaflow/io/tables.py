@@ -100,13 +100,17 @@ def several_tabs(where: object, tables: list[Table], remedy: str) -> InputError:
     return _refusal(where, f"has several tabs with the columns needed: {names}", remedy)
 
 
+def csv_bytes(frame: "pd.DataFrame") -> bytes:
+    """Without the index. Text that a spreadsheet would run gets a leading apostrophe."""
+    return _map_text(frame, _neutralised).to_csv(index=False, lineterminator="\n").encode()
+
+
 def write_csv(frame: "pd.DataFrame", path: str | Path) -> None:
-    """Write without the index. Text that a spreadsheet would run gets a leading apostrophe."""
-    _map_text(frame, _neutralised).to_csv(path, index=False, lineterminator="\n")
+    Path(path).write_bytes(csv_bytes(frame))
 
 
 def read_csv(path: str | Path) -> "pd.DataFrame":
-    """Undo `write_csv`. Ids and labels stay text, be they `007` or `NA`."""
+    """Undo `csv_bytes`. Ids and labels stay text, be they `007` or `NA`."""
     import pandas as pd
 
     frame = pd.read_csv(

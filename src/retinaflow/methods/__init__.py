@@ -1,1 +1,1 @@
-"""The methods, and what they share."""
+"""One folder for each method."""

@@ -1,17 +1,18 @@
-"""Digests of all that a result depends on: values, files, code and libraries."""
+"""Digests of all that a result depends on: values, code and libraries."""
 
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import fields, is_dataclass
 from functools import cache
 from hashlib import blake2b
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+
+from retinaflow.framework.spec import Spec, to_json
 
 PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^ *(?:from (\S+) import (\([^)]*\)|.*)|import (\S+))", re.MULTILINE)
+_FOR_TYPES_ALONE = re.compile(r"^if TYPE_CHECKING:\n(?: .*\n|\n)*", re.MULTILINE)
 
 # The libraries that can change a number or a picture, by the name under which they are imported.
 LIBRARIES = {
@@ -24,47 +25,45 @@ LIBRARIES = {
 } | {
     name: name
     for name in (
-        *("eyepy", "lightgbm", "matplotlib", "numba", "numpy", "optuna", "pandas"),
+        *("eyepy", "imagecodecs", "lightgbm", "matplotlib", "numba", "numpy", "optuna", "pandas"),
         *("pydicom", "scipy", "spectral", "tifffile", "timm", "torch"),
     )
 }
 
 
-def digest(*values: Any) -> str:
+def digest(*values: object) -> str:
     """Of JSON values, dataclasses and settings, whatever the order of their keys."""
-    text = json.dumps(values, sort_keys=True, default=_parts)
+    return _short_hash(json.dumps(values, sort_keys=True, default=to_json))
+
+
+def digest_with_code(value: object, *modules: str) -> tuple[str, set[str]]:
+    """Of a value, of the code of the specs in it, and of `modules`. With all those modules."""
+    used = set(modules)
+
+    def noting(part: object) -> dict[str, object]:
+        if isinstance(part, Spec):
+            used.add(type(part).__module__)
+        return to_json(part)
+
+    text = json.dumps(value, sort_keys=True, default=noting)
+    return _short_hash(text + code_digest(*sorted(used))), used
+
+
+def _short_hash(text: str) -> str:
     return blake2b(text.encode(), digest_size=8).hexdigest()
 
 
-def _parts(value: Any) -> dict[str, Any]:
-    """Without what a dataclass does not compare by, such as an estimate of cost."""
-    ignored = (
-        {part.name for part in fields(value) if not part.compare} if is_dataclass(value) else ()
-    )
-    return {name: part for name, part in vars(value).items() if name not in ignored}
-
-
-def file_stamps(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
-    """Name, size and time of each file, and of each file in a folder.
-
-    Any change of time counts, so a file that is replaced by an older one is noticed too.
-    """
-    files = (f for path in paths for f in (sorted(path.iterdir()) if path.is_dir() else [path]))
-    found = ((file.as_posix(), file.stat()) for file in files if file.exists())
-    return [(name, status.st_size, status.st_mtime_ns) for name, status in found]
-
-
 @cache
-def code_digest(*references: str) -> str:
-    """Of the modules named as "module:attribute", all that they import, and those libraries."""
-    modules = imported(*references)
-    sources = {name: _source_digest(name) for name in modules}
-    return digest({name: value for name, value in sources.items() if value}, versions(modules))
+def code_digest(*modules: str) -> str:
+    """Of the modules, of all that they import, and of the versions of those libraries."""
+    everything = imported(*modules)
+    sources = {name: _source_digest(name) for name in everything}
+    return digest({name: value for name, value in sources.items() if value}, versions(everything))
 
 
-def imported(*references: str) -> set[str]:
+def imported(*modules: str) -> set[str]:
     seen: set[str] = set()
-    waiting = {reference.partition(":")[0] for reference in references if reference}
+    waiting = set(modules)
     while waiting:
         seen |= waiting
         waiting = {name for module in waiting for name in _imports(module)} - seen
@@ -99,6 +98,6 @@ def _source_digest(module: str) -> str:
 def _imports(module: str) -> set[str]:
     """Read from the text, since importing or even parsing every module would slow each plan."""
     found = set()
-    for package, names, plain in _IMPORT.findall(_source(module)):
+    for package, names, plain in _IMPORT.findall(_FOR_TYPES_ALONE.sub("", _source(module))):
         found |= {package or plain, *(f"{package}.{name}" for name in re.findall(r"\w+", names))}
     return found

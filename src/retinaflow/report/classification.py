@@ -1,8 +1,11 @@
 """The headline and the sections that every classifier's task gets."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
+from retinaflow.learn.classifiers.catalogue import TITLES
 from retinaflow.report import curves
 from retinaflow.report.blocks import (
     Block,
@@ -135,11 +138,16 @@ class ClassificationReporter(Reporter):
             else " Every fit converged."
         )
         outer = members[~members["final"]]
-        chosen = outer["id"].value_counts() / outer["trial"].nunique()
+        chosen = outer["id"].value_counts() / outer["fold"].nunique()
         top = board[["id", "auc", "auc_sd", "balanced_accuracy"]].head(10)
         top = top.assign(share_of_folds_chosen=top["id"].map(chosen).fillna(0))
         caption = "The best candidates by plain cross-validation. These scores are optimistic."
         return [text, Table("best_candidates", caption, top.rename(columns={"id": "candidate"}))]
+
+
+def classifiers_text(chosen: Collection[str]) -> str:
+    titles = [title for kind, title in TITLES.items() if kind in chosen]
+    return f"The classifiers were: {', '.join(titles)}."
 
 
 def _confounder_warnings(task: TaskResults) -> list[str]:

@@ -1,5 +1,7 @@
 """Who was studied, who was left out, and what is wrong with the scans."""
 
+import pandas as pd
+
 from retinaflow.io.tables import read_csv
 from retinaflow.report.blocks import Block, Gallery, Section, Table, joined_intervals
 from retinaflow.report.losses import cause_text, flow_table
@@ -17,14 +19,16 @@ def cohort_section(results: StudyResults, task: TaskResults) -> Section:
     }
     listed = len(results.aliases["sample"])
     flow = flow_table(results.planned(task), results.losses(task), reasons, listed)
-    cohort = task["cohort"].set_index("class").map(lambda value: f"{round(value, 1):g}").T
+    cohort = task["cohort"].set_index("class")
+    cohort = cohort.map(lambda value: "" if pd.isna(value) else f"{round(value, 1):g}").T
     return Section(
         "Cohort",
         [
             Table("flow", "From the sheet to the task.", flow),
             Table(
                 "cohort",
-                "Table 1. Covariates are summarised over samples.",
+                "Table 1. Covariates are summarised over samples. A cell is empty where it could "
+                "tell of fewer than five patients.",
                 cohort.reset_index(names=""),
             ),
         ],

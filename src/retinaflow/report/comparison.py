@@ -6,12 +6,14 @@ from retinaflow.report.blocks import Block, Notice, Table, metric_title, with_in
 from retinaflow.report.results import TaskResults
 from retinaflow.stats.intervals import Estimate, paired_difference
 from retinaflow.stats.predictions import table_metrics
+from retinaflow.study.sheet_cells import match_ids, match_patients
 
 COMPARED = ("auc", "balanced_accuracy", "sensitivity", "specificity")
 
 
 def comparison_blocks(tasks: dict[str, TaskResults], pair: tuple[str, str]) -> list[Block]:
     tables = [tasks[name]["scored"] for name in pair]
+    tables[1] = spelt_like(tables[1], tables[0])
     keys = [key for key in ("sample", "patient", "region") if all(key in table for table in tables)]
     shared = pd.merge(*(table[[*keys, "group"]].drop_duplicates() for table in tables), on=keys)
     if shared.empty:
@@ -27,6 +29,14 @@ def comparison_blocks(tasks: dict[str, TaskResults], pair: tuple[str, str]) -> l
         f"{shared['patient'].nunique():,} patients that both scored, paired by patient."
     )
     return [Table("comparison", caption, paired_table(first, second, pair))]
+
+
+def spelt_like(rows: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """The rows, with their samples' and patients' ids as another task's sheet spells them."""
+    for column, match in (("sample", match_ids), ("patient", match_patients)):
+        theirs = match(rows[column], other[column])
+        rows = rows.assign(**{column: [theirs.get(name, name) for name in rows[column]]})
+    return rows
 
 
 def paired_table(

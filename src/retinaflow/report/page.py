@@ -1,6 +1,5 @@
 """From sections to one offline page, and to a file for each of its tables and figures."""
 
-import json
 import re
 import warnings
 from base64 import b64encode
@@ -15,8 +14,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from retinaflow.io.atomic import write_bytes
-from retinaflow.io.results import save_table
+from retinaflow.io.ledger import Outputs
 from retinaflow.report.blocks import Block, Gallery, Plot, Section, Table
 
 TEMPLATES = Environment(
@@ -30,8 +28,9 @@ TEMPLATES = Environment(
 
 @dataclass
 class Page:
-    """Collects chapters, saving tables and figures under `folder` as it goes."""
+    """Collects chapters, and adds their tables and figures to `outputs`, under `folder`."""
 
+    outputs: Outputs
     folder: Path
     aliases: dict[str, dict[str, str]] = field(default_factory=dict)
     chapters: list[dict[str, Any]] = field(default_factory=list)
@@ -47,14 +46,9 @@ class Page:
         if rendered:
             self.chapters.append({"title": title, "sections": rendered})
 
-    def write(self, path: Path, template: str, manifest: Path, **values: Any) -> None:
-        """`manifest` remembers what was saved, so that only our own stale files are deleted."""
-        earlier = json.loads(manifest.read_bytes()) if manifest.exists() else []
-        for stale in set(earlier) - set(self.saved):
-            (self.folder / stale).unlink(missing_ok=True)
-        write_bytes(manifest, json.dumps(self.saved).encode())
+    def write(self, path: Path, template: str, **values: object) -> None:
         html = TEMPLATES.get_template(template).render(chapters=self.chapters, **values)
-        write_bytes(path, html.encode())
+        self.outputs.add(path, html.encode())
 
     def _file(self, kind: str, name: str, suffix: str) -> Path:
         stem, number = re.sub(r"[^\w.-]+", "_", name), 1
@@ -75,7 +69,7 @@ class Page:
                 block.figure.savefig(
                     svg := BytesIO(), format="svg", dpi=110, metadata={"Date": None}
                 )
-            write_bytes(self._file("figures", prefix + block.name, ".svg"), svg.getvalue())
+            self.outputs.add(self._file("figures", prefix + block.name, ".svg"), svg.getvalue())
             source = _data_uri("image/svg+xml", svg.getvalue())
             return {
                 "kind": "plot",
@@ -92,7 +86,7 @@ class Page:
             key: table.frame[key].map(to) for key, to in self.aliases.items() if key in table.frame
         }
         frame = table.frame.assign(**named)
-        save_table(frame, self._file("tables", prefix + table.name, ".csv"))
+        self.outputs.add_table(self._file("tables", prefix + table.name, ".csv"), frame)
         return {
             "kind": "table",
             "caption": table.caption,
@@ -111,7 +105,7 @@ class Page:
         ]
         values = {"kind": "gallery", **vars(gallery), "pictures": pictures}
         svg = TEMPLATES.get_template("gallery.svg").render(values)
-        write_bytes(self._file("figures", prefix + gallery.name, ".svg"), svg.encode())
+        self.outputs.add(self._file("figures", prefix + gallery.name, ".svg"), svg.encode())
         return values
 
 

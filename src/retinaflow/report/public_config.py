@@ -3,14 +3,14 @@
 from pydantic import JsonValue
 
 from retinaflow.report.aliases import HIDDEN
+from retinaflow.study.columns import passes
 from retinaflow.study.samples import Sample
 from retinaflow.study.settings import Filter, Range, StudySettings
 from retinaflow.study.sheet import column_key
-from retinaflow.study.tasks import passes
+from retinaflow.study.small_cells import FEWEST_SHOWN
 
 IDS = ("sample", "patient")
 PRIVATE = {"samples", "path", "exclude", *IDS}  # keys whose values may hold a path or an id
-FEWEST_PATIENTS = 5  # a value that fewer share may name them, whatever its column is called
 
 
 def public_settings(settings: StudySettings, samples: list[Sample]) -> JsonValue:
@@ -34,7 +34,7 @@ def public_settings(settings: StudySettings, samples: list[Sample]) -> JsonValue
 def _singles_out(column: str, wanted: Range | list[str], samples: list[Sample]) -> bool:
     parts = [wanted] if isinstance(wanted, Range) else [[value] for value in wanted]
     return any(
-        len({s.patient or s.id for s in samples if passes(s, {column: part})}) < FEWEST_PATIENTS
+        len({s.patient or s.id for s in samples if passes(s, {column: part})}) < FEWEST_SHOWN
         for part in parts
     )
 

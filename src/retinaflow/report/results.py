@@ -5,13 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
-from retinaflow.io.bundle import Bundle, parquet_table
-from retinaflow.io.results import details_path
-from retinaflow.io.shards import Shards
+from retinaflow.io.bundle import Bundle, read_parquet
+from retinaflow.io.bundles import Bundles, Details
 from retinaflow.report.aliases import make_aliases, without_ids
 from retinaflow.report.blocks import Headline, Section
 from retinaflow.report.losses import exclusions, losses_text, task_losses
@@ -24,9 +23,9 @@ from retinaflow.study.tasks import Loss, Task
 class TaskResults:
     """Gives `task["metrics"]`, predictions, cohort, folds, rows and the evaluator's details."""
 
-    def __init__(self, folder: Path, analyses: list[str]) -> None:
-        self.name, self.folder, self.analyses = folder.name, folder, Shards(analyses)
-        self._details = Bundle(details_path(folder))
+    def __init__(self, folder: Path, evaluation: Path, analyses: list[Path]) -> None:
+        self.name, self.folder, self.analyses = folder.name, folder, Bundles(analyses)
+        self._details = Bundle(evaluation)
 
     def __getitem__(self, name: str) -> Any:
         return self._details[name]
@@ -37,7 +36,7 @@ class TaskResults:
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        return parquet_table((self.folder / "leaderboard.parquet").read_bytes())
+        return read_parquet(self.folder / "leaderboard.parquet")
 
     def metric(self, name: str, protocol: str = "nested") -> tuple[float, ...]:
         """(value, low, high), all NaN if the protocol has no such metric."""
@@ -51,12 +50,23 @@ class TaskResults:
         return ", ".join(f"{found[name]:,} {name}" for name in reversed(found))
 
 
+def task_results(
+    results: Path, evaluations: list[str], analyses: list[str]
+) -> dict[str, TaskResults]:
+    """By STUDY/TASK, from the files STUDY/evaluate/TASK.zip and STUDY/analyse/TASK/*.zip."""
+    tasks = {}
+    for evaluation in map(Path, evaluations):
+        work, task = evaluation.parents[1], evaluation.stem
+        own = [path for path in map(Path, analyses) if path.parent == work / "analyse" / task]
+        tasks[f"{work.name}/{task}"] = TaskResults(results / work.name / task, evaluation, own)
+    return tasks
+
+
 @dataclass
 class StudyResults:
-    study: Study[Any]  # a reporter knows its own method's settings
-    folder: Path
+    study: Study
     quality: Bundle
-    shards: dict[str, Shards]  # by recipe
+    details: dict[str, Details]  # by recipe
     tasks: list[TaskResults]
     preview: Callable[[Scan], Preview]
 
@@ -91,7 +101,7 @@ class StudyResults:
         """qc.csv, in aliases."""
         tables = [
             self.quality["flags"],
-            *(shards.table("flags") for shards in self.shards.values()),
+            *(recipe.table("flags") for recipe in self.details.values()),
         ]
         return all_flags(self.sheet_flags, tables, self.quality["twins"], self.alias)
 
@@ -142,10 +152,12 @@ class Reporter(ABC):
         """Sections that need no task, such as pictures of what was measured."""
         return []
 
-    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame | None]:
-        """Tables to write as STUDY/NAME.csv, with real ids. None removes an earlier run's."""
+    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame]:
+        """Tables to write as STUDY/NAME.csv, with real ids."""
         return {}
 
-    def comparison_sections(self, first: TaskResults, second: TaskResults) -> list[Section]:
+    def comparison_sections(
+        self, task: TaskResults, other: Self, other_task: TaskResults
+    ) -> list[Section]:
         """What to add in index.html when `compare` pairs two tasks of this method."""
         return []

@@ -1,7 +1,9 @@
 """What a sample sheet resolves to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
+
+Severity = Literal["note", "warning", "excluded"]
 
 
 class Flag(NamedTuple):
@@ -9,7 +11,7 @@ class Flag(NamedTuple):
 
     sample: str
     check: str
-    severity: Literal["note", "warning", "excluded"]
+    severity: Severity
     message: str
 
 
@@ -37,6 +39,10 @@ class Sample:
     eye: str = ""  # OD, OS or unknown
     values: dict[str, str] = field(default_factory=dict)
     differing: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def of_layer(self, layer: str) -> "Sample":
+        """With that layer's scan alone, if a layer is named."""
+        return replace(self, scans=tuple(scan for scan in self.scans if layer in ("", scan.layer)))
 
 
 @dataclass(frozen=True)

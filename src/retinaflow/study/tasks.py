@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from retinaflow.errors import Problem, suggest
-from retinaflow.io.tables import same_text
 from retinaflow.study.columns import passes
 from retinaflow.study.samples import Sample
 from retinaflow.study.settings import TaskSettings
@@ -52,10 +51,6 @@ def class_for_label(label: str, classes: dict[str, list[str]]) -> str:
 
 def _by_label(classes: dict[str, list[str]]) -> dict[str, str]:
     return {value_key(label): name for name, labels in classes.items() for label in labels}
-
-
-def classes_by_label(classes: dict[str, list[str]]) -> dict[str, str]:
-    return {same_text(label): name for name, labels in classes.items() for label in labels}
 
 
 def build_task(

@@ -5,11 +5,11 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from support.places import MODELS
 
+from retinaflow.framework.learners import under
 from retinaflow.learn.classifiers import cart
 from retinaflow.learn.classifiers.catalogue import TITLES, Classifier
 from retinaflow.learn.classifiers.fitting import fit, predict
 from retinaflow.learn.classifiers.tuning import SPACES
-from retinaflow.methods.grid import under
 
 RANDOM = np.random.default_rng(0)
 Y = np.arange(120) % 3

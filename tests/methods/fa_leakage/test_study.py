@@ -10,20 +10,22 @@ from support.places import MODELS
 import retinaflow
 from retinaflow.demo.angiogram import generate_background
 from retinaflow.demo.fa import generate_visits, write_study
-from retinaflow.io.shards import Shards
+from retinaflow.framework.measuring import BatchFiles, measure_batch
+from retinaflow.framework.spec import Source
+from retinaflow.io.bundles import Details
 from retinaflow.learn import stumps
 from retinaflow.measure.fa.quadratic import lattice, move
 from retinaflow.measure.fa.sequence import register_sequence
 from retinaflow.methods.fa_leakage import measuring
 from retinaflow.methods.fa_leakage.checks import follow_up_problems, sequence_problems
+from retinaflow.methods.fa_leakage.extractors import PixelCourses
 from retinaflow.methods.fa_leakage.method import Settings
 from retinaflow.methods.fa_leakage.model import LesionModel, Pixels, Sequences
-from retinaflow.pipeline.measure import measure_batch
 from retinaflow.study.samples import Sample, Scan
 
 WIDTH = 224
 LEAKING = ["p001", "p003", "p004", "p009"]
-RECIPE = {"growth": False, "phases_s": [30, 60, 150, 300], "width": 192}
+RECIPE = PixelCourses(growth=False, phases_s=[30, 60, 150, 300], working_width=192)
 CONFIG = """
 studies:
   cnv: {method: fa_leakage, samples: all.csv, fov_mm: 11.2, width: 192, apply: {new: new.csv}}
@@ -100,10 +102,10 @@ def test_what_cannot_be_assessed_or_scored_is_flagged_and_enters_no_mean(folder)
 
 
 def test_a_patient_and_the_later_visit_are_judged_by_a_model_of_the_others(folder):
-    sequences = Sequences(Shards(folder.glob("results/.work/cnv/measure/*.zip")))
+    sequences = Sequences(Details(folder.glob("results/.work/cnv/measure/*/*.zip")))
     others = [sequences[name].pixels for name in ("p003", "p004", "p005", "p009", "p010")]
     pixels = Pixels.pooled(others, look_alikes=True)
-    settings = Settings(method="fa_leakage", samples="-").outline.model_dump()
+    settings = Settings(method="fa_leakage", samples="-").outline
     model = LesionModel.of(pixels.boost(8, 0.1), pixels, settings)
     severity, lesion, _ = model.find(sequences["p001"])
     expected = pytest.approx(severity[lesion].mean())
@@ -154,10 +156,12 @@ def test_adding_a_sequence_registers_only_that_one(folder, tmp_path, monkeypatch
     monkeypatch.setattr(measuring, "register_sequence", counted)
     rows = [{"path": f"{folder}/p001/0{n}.png", "time_s": str(n)} for n in range(5)]
     samples = [sequence("old", *rows[:2]), sequence("new", *rows[2:])]
+    batches = []
     for count in (1, 2):
         stamps = {sample.id: sample.id for sample in samples[:count]}
-        output = tmp_path / f"sequence.b-{count}.zip"
-        measure_batch(output, samples[:count], f"{measuring.__name__}:measure", RECIPE, stamps)
+        files = BatchFiles(tmp_path / f"{count}.zip", {"features": tmp_path / f"{count}.parquet"})
+        measure_batch(RECIPE, Source("s", "sequence"), samples[:count], stamps, files, batches)
+        batches.append(files)
     assert calls == [2, 3]
 
 
@@ -208,7 +212,7 @@ def test_impossible_settings_are_refused(keys):
 
 def test_a_model_of_format_1_still_gives_its_severities_and_outline():
     saved = retinaflow.load_model(MODELS / "fa_leakage-1.zip")
-    model = LesionModel(saved.model.fitted.arrays, saved.model.fitted.settings)
+    model = LesionModel(saved.model.arrays, saved.model.predictor.outline)
     x = np.random.default_rng(0).random((4, 12))
     stored = [0.765592, 0.631148, 0.817559, 0.474106]
     np.testing.assert_allclose(stumps.severity(model.rounds, x), stored, atol=1e-6)

@@ -51,7 +51,7 @@ def test_regions_that_cannot_be_measured_are_left_out_with_a_reason(tmp_path, sa
     assert features.index.tolist() == ["lesion-2", "lesion-3", "healthy-2"]
     assert np.isfinite(features).all(axis=None)
     assert features.loc["lesion-3", "band16.mean"] == 7
-    assert tmp_path / "cube.img" in FundusRoi().companions(header)
+    assert tmp_path / "cube.img" in FundusRoi.modality.companions(header)
 
 
 def test_a_sample_without_regions_is_excluded(save):

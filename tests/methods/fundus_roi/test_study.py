@@ -7,7 +7,7 @@ from support.places import MODELS
 from retinaflow import load_model, load_results
 from retinaflow.demo.fundus import LAYOUT, write_eyes
 from retinaflow.errors import InputError
-from retinaflow.io.shards import Shards
+from retinaflow.io.bundles import Bundles
 
 QUICK = {
     "method": "fundus_roi",
@@ -59,7 +59,7 @@ def test_without_a_difference_nested_is_at_chance_while_published_leaks(folder):
 
 
 def test_the_reported_welch_tests_match_scipy(folder):
-    runs = Shards(folder.glob("results/.work/drusen/**/lesion.published-*.zip")).table("runs")
+    runs = Bundles(folder.glob("results/.work/drusen/analyse/lesion/published-*.zip")).table("runs")
     bayes = runs.query("classifier == 'naive_bayes' and features == 'both'")
     first, second = (bayes.query(f"train_percent == {share}")["accuracy"] for share in (80, 50))
     table = pd.read_csv(folder / "results/drusen/tables/lesion.published_ratios.csv")
@@ -92,7 +92,7 @@ def test_the_saved_model_scores_the_regions_of_a_new_mask(folder):
 @pytest.mark.parametrize(
     ("pictures", "complaint"),
     [
-        (["grey.png"], "the model knows 3 band"),
+        (["grey.png"], "the model learnt from bands 3"),
         (["P01-A_colour.png", "grey.png"], "own study"),
     ],
 )

@@ -11,12 +11,10 @@ from retinaflow.demo.oct import generate_eye, write_study
 from retinaflow.errors import InputError
 from retinaflow.io.vendor import Volume
 from retinaflow.measure.oct.spacing import Spacing
-from retinaflow.methods.oct_layers import measuring
+from retinaflow.methods.oct_layers import reading
 from retinaflow.methods.oct_layers.names import FEATURES, UNIT
-from retinaflow.methods.oct_layers.reading import preview, read_boundaries
-from retinaflow.study.samples import Sample, Scan
+from retinaflow.methods.oct_layers.reading import read_boundaries
 
-SETTINGS = {"curviness": {"alpha": 3, "delta": 5}, "drusen_ratio": 1.3, "first_bscan": "superior"}
 CONFIG = """
 studies:
   oct:
@@ -61,9 +59,8 @@ def scan(tmp_path):
     )
 
     def measured(eye="", **cells):
-        row = Scan(str(tmp_path / "eye.png"), values={k: str(v) for k, v in cells.items()})
-        preview(row)
-        return measuring.measure_sample(Sample("007", (row,), eye=eye), SETTINGS)
+        (path := tmp_path / "007.png").write_bytes((tmp_path / "eye.png").read_bytes())
+        return retinaflow.measure_image(path, "oct_layers", eye=eye, **cells)["layers"]
 
     return measured
 
@@ -100,10 +97,10 @@ def test_the_saved_model_predicts_as_apply_does_and_refuses_other_units(study):
 
     sheet = pd.read_csv(study / "again.csv")
     sheet.drop(columns="axial_um").to_csv(study / "pixels.csv", index=False)
-    with pytest.raises(InputError, match="in px and px2, but the model learnt from um and mm3"):
+    with pytest.raises(InputError, match="lesions in px2, but the model learnt from lengths in um"):
         model.predict(study / "pixels.csv")
     sheet.assign(bscan_um=[500, 500, None]).to_csv(study / "mixed.csv", index=False)
-    with pytest.raises(InputError, match=r"different units.*1 in mm2 \(such as eye002\)"):
+    with pytest.raises(InputError, match=r"eye002: has .* lesions in mm2, but eye000 has .* mm3"):
         model.predict(study / "mixed.csv")
 
 
@@ -161,7 +158,7 @@ def test_a_spacing_in_millimetres_is_refused(scan):
 
 def test_the_file_wins_over_the_sheet_and_says_so(scan, monkeypatch):
     bscans = generate_eye(np.random.default_rng(0), shape=(1, 256, 256)).bscans
-    monkeypatch.setattr(measuring, "open_volume", lambda _: Volume(bscans, Spacing(3.9), "OS"))
+    monkeypatch.setattr(reading, "open_volume", lambda _: Volume(bscans, Spacing(3.9), "OS"))
     found = scan("OD", axial_um=2, lateral_um=23)
     assert set(found["flags"]["check"]) == {"spacing_conflict", "eye_conflict"}
     assert found["measurements"].loc[0, ["axial_um", "lateral_um"]].tolist() == [3.9, 23]

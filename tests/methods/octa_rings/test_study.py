@@ -11,7 +11,7 @@ from support.places import MODELS
 from retinaflow import load_model, load_results
 from retinaflow.demo.octa import write_cohort
 from retinaflow.methods.octa_rings import method
-from retinaflow.pipeline.project import read_project
+from retinaflow.pipeline.plan.project import read_project
 
 LAYERS = ("superficial", "deep")
 STUDY = {

@@ -2,27 +2,39 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from retinaflow.framework.learners import TableLearner
+from retinaflow.framework.searches import ClassifierSearch, FeatureSet
+from retinaflow.framework.spec import Source
+from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.learn.ensemble import Ensemble
 from retinaflow.learn.nested import FoldResult
 from retinaflow.learn.search import ScoredCandidate, search
 from retinaflow.learn.splits import TEST, nested_design
-from retinaflow.methods.octa_rings.candidates import RingClassifiers
 from retinaflow.methods.octa_rings.columns import ring_columns
 from retinaflow.methods.octa_rings.evaluation import RingVote
-from retinaflow.methods.octa_rings.explanations import explain_trial
+from retinaflow.methods.octa_rings.explanations import explain_fold
 from retinaflow.methods.octa_rings.published import majority
 from retinaflow.methods.octa_rings.reporting import lime_summary
 
 Y, EACH = np.arange(90) % 2, np.arange(90)
 
 
-def study(widths, kind):
-    """A grid on rings of pure noise."""
-    rings = {width: list(range(1, count + 1)) for width, count in widths.items()}
-    settings = {"rings": rings, "features": "paper", "layers": ["x"], "classifiers": {kind: {}}}
-    grid = RingClassifiers(settings, seed=0)
-    names = [name for each in grid.candidates() for name in grid.columns(each, None)]
-    return grid, pd.DataFrame(np.random.default_rng(0).normal(size=(90, len(names))), columns=names)
+def study(count, kind):
+    """A learner on rings of pure noise, and its table."""
+    source = Source("s", "rings")
+    sets = [
+        FeatureSet(
+            name=f"ring {ring}",
+            sources=[source],
+            columns=ring_columns(["x"], "w", ring, "paper"),
+            tags={"vote_group": ring, "width": "w", "ring": ring},
+        )
+        for ring in range(1, count + 1)
+    ]
+    names = [name for each in sets for name in each.columns]
+    features = pd.DataFrame(np.random.default_rng(0).normal(size=(90, len(names))), columns=names)
+    rings = ClassifierSearch(name="paper", sets=sets, classifiers=[Classifier(kind=kind)])
+    return TableLearner(rings, {source: features}, [], seed=0), features
 
 
 def test_a_majority_beats_confidence_and_a_tie_goes_to_it():
@@ -41,27 +53,27 @@ def test_the_width_and_members_are_chosen_without_the_test_rows():
 
     entries = [entry("a1", 0.99, role == TEST)]
     entries += [entry(*each, role == 0) for each in [("b2", 0.6), ("b1x", 0.7), ("b1y", 0.8)]]
-    assert [e.candidate["id"] for e in RingVote({}).choose(entries, 1, Y, role)] == ["b1y", "b2"]
+    assert [e.candidate["id"] for e in RingVote().choose(entries, 1, Y, role)] == ["b1y", "b2"]
 
 
-def test_a_weak_ring_keeps_its_seat_on_a_short_shortlist():
-    grid, features = study({"w": 5}, "naive_bayes")
+def test_a_weak_ring_keeps_its_vote_on_a_short_shortlist():
+    learner, _ = study(5, "naive_bayes")
     design = nested_design(Y, EACH, folds=3)
-    standings = search(lambda splits: grid.score(features, Y, EACH, splits), Y, design, keep=2)
-    assert len(RingVote({}).choose(standings.shortlists[0], 1, Y, design.roles[0])) == 5
+    result = search(lambda splits: learner.score(Y, EACH, splits), Y, design, keep=2)
+    assert len(RingVote().choose(result.shortlists[0], 1, Y, design.roles[0])) == 5
 
 
 @pytest.mark.parametrize(("ring", "kind"), [(1, "logistic_regression"), (4, "random_forest")])
 def test_a_model_that_reads_one_ring_gives_it_the_largest_weight(ring, kind):
-    grid, features = study({"w": 7}, kind)
+    learner, features = study(7, kind)
     features[ring_columns(["x"], "w", ring, "paper")] += Y[:, None]
     slopes = np.zeros((7, 2))
     slopes[ring - 1] = 4
-    trial = FoldResult(
-        grid.candidates(), Ensemble(slopes, -slopes / 2, np.full((7, 2), 0.5)), None, Y
+    fold = FoldResult(
+        learner.candidates(), Ensemble(slopes, -slopes / 2, np.full((7, 2), 0.5)), None, Y
     )
     split = nested_design(Y, EACH, folds=5).outer_splits()[0]
-    votes, weights = explain_trial(grid, features, Y, EACH, trial, split, [0, 1], 5000)
+    votes, weights = explain_fold(learner, Y, EACH, fold, split, [0, 1], 5000)
     assert (weights.argmax(axis=0) == ring - 1).all()
     assert np.mean(votes[ring - 1] == Y[split.test]) > 0.8
 

@@ -34,8 +34,16 @@ def folder(tmp_path_factory, run_workflow):
         "descriptors": {"lbp_riu2": [[8, 1.5]], "brief": [[5, 8]]},
         "apply": {"new": {"samples": "new/samples.csv", "same_patients": False}},
     }
-    run_workflow(folder, {"studies": {"s": study}})
+    named = study | {"classifiers": ["naive_bayes"], "descriptors": {"lbp_riu2": [[4, 1]]}}
+    run_workflow(folder, {"studies": {"s": study, "named": named | {"apply": {}}}})
     return folder
+
+
+def test_classifiers_may_be_named_in_place_of_the_papers_grid(folder):
+    board = pd.read_parquet(folder / "results/named/amd/leaderboard.parquet")
+    assert sorted(board["layers"]) == ["choriocapillaris", "choriocapillaris + outer", "outer"]
+    assert board["auc"].max() > 0.65
+    assert "were: Naive Bayes" in (folder / "results/named/report.html").read_text("utf-8")
 
 
 def test_shards_hold_each_images_histogram(folder):
@@ -86,7 +94,7 @@ def test_brief_follows_the_seed_and_a_family_left_out_is_not_run():
     path = MODELS / "octa_texture-outer.png"
     measured = measure_image(path, "octa_texture", seed=7, descriptors={"brief": [[5, 8]]})
     assert list(measured) == ["brief-5-8"]
-    (table,) = measured["brief-5-8"].values()
+    table = measured["brief-5-8"]["features/image"]
     expected = Brief(5, brief_pairs(5, 8, 7)).histogram(read_grey(path))
     np.testing.assert_array_equal(table["counts"][0], expected)
 
@@ -127,7 +135,7 @@ def test_a_study_past_a_limit_is_refused(layers, samples, given, words):
     settings = Settings(method="octa_texture", samples="-", **given)
     sheet = Sheet("", [], tuple(map(str, range(layers))))
     task = SimpleNamespace(name="t", samples=range(samples))
-    (problem,) = OctaTexture().problems(Study("s", 0, settings, sheet, [], [], [task], {}, []))
+    (problem,) = OctaTexture(Study("s", 0, settings, sheet, [], [], [task], {}, [])).problems()
     assert words in problem.what
 
 

@@ -1,14 +1,14 @@
 """Outline each traced sequence with a model that never saw its patient, and score the outlines."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 import pandas as pd
 
-from retinaflow.io.shards import Shards
+from retinaflow.framework.task import Context, Evaluator, Outcome, TaskData, metric_table
 from retinaflow.learn import stumps
 from retinaflow.learn.nested import HeldOutRows
 from retinaflow.methods.fa_leakage.model import (
@@ -17,36 +17,39 @@ from retinaflow.methods.fa_leakage.model import (
     LesionModel,
     Measured,
     Pixels,
+    Row,
     Sequences,
     describe,
 )
-from retinaflow.methods.task import Context, Evaluation, Evaluator, Fitted, TaskData, metric_table
+from retinaflow.methods.fa_leakage.steps import LesionEvaluation, LesionPredictor
 from retinaflow.stats.intervals import Estimate, ratio_estimate
 
-RECIPE = "sequence"
 PAPER_FEATURES = 12
 CURVE_SEQUENCES = 20  # on which every number of rounds is tried
 PICTURED = 12
 
 
+@dataclass
 class LesionEvaluator(Evaluator):
-    def evaluate(self, task: TaskData, context: Context) -> Evaluation:
-        sequences, rows = Sequences(task.shards[RECIPE]), task.rows
+    step: LesionEvaluation
+
+    def evaluate(self, task: TaskData, context: Context) -> Outcome:
+        sequences, rows = Sequences(task.details[self.step.sequences.recipe]), task.rows
         eyes = [sequences[sample].pixels for sample in rows["sample"]]
         tested = HeldOutRows.of(task.design)
         tests = rows.iloc[tested.row].assign(repeat=tested.repeat, fold=tested.fold)
-        tests = tests.assign(trial=tested.outer_fold).reset_index(drop=True)
+        tests = tests.assign(outer_fold=tested.outer_fold).reset_index(drop=True)
         first_pass = tests[tests["repeat"] == 0]
         for_curve = first_pass.iloc[:: math.ceil(len(first_pass) / CURVE_SEQUENCES)]
 
         models, curve = [], []
-        for trial, split in enumerate(task.design.outer_splits()):
-            samples = for_curve.loc[for_curve["trial"] == trial, "sample"]
+        for outer_fold, split in enumerate(task.design.outer_splits()):
+            samples = for_curve.loc[for_curve["outer_fold"] == outer_fold, "sample"]
             pixels = self._pooled(eyes[n] for n in split.train)
             models.append(self._train(pixels))
             curve += self._by_rounds(pixels, [sequences[sample] for sample in samples])
         final = self._train(self._pooled(eyes))
-        held_out = {row.sample: models[row.trial] for row in first_pass.itertuples()}
+        held_out = {row.sample: models[row.outer_fold] for row in first_pass.itertuples()}
 
         def model_for(sample: str) -> LesionModel:
             """A later visit goes with its baseline, whose model did not train on their patient."""
@@ -57,7 +60,7 @@ class LesionEvaluator(Evaluator):
         found = [
             lesions[row.sample]
             if row.repeat == 0
-            else _row(models[row.trial], sequences[row.sample])
+            else _row(models[row.outer_fold], sequences[row.sample])
             for row in tests.itertuples()
         ]
         predictions = tests.join(pd.DataFrame(found)).sort_values(["repeat", "sample"])
@@ -68,49 +71,39 @@ class LesionEvaluator(Evaluator):
             "outlines": outlines,
             "follow_up": _follow_ups(sequences, model_for),
             "picks": pd.concat(_picks(model, n) for n, model in enumerate([*models, final])),
-            "lesion_seed": final.outlining["lesion_seed"],
+            "lesion_seed": final.outlining.lesion_seed,
             **_pictures(sequences, model_for, lesions),
         }
-        return Evaluation(
-            pd.concat([_metrics("nested", predictions), _metrics("published", published)]),
+        return Outcome(
+            pd.concat(
+                [lesion_metrics("nested", predictions), lesion_metrics("published", published)]
+            ),
             predictions[["sample", "patient", "repeat", "fold", *found[0]]],
             by_rounds.mean().assign(sequences=by_rounds.size()).reset_index(),
-            Fitted([RECIPE], final.outlining, final.rounds),
+            LesionPredictor(sequences=self.step.sequences, outline=final.outlining),
+            final.rounds,
             details,
         )
 
-    def predict(
-        self, fitted: Fitted, grid: str, shards: Mapping[str, Shards], rows: pd.DataFrame
-    ) -> pd.DataFrame:
-        sequences, model = Sequences(shards[RECIPE]), LesionModel(fitted.arrays, fitted.settings)
-        found = pd.DataFrame([_row(model, sequences[sample]) for sample in rows["sample"]])
-        if len(follow_ups := _follow_ups(sequences, lambda _: model)):
-            later = rows[["sample"]].merge(follow_ups, how="left").drop(columns="sample")
-            return found.join(later)
-        return found
-
-    def score(self, fitted: Fitted, predictions: pd.DataFrame) -> pd.DataFrame | None:
-        return _metrics("external", predictions) if predictions["traced_px"].notna().any() else None
-
     def _pooled(self, eyes: Iterable[Pixels | None]) -> Pixels:
-        return Pixels.pooled(eyes, self.settings["boosting"]["look_alikes"])
+        return Pixels.pooled(eyes, self.step.boosting.look_alikes)
 
     def _train(self, pixels: Pixels) -> LesionModel:
-        boosting = self.settings["boosting"]
-        rounds = pixels.boost(boosting["rounds"], boosting["smoothing"])
-        return LesionModel.of(rounds, pixels, self.settings["outline"])
+        boosting = self.step.boosting
+        rounds = pixels.boost(boosting.rounds, boosting.smoothing)
+        return LesionModel.of(rounds, pixels, self.step.outline)
 
-    def _by_rounds(self, pixels: Pixels, tests: list[Measured]) -> list[dict[str, Any]]:
+    def _by_rounds(self, pixels: Pixels, tests: list[Measured]) -> list[Row]:
         """Scores of traced lesions after each round. They are shown, and choose nothing."""
         tests = [test for test in tests if test.mask is not None and test.mask.any()]
         if not tests:
             return []
-        smoothing = self.settings["boosting"]["smoothing"]
+        smoothing = self.step.boosting.smoothing
         rounds = pixels.boost(pixels.lesion.shape[1], smoothing)
         scores = []
         for count in range(1, len(rounds["feature"]) + 1):
             first = stumps.first_rounds(rounds, count)
-            model = LesionModel.of(first, pixels, self.settings["outline"])
+            model = LesionModel.of(first, pixels, self.step.outline)
             scores += [{"rounds": count} | _row(model, test) for test in tests]
         return scores
 
@@ -118,7 +111,7 @@ class LesionEvaluator(Evaluator):
         self, rows: pd.DataFrame, eyes: list[Pixels | None], sequences: Sequences
     ) -> pd.DataFrame:
         """One patient out, on twelve features and an even background, with fixed seed levels."""
-        found: dict[int, dict[str, Any]] = {}
+        found: dict[int, Row] = {}
         for group, own in rows.groupby("group"):
             others = [eyes[n] for n in np.flatnonzero(rows["group"] != group)]
             pixels = Pixels.pooled(others, look_alikes=False)
@@ -127,11 +120,18 @@ class LesionEvaluator(Evaluator):
         return rows.join(pd.DataFrame.from_dict(found, orient="index"))
 
 
-def _row(model: LesionModel, sequence: Measured) -> dict[str, Any]:
+def predict_lesions(model: LesionModel, sequences: Sequences, rows: pd.DataFrame) -> pd.DataFrame:
+    found = pd.DataFrame([_row(model, sequences[sample]) for sample in rows["sample"]])
+    if len(follow_ups := _follow_ups(sequences, lambda _: model)):
+        return found.join(rows[["sample"]].merge(follow_ups, how="left").drop(columns="sample"))
+    return found
+
+
+def _row(model: LesionModel, sequence: Measured) -> Row:
     return describe(sequence, model.find(sequence))
 
 
-def _metrics(protocol: str, found: pd.DataFrame) -> pd.DataFrame:
+def lesion_metrics(protocol: str, found: pd.DataFrame) -> pd.DataFrame:
     """Means over traced lesions. Eyes traced as clear count in `specificity` alone."""
     patient = pd.factorize(found["group"])[0]
     traced, clear = found["traced_px"] > 0, found["traced_px"] == 0
@@ -148,7 +148,7 @@ def _metrics(protocol: str, found: pd.DataFrame) -> pd.DataFrame:
 
 def _outline_all(
     sequences: Sequences, model_for: Callable[[str], LesionModel], scored: Iterable[str]
-) -> tuple[dict[str, dict[str, Any]], pd.DataFrame]:
+) -> tuple[dict[str, Row], pd.DataFrame]:
     """Each sample's row, and the corners of its outlines in the reference frame's own pixels."""
     lesions, corners = {}, []
     for sample in sequences.facts.index:
@@ -166,7 +166,7 @@ def _outline_all(
 def _follow_ups(sequences: Sequences, model_for: Callable[[str], LesionModel]) -> pd.DataFrame:
     rows = []
     for sample, baseline in sequences.facts.query("baseline != ''")["baseline"].items():
-        effect: dict[str, Any] = {"follow_up": "baseline not measured"}
+        effect: Row = {"follow_up": "baseline not measured"}
         if baseline in sequences.facts.index and baseline != sample:
             effect = model_for(baseline).follow(sequences[baseline], sequences[sample])
         rows.append({"sample": sample, "baseline": baseline, **effect})
@@ -180,12 +180,12 @@ def _picks(model: LesionModel, number: int) -> pd.DataFrame:
 def _pictures(
     sequences: Sequences,
     model_for: Callable[[str], LesionModel],
-    lesions: dict[str, dict[str, Any]],
-) -> dict[str, Any]:
+    lesions: dict[str, Row],
+) -> dict[str, object]:
     """Maps for the report, spread evenly from the worst outline to the best and the unscored."""
     ranked = pd.DataFrame.from_dict(lesions, orient="index")[SCORES].sort_values("accuracy").index
     chosen = ranked[np.unique(np.linspace(0, len(ranked) - 1, PICTURED).round().astype(int))]
-    pictures: dict[str, Any] = {"pictured": list(chosen)}
+    pictures: dict[str, object] = {"pictured": list(chosen)}
     for number, sample in enumerate(chosen):
         severity, lesion, _ = model_for(sample).find(sequences[sample])
         pictures |= {f"severity/{number}": severity.astype(np.float16), f"lesion/{number}": lesion}

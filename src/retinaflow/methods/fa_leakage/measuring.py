@@ -1,17 +1,19 @@
 """Register a sample's frames, and describe each pixel's course. No mask sways either."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from retinaflow.errors import InputError
+from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.io.images import read_grey
+from retinaflow.io.levels import grey_level
 from retinaflow.io.masks import read_mask
 from retinaflow.measure.fa import leakage
 from retinaflow.measure.fa.sequence import align, align_mask, register_sequence, working_grid
 from retinaflow.methods.fa_leakage.checks import baselines, sequence_problems
+from retinaflow.methods.fa_leakage.extractors import PixelCourses
 from retinaflow.study.quality import Preview, preview_image
 from retinaflow.study.samples import Sample, Scan
 
@@ -25,7 +27,7 @@ def preview(scan: Scan) -> Preview:
     return shown
 
 
-def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
+def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
     """Tables in the input's pixels, and arrays on the reference frame's working grid."""
     if problems := list(sequence_problems(sample)):
         raise InputError(*problems)
@@ -33,14 +35,14 @@ def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
     times = np.array([float(scan.values.get("time_s", 0)) for scan in sample.scans])
     reference, found = register_sequence(images)
     ok = np.array([result.ok for result in found])
-    grid = working_grid(images[reference].shape, settings["width"])
+    grid = working_grid(images[reference].shape, settings.working_width)
     frames = np.stack(
         [
-            align(images[n], found[n].transform, grid) / _levels(images[n])
+            align(images[n], found[n].transform, grid) / grey_level(images[n])
             for n in np.flatnonzero(ok)
         ]
     )
-    design = settings["phases_s"], settings["growth"]
+    design = settings.phases_s, settings.growth
     maps = leakage.features(frames, times[ok], *design).astype(np.float16)
     arrays = {"frames": frames.astype(np.float16), "times": times[ok], "features": maps}
 
@@ -48,7 +50,7 @@ def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
         ("registration", f"The frame at {time:g} s could not be registered, and is left out")
         for time in times[~ok]
     ]
-    flags += _phase_flags(times[ok], settings["phases_s"])
+    flags += _phase_flags(times[ok], settings.phases_s)
     for scan, image, result in zip(sample.scans, images, found, strict=True):
         if "mask" in scan.values and not result.ok:
             flags.append(("mask_lost", "The traced frame is not registered, so its mask is unused"))
@@ -78,16 +80,12 @@ def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
     coefficients = pd.DataFrame(
         [result.transform.ravel() for result in found], columns=COEFFICIENTS
     )
-    return arrays | {
-        "sequence": pd.DataFrame([facts]),
-        "registration": pd.DataFrame({"time_s": times, "ok": ok}).join(coefficients),
-        "flags": pd.DataFrame(flags, columns=["check", "message"]).assign(severity="warning"),
-    }
-
-
-def _levels(image: np.ndarray) -> int:
-    """How many of its values make one grey level of the paper's 0 to 255."""
-    return 257 if image.dtype.kind in "iu" and image.itemsize > 1 else 1
+    return Measurement(
+        values=facts,
+        flags=[Finding(check, "warning", message) for check, message in flags],
+        tables={"registration": pd.DataFrame({"time_s": times, "ok": ok}).join(coefficients)},
+        arrays=arrays,
+    )
 
 
 def _phase_flags(times: np.ndarray, bounds: list[float]) -> Iterator[tuple[str, str]]:

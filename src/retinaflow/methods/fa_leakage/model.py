@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.ndimage import binary_dilation
 
 from retinaflow.errors import InputError, Problem
-from retinaflow.io.shards import Shards
+from retinaflow.io.bundles import Details
 from retinaflow.learn import stumps
 from retinaflow.learn.candidates import Arrays
 from retinaflow.measure.fa.follow_up import Visit, treatment_effect
@@ -20,6 +20,7 @@ from retinaflow.measure.fa.lesion import compare, outline, seed_level
 from retinaflow.measure.fa.orientation import structure
 from retinaflow.measure.fa.quadratic import WorkingGrid
 from retinaflow.measure.fa.registration import register
+from retinaflow.methods.fa_leakage.steps import Outline
 
 LESION, NO_LESION, NOT_ASSESSABLE = "lesion", "no lesion", "not assessable"
 SCORES = ["over", "under", "accuracy", "dice"]
@@ -27,16 +28,18 @@ MOST_PIXELS = 250_000  # a dozen thresholds gain nothing from more
 LEAST_ASSESSED = 0.5  # of the reference's field
 SEED_WIDTH = 512  # at which `min_seed_px` is given
 
+Row = dict[str, float | str]  # of a table
+
 
 @dataclass
 class Measured:
     """One sample as measuring left it. Its arrays are read when they are first needed."""
 
-    shards: Shards
+    details: Details
     facts: pd.Series
 
     def _array(self, name: str) -> Any:
-        return self.shards.array(name, str(self.facts.name))
+        return self.details.array(name, str(self.facts.name))
 
     @cached_property
     def frames(self) -> np.ndarray:
@@ -71,11 +74,11 @@ class Measured:
 class Sequences:
     """A recipe's measured samples, by id."""
 
-    def __init__(self, shards: Shards) -> None:
-        self.shards, self.facts = shards, shards.table("sequence").set_index("sample")
+    def __init__(self, details: Details) -> None:
+        self.details, self.facts = details, details.values
 
     def __getitem__(self, sample: str) -> Measured:
-        return Measured(self.shards, self.facts.loc[sample])
+        return Measured(self.details, self.facts.loc[sample])
 
 
 class Pixels(NamedTuple):
@@ -103,7 +106,7 @@ class Pixels(NamedTuple):
         return stumps.fit(x, np.arange(len(x)) < len(self.lesion), rounds, smoothing)
 
 
-class Finding(NamedTuple):
+class LesionMap(NamedTuple):
     """A severity map and the lesion's pixels, on the working grid."""
 
     severity: np.ndarray
@@ -121,25 +124,25 @@ class LesionModel(NamedTuple):
     """Boosted thresholds, and the settings of `outline`."""
 
     rounds: Arrays
-    outlining: dict[str, Any]
+    outlining: Outline
 
     @classmethod
-    def of(cls, rounds: Arrays, pixels: Pixels, outlining: dict[str, Any]) -> "LesionModel":
+    def of(cls, rounds: Arrays, pixels: Pixels, outlining: Outline) -> "LesionModel":
         """With the level of its lesion seeds learnt from the pixels that trained the rounds."""
         lesion, rivals = (stumps.severity(rounds, x) for x in (pixels.lesion, pixels.look_alike))
-        level = seed_level(lesion, rivals, outlining["lesion_seed"])
-        return cls(rounds, outlining | {"lesion_seed": level})
+        level = seed_level(lesion, rivals, outlining.lesion_seed)
+        return cls(rounds, outlining.model_copy(update={"lesion_seed": level}))
 
-    def find(self, sequence: Measured) -> Finding:
+    def find(self, sequence: Measured) -> LesionMap:
         severity = stumps.severity(self.rounds, sequence.features)
         assessed = np.isfinite(severity).sum() / max(np.isfinite(sequence.reference).sum(), 1)
         if assessed < LEAST_ASSESSED:
-            return Finding(severity, np.zeros(severity.shape, bool), assessed)
-        least = self.outlining["min_seed_px"] * (severity.shape[1] / SEED_WIDTH) ** 2
-        lesion = outline(severity, sequence.frames, **self.outlining | {"min_seed_px": least})
-        return Finding(severity, lesion, min(assessed, 1))
+            return LesionMap(severity, np.zeros(severity.shape, bool), assessed)
+        least = self.outlining.min_seed_px * (severity.shape[1] / SEED_WIDTH) ** 2
+        lesion = outline(severity, sequence.frames, **dict(self.outlining) | {"min_seed_px": least})
+        return LesionMap(severity, lesion, min(assessed, 1))
 
-    def follow(self, before: Measured, after: Measured) -> dict[str, Any]:
+    def follow(self, before: Measured, after: Measured) -> Row:
         """The treatment's effect inside the lesion that this model outlines `before`."""
         first = self.find(before)
         if first.status != LESION:
@@ -156,10 +159,10 @@ class LesionModel(NamedTuple):
         return {"follow_up": "measured", **effect}
 
 
-def describe(sequence: Measured, finding: Finding, scored: bool = True) -> dict[str, Any]:
+def describe(sequence: Measured, found: LesionMap, scored: bool = True) -> Row:
     """A row of lesions.csv, in the input's pixels. What cannot be assessed is NaN, never 0."""
-    severity, lesion, assessed = finding
-    cell = sequence.grid.step.prod() if finding.status != NOT_ASSESSABLE else np.nan
+    severity, lesion, assessed = found
+    cell = sequence.grid.step.prod() if found.status != NOT_ASSESSABLE else np.nan
     speeds = pd.Series(fit_line(sequence.frames[:, lesion], sequence.times)[0], dtype=float)
     row = {
         "area_px": lesion.sum() * cell,
@@ -167,10 +170,10 @@ def describe(sequence: Measured, finding: Finding, scored: bool = True) -> dict[
         "leakage_speed": speeds.mean(),
         **dict.fromkeys([*SCORES, "traced_px"], np.nan),
         "area_mm2": lesion.sum() * cell * sequence.facts["pixel_mm"] ** 2,
-        "status": finding.status,
+        "status": found.status,
         "assessed": assessed,
         "cut_off": bool(np.isnan(severity[binary_dilation(lesion)]).any()),
     }
-    if scored and sequence.mask is not None and finding.status != NOT_ASSESSABLE:
+    if scored and sequence.mask is not None and found.status != NOT_ASSESSABLE:
         row |= compare(lesion, sequence.mask) | {"traced_px": sequence.mask.sum() * cell}
     return row

@@ -1,5 +1,7 @@
 """The report's sections on registration, outlines, the boosted model and follow-up visits."""
 
+from dataclasses import dataclass
+
 import cv2
 import matplotlib as mpl
 import numpy as np
@@ -7,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from retinaflow.measure.fa.leakage import feature_names, region_curve, unit_range
-from retinaflow.methods.fa_leakage.method import Settings
+from retinaflow.methods.fa_leakage.method import FaLeakage, Settings
 from retinaflow.methods.fa_leakage.model import NOT_ASSESSABLE, Measured, Sequences
 from retinaflow.report.blocks import (
     COLOURS,
@@ -38,7 +40,10 @@ COLUMNS_SHOWN = [
 ]
 
 
+@dataclass
 class LesionReporter(Reporter):
+    method: FaLeakage
+
     def headline(self, results: StudyResults, task: TaskResults) -> Headline:
         tests = task["predictions"].drop_duplicates("sample")
         traced, clear = (tests["traced_px"] > 0).sum(), (tests["traced_px"] == 0).sum()
@@ -65,12 +70,12 @@ class LesionReporter(Reporter):
         return [
             Section("Accuracy", _accuracy(task)),
             Section("Severity and outlines", _outlines(results, task)),
-            Section("The model", _model(results.study.settings, task)),
+            Section("The model", _model(self.method.settings, task)),
             Section("Follow-up", _follow_up(results, task)),
         ]
 
     def study_sections(self, results: StudyResults) -> list[Section]:
-        sequences = Sequences(results.shards["sequence"])
+        sequences = Sequences(results.details["sequence"])
         facts = sequences.facts.sort_values("least_agreement", kind="stable")
         facts = facts.iloc[np.argsort(facts["registered"] - facts["frames"], kind="stable")]
         blocks: list[Block] = [
@@ -96,7 +101,7 @@ class LesionReporter(Reporter):
         return [Section("Registration", blocks)]
 
     def measuring_text(self, results: StudyResults) -> str:
-        settings = results.study.settings
+        settings = self.method.settings
         text = (
             "The frames of each sequence were registered to one of them by a quadratic transform, "
             "fitted to matched blocks of edge directions; frames that failed were left out."
@@ -118,12 +123,10 @@ class LesionReporter(Reporter):
             "score interval took the patient as the unit."
         )
 
-    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame | None]:
-        first = results.tasks[0] if results.tasks else None
-        tables = {
-            name: first[name] if first else None for name in ("lesions", "outlines", "follow_up")
-        }
-        return {name: t if t is not None and t.shape[1] else None for name, t in tables.items()}
+    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame]:
+        names = ("lesions", "outlines", "follow_up")
+        tables = {name: task[name] for task in results.tasks[:1] for name in names}
+        return {name: table for name, table in tables.items() if table.shape[1]}
 
 
 def _accuracy(task: TaskResults) -> list[Block]:
@@ -138,7 +141,7 @@ def _accuracy(task: TaskResults) -> list[Block]:
 
 
 def _outlines(results: StudyResults, task: TaskResults) -> list[Block]:
-    sequences, lesions = Sequences(results.shards["sequence"]), task["lesions"]
+    sequences, lesions = Sequences(results.details["sequence"]), task["lesions"]
     by_sample = lesions.set_index("sample")
     pictures = []
     figure, axes = new_figure(4.6, 3.0)

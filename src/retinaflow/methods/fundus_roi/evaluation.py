@@ -1,34 +1,29 @@
 """The nested evaluation is the shared one; `published` is read from the paper's runs."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from retinaflow.methods.classification import PAPER_METRICS, Classification
-from retinaflow.methods.task import Context, Evaluation, TaskData
+from retinaflow.framework.classification import PAPER_METRICS, Classification, Figures, with_spread
+from retinaflow.framework.task import Context, Outcome, TaskData
 from retinaflow.stats.auc import within_fold_auc
 from retinaflow.stats.welch import mean_and_margin
 
 
 class RegionEvaluator(Classification):
-    def published(self, task: TaskData, leaderboard: pd.DataFrame) -> dict[str, Any]:
+    def published(self, task: TaskData, leaderboard: pd.DataFrame) -> Figures:
         """The most accurate classifier at the first ratio: means, with their 95% intervals."""
         runs = leading_runs(task.analyses.table("runs"))
         runs = runs[runs["classifier"] == most_accurate(runs)]
-        summaries = {name: mean_and_margin(runs[name].to_numpy()) for name in PAPER_METRICS}
         return {
-            name: np.clip([mean, mean - margin, mean + margin], 0, 1)
-            for name, (mean, margin) in summaries.items()
+            name: with_spread(*mean_and_margin(runs[name].to_numpy())) for name in PAPER_METRICS
         }
 
-    def evaluate(self, task: TaskData, context: Context) -> Evaluation:
-        evaluation = super().evaluate(task, context)
+    def evaluate(self, task: TaskData, context: Context) -> Outcome:
+        outcome = super().evaluate(task, context)
         area = task.rows["area_px"].to_numpy(float)
         [by_size] = within_fold_auc(np.column_stack([-area, area])[None], task.y, 0 * task.y)
-        details = {"size_auc": float(by_size), "protocol": self.settings | {"seed": task.seed}}
-        return replace(evaluation, details=evaluation.details | details)
+        outcome.details["size_auc"] = float(by_size)
+        return outcome
 
 
 def leading_runs(runs: pd.DataFrame) -> pd.DataFrame:

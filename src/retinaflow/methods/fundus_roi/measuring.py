@@ -1,12 +1,13 @@
 """From a picture and its masks to regions and their features."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from retinaflow.errors import InputError, Problem
+from retinaflow.framework.extractor import Finding, Measurement, Scale
 from retinaflow.io.cubes import Cube, Layout, read_cube
 from retinaflow.io.images import read_image
 from retinaflow.io.masks import read_labels
@@ -19,14 +20,15 @@ from retinaflow.measure.fundus.region_features import (
 )
 from retinaflow.measure.fundus.regions import Regions, find_regions
 from retinaflow.methods.fundus_roi.columns import column_names
+from retinaflow.methods.fundus_roi.extractors import RegionFeatures
 from retinaflow.study.quality import Preview
-from retinaflow.study.samples import Sample, Scan
+from retinaflow.study.samples import Sample, Scan, Severity
 
 MAX_REGIONS = 100_000  # in one mask
 PLACE = ["centre_x", "centre_y", "area_px"]
 
 # Why a region is left out: the check, its severity, and the reason in words.
-REASONS = {
+REASONS: dict[str, tuple[Severity, str]] = {
     "tiny_region": ("note", "smaller than `min_area`"),
     "undefined_region": ("warning", "with a missing value, or no two pixels at `distance`"),
     "overlap": ("warning", "marked as healthy, but overlapping a lesion"),
@@ -60,34 +62,36 @@ def picture(pixels: np.ndarray) -> np.ndarray:
     return pixels if bands == 3 else pixels[..., [-1, bands // 2, 0]]
 
 
-def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
+def measure_sample(sample: Sample, settings: RegionFeatures) -> Measurement:
     cube, lesions, healthy = measure_regions(sample.scans[0], settings)
     table = pd.concat([lesions.table, healthy.table], ignore_index=True)
     features = column_names(cube.pixels.shape[2], FEATURES + PROFILE)
     rows = table[table["left_out"].isin(["", "no_twin"])]
     rows = rows.assign(label=rows["label"].where(rows["left_out"] == "", ""))
-    counts = {"lesions": len(lesions.regions), "lesion_area_px": lesions.regions.areas.sum()}
-    # Without a mask nobody looked, which is not the same as finding none.
-    outlined = "mask" in sample.scans[0].values
-    summary = pd.DataFrame([counts if outlined else {}], columns=list(counts), dtype="Int64")
-    means = rows.loc[rows.index < len(lesions.regions), features].mean().to_frame().T
-    return {
-        "rows": rows[["region", "label", *PLACE]],
-        "features": rows[["region", *features]],
-        "regions": table.drop(columns=features),
-        "measurements": pd.concat([summary, means], axis=1),
-        "camera": _camera(cube),
-        "flags": pd.DataFrame(_flags(table, rows), columns=["check", "severity", "message"]),
+    counts: dict[str, float] = {
+        "lesions": len(lesions.regions),
+        "lesion_area_px": int(lesions.regions.areas.sum()),
     }
+    # Without a mask nobody looked, which is not the same as finding none.
+    counts = counts if "mask" in sample.scans[0].values else dict.fromkeys(counts, np.nan)
+    means = rows.loc[rows.index < len(lesions.regions), features].mean()
+    return Measurement(
+        features=rows[["region", *features]],
+        scale=_camera(cube),
+        rows=rows[["region", "label", *PLACE]],
+        values=counts | means.to_dict(),
+        flags=list(_flags(table, rows)),
+        tables={"regions": table.drop(columns=features)},
+    )
 
 
-def measure_regions(scan: Scan, settings: dict[str, Any]) -> tuple[Cube, Measured, Measured]:
+def measure_regions(scan: Scan, settings: RegionFeatures) -> tuple[Cube, Measured, Measured]:
     """The picture, its lesions and its healthy regions. A twin takes its lesion's number."""
-    cube = read_cube(scan.path, settings["mosaic"])
+    cube = read_cube(scan.path, settings.mosaic)
     pixels = cube.pixels
 
     def drawn(column: str, label: str) -> Measured:
-        regions = find_regions(_read_mask(scan, column, cube, settings["mosaic"]))
+        regions = find_regions(_read_mask(scan, column, cube, settings.mosaic))
         if len(regions) > MAX_REGIONS:
             what = f"has {len(regions):,} regions, and the limit is {MAX_REGIONS:,}"
             raise InputError(Problem(scan.values[column], what, "Check that it is a mask"))
@@ -103,7 +107,7 @@ def measure_regions(scan: Scan, settings: dict[str, Any]) -> tuple[Cube, Measure
 
     usable = (lesions.table["left_out"] == "").to_numpy()
     room = find_anatomy(pixels, marked).healthy(pixels.shape)
-    twins, placed = place_twins(lesions.regions.select(usable), room, settings["seed"])
+    twins, placed = place_twins(lesions.regions.select(usable), room, settings.seed)
     owners = np.flatnonzero(usable)[placed]
     healthy = _measured(pixels, twins, "healthy", owners, settings)
     # Were a lesion kept without its twin, the classes would differ in size.
@@ -126,12 +130,12 @@ def _read_mask(scan: Scan, column: str, cube: Cube, mosaic: Layout | None) -> np
 
 
 def _measured(
-    pixels: np.ndarray, regions: Regions, label: str, numbers: np.ndarray, settings: dict[str, Any]
+    pixels: np.ndarray, regions: Regions, label: str, numbers: np.ndarray, settings: RegionFeatures
 ) -> Measured:
-    paper = region_features(pixels, regions, settings["levels"], settings["distance"])
+    paper = region_features(pixels, regions, settings.levels, settings.distance)
     columns = column_names(pixels.shape[2], FEATURES + PROFILE)
     values = np.dstack([paper, region_profiles(pixels, regions)]).reshape(-1, len(columns))
-    faults = [regions.areas < settings["min_area"], ~np.isfinite(values).all(axis=1)]
+    faults = [regions.areas < settings.min_area, ~np.isfinite(values).all(axis=1)]
     table = pd.DataFrame(
         {
             "region": pd.Series([f"{label}-{number + 1}" for number in numbers], dtype=str),
@@ -145,15 +149,16 @@ def _measured(
     return Measured(regions, table.join(pd.DataFrame(values, columns=columns)))
 
 
-def _camera(cube: Cube) -> pd.DataFrame:
-    wavelengths = cube.wavelengths or (np.nan,)
-    facts = cube.pixels.shape[2], 8 * cube.pixels.itemsize, wavelengths[0], wavelengths[-1]
-    return pd.DataFrame([facts], columns=["bands", "bits", "first", "last"], dtype=float)
+def _camera(cube: Cube) -> Scale:
+    scale: Scale = {"bands": str(cube.pixels.shape[2]), "bits": str(8 * cube.pixels.itemsize)}
+    if cube.wavelengths:
+        scale |= {"first wavelength": cube.wavelengths[0], "last wavelength": cube.wavelengths[-1]}
+    return scale
 
 
-def _flags(table: pd.DataFrame, rows: pd.DataFrame) -> Iterator[tuple[str, str, str]]:
+def _flags(table: pd.DataFrame, rows: pd.DataFrame) -> Iterator[Finding]:
     for check, (severity, reason) in REASONS.items():
         if count := (table["left_out"] == check).sum():
-            yield check, severity, f"{count} region(s) left out: {reason}"
+            yield Finding(check, severity, f"{count} region(s) left out: {reason}")
     if rows.empty:
-        yield "no_regions", "excluded", "It has no mask, or no region that can be measured"
+        yield Finding("no_regions", "excluded", "It has no mask, or no region that can be measured")

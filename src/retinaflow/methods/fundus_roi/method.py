@@ -1,24 +1,29 @@
-"""The settings and the jobs of fundus_roi."""
+"""The settings of fundus_roi, and the extractor and candidates that they ask for."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, field_validator
 
-from retinaflow.io.envi_files import envi_data, envi_header
-from retinaflow.methods.base import Method
-from retinaflow.methods.work import Analysis, Recipe, Work
-from retinaflow.study.cohort import Study
-from retinaflow.study.samples import SheetRules
+from retinaflow.framework.choices import ClassifierChoice, by_name, chosen_classifiers
+from retinaflow.framework.method import Method
+from retinaflow.framework.searches import ClassifierSearch
+from retinaflow.framework.steps import Procedure
+from retinaflow.learn.classifiers.catalogue import Classifier
+from retinaflow.methods.fundus_roi.extractors import Photographs, RegionFeatures
+from retinaflow.methods.fundus_roi.steps import (
+    ForestInspection,
+    RandomSplits,
+    RegionEvaluation,
+    RegionFeatureSet,
+)
 from retinaflow.study.settings import OneOrMore, Strict, StudySettings
 from retinaflow.study.tasks import OwnTask, Task
 
-HERE = "retinaflow.methods.fundus_roi"
-REPEATS_A_JOB = 3
-TYPICAL_REGIONS = 200  # in a picture. Costs are guessed before any mask has been read.
+if TYPE_CHECKING:
+    from retinaflow.report.results import Reporter
 
-Classifier = Literal["decision_tree", "naive_bayes", "adaboost", "random_forest"]
+REPEATS_A_JOB = 3
+PAPER_CLASSIFIERS = by_name("decision_tree", "naive_bayes", "adaboost", "random_forest")
 
 
 class Effort(Strict):
@@ -28,18 +33,16 @@ class Effort(Strict):
     rounds: int = Field(100, ge=1, le=5000)
     trees: int = Field(100, ge=10, le=5000)
 
-    def forest(self) -> dict[str, Any]:
-        return {"trees": self.trees}
+    def forest(self) -> Classifier:
+        return Classifier(kind="random_forest", trees=self.trees)
 
-    def tuning(self, kinds: list[Classifier]) -> dict[str, dict[str, Any]]:
-        """Their settings for learn.classifiers."""
-        every: dict[str, dict[str, Any]] = {
-            "adaboost": {"rounds": self.rounds, "tune_folds": self.tuning_folds},
-            "decision_tree": {"criterion": "entropy", "tune_folds": self.tuning_folds},
-            "naive_bayes": {},
-            "random_forest": self.forest(),
-        }
-        return {kind: every[kind] for kind in sorted(kinds)}
+    def classifiers(self, chosen: ClassifierChoice) -> tuple[Classifier, ...]:
+        return chosen_classifiers(
+            chosen,
+            Classifier(kind="adaboost", rounds=self.rounds, tune_folds=self.tuning_folds),
+            Classifier(kind="decision_tree", criterion="entropy", tune_folds=self.tuning_folds),
+            self.forest(),
+        )
 
 
 class Published(Effort):
@@ -52,8 +55,9 @@ class Published(Effort):
     features_per_split: OneOrMore[Annotated[int, Field(ge=1, le=19)]] = Field([3, 7, 15])
     max_rows: int = Field(5000, ge=100)
 
-    def forest(self) -> dict[str, Any]:
-        return {"trees": self.trees, "tune_features": sorted(set(self.features_per_split))}
+    def forest(self) -> Classifier:
+        tried = sorted(set(self.features_per_split))
+        return Classifier(kind="random_forest", trees=self.trees, tune_features=tried)
 
 
 class Settings(StudySettings):
@@ -61,7 +65,7 @@ class Settings(StudySettings):
     min_area: int = Field(4, ge=2)
     levels: int = Field(8, ge=2, le=64)
     distance: int = Field(1, ge=1, le=100)
-    classifiers: OneOrMore[Classifier] = Field(list(get_args(Classifier)))
+    classifiers: ClassifierChoice = PAPER_CLASSIFIERS
     nested: Effort = Effort()
     published: Published = Published()
 
@@ -78,77 +82,45 @@ class Settings(StudySettings):
 class FundusRoi(Method[Settings]):
     title = "Fundus regions"
     paper = "Drusen diagnosis comparison between hyper-spectral and color retinal images"
-    settings = Settings
-    sheet = SheetRules(files=("mask", "healthy_mask"))
+    settings_type = Settings
+    modality = Photographs()
     own_task = OwnTask("lesion", "mask", ("healthy", "lesion"))
-    batch_size = 64
-    preview_seconds = 0.3
-    grey = False
-    rows_recipe = "regions"
-    measurer = f"{HERE}.measuring:measure"
-    previewer = f"{HERE}.measuring:preview"
-    grid = f"{HERE}.candidates:RegionGrid"
-    evaluator = f"{HERE}.evaluation:RegionEvaluator"
-    reporter = f"{HERE}.reporting:RegionReporter"
-    demo = "retinaflow.demo.fundus:write_eyes"
 
-    def recipes(self, study: Study[Settings]) -> list[Recipe]:
-        keys = study.settings.model_dump(include={"mosaic", "min_area", "levels", "distance"})
-        return [Recipe("regions", keys | {"seed": study.seed}, seconds=1, memory_mb=1000)]
+    def extractors(self) -> list[RegionFeatures]:
+        keys = self.settings.model_dump(include={"mosaic", "min_area", "levels", "distance"})
+        return [RegionFeatures(seed=self.study.seed, **keys)]
 
-    def searches(self, study: Study[Settings], task: Task) -> list[Work]:
-        settings = study.settings
-        regions, folds = TYPICAL_REGIONS * len(task.samples), settings.validation.folds
-        nested = settings.nested
-        fits = settings.validation.repeats * folds * (folds + 1) / 2
-        return [
-            Work(
-                name,
-                {"features": name, "classifiers": nested.tuning(settings.classifiers)},
-                ("regions",),
-                seconds=fits * regions * (nested.trees + nested.tuning_folds * nested.rounds) / 1e6,
-                memory_mb=regions // 50,
-            )
-            for name in sorted(set(settings.features))
-        ]
-
-    def analyses(self, study: Study[Settings], task: Task) -> list[Analysis]:
-        settings = study.settings
-        paper = settings.published
-        protocol = {
-            "classifiers": settings.published.tuning(settings.classifiers),
-            "train_percent": sorted(set(paper.train_percent), reverse=True),
-            "max_rows": paper.max_rows,
-        }
-        rows = 3 * TYPICAL_REGIONS * len(task.samples)
-        one_forest = min(rows, paper.max_rows) * paper.trees * len(paper.features_per_split) / 1.4e6
-        one_repeat = one_forest * (len(paper.train_percent) + 2)
-
-        def job(name: str, function: str, keys: dict[str, Any], seconds: float) -> Analysis:
-            function = f"{HERE}.published:{function}"
-            return Analysis(name, keys, ("regions",), seconds, rows // 300, function=function)
-
+    def procedure(self, task: Task) -> Procedure:
+        [regions], paper = self.tables(*self.extractors()), self.settings.published
         repeats = range(paper.repeats)
-        shares = [list(repeats[start:][:REPEATS_A_JOB]) for start in repeats[::REPEATS_A_JOB]]
-        keys = {"forest": paper.forest(), "max_rows": paper.max_rows}
-        return [job("forest", "inspect_forest", keys, one_forest)] + [
-            job(f"published-{own[0]}", "run", protocol | {"repeats": own}, one_repeat * len(own))
-            for own in shares
+        splits = [
+            RandomSplits(
+                name=f"published-{first}",
+                regions=regions,
+                classifiers=paper.classifiers(self.settings.classifiers),
+                max_rows=paper.max_rows,
+                train_percent=sorted(set(paper.train_percent), reverse=True),
+                repeats=repeats[first:][:REPEATS_A_JOB],
+            )
+            for first in repeats[::REPEATS_A_JOB]
         ]
+        forest = ForestInspection(
+            regions=regions, classifiers=[paper.forest()], max_rows=paper.max_rows
+        )
+        searches = [self._search(name) for name in sorted(set(self.settings.features))]
+        return Procedure(searches, [forest, *splits], RegionEvaluation())
 
-    def evaluation(self, study: Study[Settings], task: Task) -> Work:
-        """The evaluator keeps what a comparison needs to repeat the paper's leading runs."""
-        settings = study.settings
-        tuning = settings.published.tuning(settings.classifiers)
-        kind = "random_forest" if "random_forest" in tuning else min(tuning)
-        protocol = {
-            "kind": kind,
-            "tuning": tuning[kind],
-            "train_percent": max(settings.published.train_percent),
-            "repeats": settings.published.repeats,
-        }
-        return Work("evaluate", protocol, (), seconds=5 + len(task.samples) / 5)
+    def _search(self, name: str) -> ClassifierSearch:
+        features = RegionFeatureSet(
+            name=name,
+            sources=self.tables(*self.extractors()),
+            extended=name == "extended",
+            tags={"features": name},
+        )
+        classifiers = self.settings.nested.classifiers(self.settings.classifiers)
+        return ClassifierSearch(name=name, sets=(features,), classifiers=classifiers)
 
-    def companions(self, path: Path) -> Iterable[Path]:
-        header = envi_header(path)
-        return filter(None, [header, envi_data(header)]) if header else ()
+    def reporter(self) -> "Reporter":
+        from retinaflow.methods.fundus_roi.reporting import RegionReporter
+
+        return RegionReporter(self)

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from itertools import product
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from retinaflow.framework.task import Tables, TaskData
 from retinaflow.learn.classifiers import fitting
-from retinaflow.learn.classifiers.catalogue import Classifier, Kind
+from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.measure.fundus.region_features import FEATURES, INTENSITY, TEXTURE
-from retinaflow.methods.fundus_roi.candidates import region_table
-from retinaflow.methods.task import TaskData
+from retinaflow.methods.fundus_roi.columns import of_all_bands
+from retinaflow.methods.fundus_roi.steps import ForestInspection, OnBandRows, RandomSplits
 from retinaflow.progress import progress
 from retinaflow.stats.metrics import fold_metrics
 
@@ -20,27 +20,25 @@ FEATURE_SETS = {"both": FEATURES, "intensity": INTENSITY, "texture": TEXTURE}
 FEWEST_REGIONS = 10  # of a class that `max_rows` leaves
 
 
-def run(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
+def random_splits(task: TaskData, step: RandomSplits) -> Tables:
     """Some of the repeats. As in the paper, feature sets are compared at the first ratio alone."""
-    rows, percents = band_rows(task, settings["max_rows"]), settings["train_percent"]
+    rows, percents = band_rows(task, step), step.train_percent
     designs = [(percent, "both") for percent in percents]
     designs += [(percents[0], "intensity"), (percents[0], "texture")]
-    fits = list(product(settings["repeats"], designs, settings["classifiers"].items()))
+    fits = list(product(step.repeats, designs, step.classifiers))
     runs = [
-        {"repeat": repeat, "train_percent": percent, "features": features, "classifier": kind}
-        | score_split(rows, FEATURE_SETS[features], kind, tuning, percent, [task.seed, repeat])
-        for repeat, (percent, features), (kind, tuning) in progress(fits, "fits")
+        {"repeat": repeat, "train_percent": percent, "features": features, "classifier": each.kind}
+        | score_split(rows, FEATURE_SETS[features], each, percent, [task.seed, repeat])
+        for repeat, (percent, features), each in progress(fits, "fits")
     ]
     return {"runs": pd.DataFrame(runs)}
 
 
-def inspect_forest(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
+def inspect_forest(task: TaskData, step: ForestInspection) -> Tables:
     """The protocol's rows, and the out-of-bag error and importance of a forest on all of them."""
-    rows = band_rows(task, settings["max_rows"])
+    rows = band_rows(task, step)
     x, y = rows[list(FEATURES)].to_numpy(), rows["y"].to_numpy()
-    forest = fitting.fit(
-        Classifier(kind="random_forest", **settings["forest"]), x, y, np.arange(len(y)), task.seed
-    )
+    forest = fitting.fit(step.classifiers[0], x, y, np.arange(len(y)), task.seed)
     errors = pd.DataFrame(forest["oob_error"].T, columns=forest["oob_features"].astype(str))
     chosen = {name: [int(forest[f"tuned_{name}"])] for name in ("features", "trees")}
     return {
@@ -51,11 +49,11 @@ def inspect_forest(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.Dat
     }
 
 
-def band_rows(task: TaskData, most: int) -> pd.DataFrame:
-    """`FEATURES` and the class `y`. Where there would be over `most` rows, of random regions."""
-    wide = region_table(task.shards["regions"], task.rows, FEATURES).to_numpy()
+def band_rows(task: TaskData, step: OnBandRows) -> pd.DataFrame:
+    """`FEATURES` and the class `y`. Where there would be too many rows, of random regions."""
+    wide = of_all_bands(task.features.table(step.regions, task.rows).frame(), FEATURES).to_numpy()
     bands = wide.shape[1] // len(FEATURES)
-    share = max(most / (bands * len(wide)), FEWEST_REGIONS / np.bincount(task.y).min())
+    share = max(step.max_rows / (bands * len(wide)), FEWEST_REGIONS / np.bincount(task.y).min())
     kept = _draw(task.y, share, np.random.default_rng(task.seed))
     rows = pd.DataFrame(wide[kept].reshape(-1, len(FEATURES)), columns=FEATURES)
     return rows.assign(y=np.repeat(task.y[kept], bands))
@@ -64,8 +62,7 @@ def band_rows(task: TaskData, most: int) -> pd.DataFrame:
 def score_split(
     rows: pd.DataFrame,
     features: tuple[str, ...],
-    kind: Kind,
-    tuning: dict[str, Any],
+    classifier: Classifier,
     percent: int,
     seed: list[int],
 ) -> dict[str, float]:
@@ -74,23 +71,20 @@ def score_split(
     x, y = rows[list(features)].to_numpy(), rows["y"].to_numpy()
     test = _draw(y, 1 - percent / 100, rng)
     each_alone = np.arange(np.sum(~test))
-    fitted = fitting.fit(
-        Classifier(kind=kind, **tuning), x[~test], y[~test], each_alone, int(rng.integers(2**31))
-    )
-    scores = fitting.predict(kind, fitted, x[test])
+    fitted = fitting.fit(classifier, x[~test], y[~test], each_alone, int(rng.integers(2**31)))
+    scores = fitting.predict(classifier.kind, fitted, x[test])
     metrics = fold_metrics(scores[None], y[test], np.zeros(len(scores), int))
     return {name: value.item() for name, value in metrics.items()}
 
 
 def under_sampled_runs(
-    rows: pd.DataFrame, count: int, protocol: dict[str, Any]
+    rows: pd.DataFrame, count: int, classifier: Classifier, percent: int, repeats: int, seed: int
 ) -> Iterator[dict[str, float]]:
-    """The leading classifier's repeats, each on `count` of the rows, drawn afresh."""
-    for repeat in range(protocol["repeats"]):
-        seed = [protocol["seed"], repeat]
-        kept = _draw(rows["y"].to_numpy(), count / len(rows), np.random.default_rng([*seed, 1]))
-        kind, tuning, percent = (protocol[key] for key in ("kind", "tuning", "train_percent"))
-        yield score_split(rows[kept], FEATURES, kind, tuning, percent, seed)
+    """One classifier's repeats, each on `count` of the rows, drawn afresh."""
+    for repeat in range(repeats):
+        rng = np.random.default_rng([seed, repeat, 1])
+        kept = _draw(rows["y"].to_numpy(), count / len(rows), rng)
+        yield score_split(rows[kept], FEATURES, classifier, percent, [seed, repeat])
 
 
 def _draw(y: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:

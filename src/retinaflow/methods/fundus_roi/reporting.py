@@ -1,6 +1,6 @@
 """The report: regions on their pictures, and the paper's tables and figures."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,8 +9,8 @@ import pandas as pd
 from retinaflow.learn.classifiers.catalogue import TITLES, Kind
 from retinaflow.methods.fundus_roi.evaluation import leading_runs, most_accurate
 from retinaflow.methods.fundus_roi.measuring import Measured, measure_regions, picture
+from retinaflow.methods.fundus_roi.method import FundusRoi
 from retinaflow.methods.fundus_roi.published import under_sampled_runs
-from retinaflow.methods.registry import get_method
 from retinaflow.report.blocks import (
     Block,
     Gallery,
@@ -34,7 +34,10 @@ WELCH_CAVEAT = (
 )
 
 
+@dataclass
 class RegionReporter(ClassificationReporter):
+    method: FundusRoi
+
     published_note = (
         "That figure is optimistic for new eyes: it puts bands of one region, and regions of one "
         "eye, on both sides of a split. It also sees one band at a time, so it can be the lower."
@@ -74,7 +77,7 @@ class RegionReporter(ClassificationReporter):
         ]
 
     def measuring_text(self, results: StudyResults) -> str:
-        settings = results.study.settings.model_dump()
+        settings = self.method.settings
         placed = sum("healthy_mask" not in s.scans[0].values for s in results.study.samples)
         text = "Lesions were the connected regions of each mask. "
         if placed:
@@ -84,46 +87,49 @@ class RegionReporter(ClassificationReporter):
             )
         text += (
             "In each band, six intensity and thirteen Haralick features were measured from the "
-            f"region's own pixels ({settings['levels']} levels between its least and greatest "
-            f"value, distance {settings['distance']}, mean of four directions)."
+            f"region's own pixels ({settings.levels} levels between its least and greatest "
+            f"value, distance {settings.distance}, mean of four directions)."
         )
-        if "extended" in settings["features"]:
+        if "extended" in settings.features:
             text += " Some candidates also saw its variation, rim contrast and doming."
         return text
 
     def study_sections(self, results: StudyResults) -> list[Section]:
-        [recipe] = get_method(results.study.settings.method).recipes(results.study)
+        [extractor] = self.method.extractors()
         shown = sorted(
-            results.shards["regions"].table("regions")["sample"].unique(), key=results.alias
+            results.details["regions"].table("regions")["sample"].unique(), key=results.alias
         )
         pictures = []
         for sample in shown[:PICTURES_SHOWN]:
-            cube, *classes = measure_regions(results.samples[sample].scans[0], recipe.settings)
+            cube, *classes = measure_regions(results.samples[sample].scans[0], extractor)
             pictures.append((results.alias(sample), _outlined(picture(cube.pixels), classes)))
         caption = "Lesions in white, healthy regions in cyan, and those left out in magenta."
         return [Section("Regions", [Gallery("regions", caption, pictures, 2 * PICTURE_WIDTH // 3)])]
 
-    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame]:
-        return {"regions": results.shards["regions"].table("regions")}
-
-    def comparison_sections(self, first: TaskResults, second: TaskResults) -> list[Section]:
-        rows = [task.analyses.table("band_rows") for task in (first, second)]
-        fewest, runs = min(map(len, rows)), []
-        for task, own in zip((first, second), rows, strict=True):
-            protocol = task["protocol"]
-            if len(own) > fewest:
-                repeats = pd.DataFrame(under_sampled_runs(own, fewest, protocol))
-            else:
-                repeats = leading_runs(task.analyses.table("runs"))
-                repeats = repeats[repeats["classifier"] == protocol["kind"]]
-            name = f"{task.folder.parent.name}/{task.name}, {_title(protocol['kind']).lower()}"
-            runs.append(repeats.assign(study=name))
+    def comparison_sections(
+        self, task: TaskResults, other: "RegionReporter", other_task: TaskResults
+    ) -> list[Section]:
+        fewest = min(len(each.analyses.table("band_rows")) for each in (task, other_task))
+        runs = [self._runs_on(task, fewest), other._runs_on(other_task, fewest)]
         caption = (
             f"The paper's protocol on {fewest:,} rows of each study, the larger one under-sampled; "
             f"p is Welch's. {WELCH_CAVEAT}"
         )
         table = _against_first(pd.concat(runs), "study")
         return [Section("The same pair by the paper's protocol", [Table("welch", caption, table)])]
+
+    def _runs_on(self, task: TaskResults, count: int) -> pd.DataFrame:
+        """The paper's leading runs of its forest, or else its first classifier, on `count` rows."""
+        study, paper = self.method.study, self.method.settings.published
+        classifiers = paper.classifiers(self.method.settings.classifiers)
+        leading = next((c for c in classifiers if c.kind == "random_forest"), classifiers[0])
+        if len(rows := task.analyses.table("band_rows")) > count:
+            protocol = max(paper.train_percent), paper.repeats, study.seed
+            runs = pd.DataFrame(under_sampled_runs(rows, count, leading, *protocol))
+        else:
+            runs = leading_runs(task.analyses.table("runs"))
+            runs = runs[runs["classifier"] == leading.kind]
+        return runs.assign(study=f"{study.name}/{task.name}, {_title(leading.kind).lower()}")
 
 
 def _title(kind: Kind) -> str:

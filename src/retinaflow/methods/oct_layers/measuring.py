@@ -1,71 +1,49 @@
 """One eye: its boundaries, features, flags, and small pictures for the report."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
 import pandas as pd
 
-from retinaflow.io.vendor import Volume
+from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.measure.oct.boundaries import BOUNDARIES, ILM
 from retinaflow.measure.oct.features import Criteria, inspect, measure
 from retinaflow.measure.oct.quality import DOUBTFUL
 from retinaflow.measure.oct.segment import Segmentation, segment
-from retinaflow.measure.oct.spacing import Spacing
+from retinaflow.methods.oct_layers.extractors import LayerFeatures
+from retinaflow.methods.oct_layers.names import UNIT
 from retinaflow.methods.oct_layers.overlay import overlay
-from retinaflow.methods.oct_layers.reading import open_volume, read_boundaries, stated_spacing
+from retinaflow.methods.oct_layers.reading import open_scan
 from retinaflow.study.samples import Sample
 
 MAP_PX = 64
-Finding = tuple[str, str, str]  # check, severity, message
 
 
-def measure_sample(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
-    scan = sample.scans[0]
-    volume = open_volume(scan)
-    bscans = volume.bscans
-    stated = Spacing(
-        *_first(stated_spacing(scan, bscans.shape[2]), map(settings.get, Spacing._fields))
-    )
-    spacing = Spacing(*_first(volume.spacing, stated))
-    if not volume.is_raster:
-        spacing = spacing._replace(bscan_um=None)
-    path = scan.values.get("boundaries")
-    found = segment(
-        bscans, spacing, read_boundaries(path, sample.id, bscans.shape) if path else None
-    )
-
-    flags = [*_header_flags(volume, stated, spacing, sample.eye), *_quality_flags(found)]
-    if path:
-        flags.append(("boundaries", "note", "Boundaries were supplied, and replace ours"))
-    tables = {
-        "flags": pd.DataFrame(flags, columns=["check", "severity", "message"]),
-        "boundaries": _boundary_rows(found.lines),
-        "bscans": pd.DataFrame(
-            {
-                "bscan": np.arange(len(bscans)),
-                "quality": found.quality.round(3),
-                "with_retina": np.isfinite(found.lines[:, ILM]).mean(axis=1).round(3),
-                "from_neighbours": found.borrowed.mean(axis=1).round(3),
-            }
-        ),
+def measure_layers(sample: Sample, settings: LayerFeatures) -> Measurement:
+    scan = open_scan(sample, settings)
+    bscans, spacing = scan.bscans, scan.spacing
+    found = segment(bscans, spacing, scan.boundaries)
+    by_bscan = {
+        "bscan": np.arange(len(bscans)),
+        "quality": found.quality.round(3),
+        "with_retina": np.isfinite(found.lines[:, ILM]).mean(axis=1).round(3),
+        "from_neighbours": found.borrowed.mean(axis=1).round(3),
     }
+    result = Measurement(
+        flags=[*scan.flags, *_quality_flags(found)],
+        boundaries=_boundary_rows(found.lines),
+        tables={"bscans": pd.DataFrame(by_bscan)},
+    )
     if not found.readable.any():
-        return tables
+        return result
 
-    criteria = Criteria(**settings["curviness"], drusen_ratio=settings["drusen_ratio"])
-    superior_first = volume.superior_first
-    if superior_first is None:
-        superior_first = settings["first_bscan"] == "superior"
-    features = measure(bscans, found, spacing, criteria, volume.eye or sample.eye, superior_first)
-    values = pd.DataFrame([features.paper | features.extended])
-    facts = {"bscans": len(bscans), "quality": found.quality.mean()}
-    facts |= {name: np.float64(value or np.nan) for name, value in spacing._asdict().items()}
-    tables |= {
-        "features": values,
-        "measurements": pd.concat([pd.DataFrame([facts]), values], axis=1),
-    }
+    criteria = Criteria(settings.curviness.alpha, settings.curviness.delta, settings.drusen_ratio)
+    features = measure(bscans, found, spacing, criteria, scan.eye, scan.superior_first)
+    result.features = named = features.paper | features.extended
+    result.scale = {"lengths in": _unit("retina_mean", named), "lesions in": _unit("drusen", named)}
+    spacings = {name: float(um or np.nan) for name, um in spacing._asdict().items()}
+    result.values = {"bscans": len(bscans), "quality": found.quality.mean(), **spacings, **named}
 
     def picture(i: int) -> np.ndarray:
         seen = inspect(
@@ -74,18 +52,20 @@ def measure_sample(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
         return cv2.imencode(".jpg", overlay(seen), [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
 
     readable = np.flatnonzero(found.readable)
-    tables["middle"] = picture(readable[len(readable) // 2])
+    result.arrays["middle"] = picture(readable[len(readable) // 2])
     if found.quality[worst := readable[found.quality[readable].argmin()]] < DOUBTFUL:
-        tables["worst"] = picture(worst)
+        result.arrays["worst"] = picture(worst)
     if spacing.bscan_um and len(bscans) > 1:
-        maps = np.stack([features.thickness, features.drusen])[:, :: 1 if superior_first else -1]
+        maps = np.stack([features.thickness, features.drusen])[
+            :, :: 1 if scan.superior_first else -1
+        ]
         steps = [-(-size // MAP_PX) for size in maps.shape[1:]]
-        tables["maps"] = maps[:, :: steps[0], :: steps[1]].astype(np.float16)
-    return tables
+        result.arrays["maps"] = maps[:, :: steps[0], :: steps[1]].astype(np.float16)
+    return result
 
 
-def _first(preferred: Spacing, others: Any) -> Iterator[float | None]:
-    return (value or other for value, other in zip(preferred, others, strict=True))
+def _unit(feature: str, names: Iterable[str]) -> str:
+    return next(name.rpartition("_")[2] for name in names if UNIT.sub("", name) == feature)
 
 
 def _boundary_rows(lines: np.ndarray) -> pd.DataFrame:
@@ -100,23 +80,9 @@ def _boundary_rows(lines: np.ndarray) -> pd.DataFrame:
     )
 
 
-def _header_flags(volume: Volume, stated: Spacing, used: Spacing, eye: str) -> Iterator[Finding]:
-    for name, theirs, ours in zip(Spacing._fields, volume.spacing, stated, strict=True):
-        if theirs and ours and abs(ours / theirs - 1) > 0.02:
-            message = f"{name} is {theirs:g} in the file but was given as {ours:g}"
-            yield "spacing_conflict", "warning", f"{message}; the file's is used"
-    if {volume.eye, eye} == {"OD", "OS"}:
-        message = f"The eye is {volume.eye} in the file but {eye} in the sheet"
-        yield "eye_conflict", "warning", f"{message}; the file's is used for nasal and temporal"
-    if not used.axial_um:
-        yield "no_spacing", "note", "axial_um is unknown, so sizes are in pixels"
-    elif not used.lateral_um:
-        yield "no_spacing", "note", "lateral_um is unknown, so lesions are in pixels"
-
-
 def _quality_flags(found: Segmentation) -> Iterator[Finding]:
     if not found.readable.any():
-        yield "no_retina", "excluded", "No retina was found"
+        yield Finding("no_retina", "excluded", "No retina was found")
         return
     empty = np.isnan(found.lines[:, ILM]).all(axis=1)
     repaired = found.borrowed.any(axis=1)
@@ -127,4 +93,6 @@ def _quality_flags(found: Segmentation) -> Iterator[Finding]:
     ):
         if hit.any():
             numbers = ", ".join(map(str, np.flatnonzero(hit)[:12])) + ", …" * int(hit.sum() > 12)
-            yield check, "warning", f"{what} {hit.sum()} of {hit.size} B-scans (from 0: {numbers})"
+            yield Finding(
+                check, "warning", f"{what} {hit.sum()} of {hit.size} B-scans (from 0: {numbers})"
+            )

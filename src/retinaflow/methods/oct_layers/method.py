@@ -1,34 +1,29 @@
-"""The settings of oct_layers, and the work that they ask for."""
+"""The settings of oct_layers, and the extractor and candidates that they ask for."""
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from retinaflow.errors import Problem
+from retinaflow.framework.choices import ClassifierChoice, by_name, chosen_classifiers
+from retinaflow.framework.method import Method
+from retinaflow.framework.searches import ClassifierSearch
+from retinaflow.framework.steps import Procedure
+from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.measure.oct.spacing import PLAUSIBLE_UM
-from retinaflow.methods.base import Method
+from retinaflow.methods.oct_layers.extractors import Curviness, LayerFeatures, Volumes
 from retinaflow.methods.oct_layers.names import FEATURES, SKEWED
-from retinaflow.methods.work import Analysis, Recipe, Work
-from retinaflow.study.cohort import Study
-from retinaflow.study.samples import SheetRules
+from retinaflow.methods.oct_layers.steps import LayerEvaluation, LayerFeatureSet, RepeatedFolds
 from retinaflow.study.settings import OneOrMore, Strict, StudySettings
 from retinaflow.study.tasks import Task
 
-HERE = "retinaflow.methods.oct_layers"
-SINGLE_PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
-AXIAL, LATERAL, BETWEEN = PLAUSIBLE_UM
+if TYPE_CHECKING:
+    from retinaflow.report.results import Reporter
 
-Classifier = Literal[
+AXIAL, LATERAL, BETWEEN = PLAUSIBLE_UM
+PAPER_CLASSIFIERS = by_name(
     "logistic_regression", "linear_svm", "rbf_svm", "adaboost",
     "naive_bayes", "regression_tree", "decision_tree", "random_forest",
-]  # fmt: skip
-
-
-class Curviness(Strict):
-    alpha: float = Field(default=3, ge=0, le=100)
-    delta: float = Field(default=5, gt=0, le=100)
+)  # fmt: skip
 
 
 class Published(Strict):
@@ -43,7 +38,7 @@ class Settings(StudySettings):
     first_bscan: Literal["superior", "inferior"] = "superior"
     curviness: Curviness = Curviness()
     drusen_ratio: float = Field(1.3, ge=0, le=10)
-    classifiers: OneOrMore[Classifier] = Field(list(get_args(Classifier)))
+    classifiers: ClassifierChoice = PAPER_CLASSIFIERS
     trees: int = Field(100, ge=10, le=2000)
     kernel_scales: OneOrMore[Annotated[float, Field(gt=0)]] = Field([0.5, 1, 2, 4], max_length=20)
     published: Published = Published()
@@ -55,77 +50,34 @@ class OctLayers(Method[Settings]):
         "Classification of healthy and diseased retina using SD-OCT imaging and Random Forest "
         "algorithm"
     )
-    settings = Settings
-    sheet = SheetRules(
-        files=("boundaries",),
-        numbers=("axial_um", "lateral_um", "bscan_um", "fov_mm", "volume"),
-        texts=("eye",),
-    )
-    batch_size = 4  # the boundaries of one volume are half a million rows
-    preview_seconds = 0.2
-    rows_recipe = "layers"
-    measurer = f"{HERE}.measuring:measure_sample"
-    previewer = f"{HERE}.reading:preview"
-    grid = f"{HERE}.candidates:LayerGrid"
-    evaluator = f"{HERE}.evaluation:LayerClassification"
-    reporter = f"{HERE}.reporting:LayerReporter"
-    demo = "retinaflow.demo.oct:write_study"
+    settings_type = Settings
+    modality = Volumes()
 
-    def batch(self, study: Study[Settings]) -> int:
-        return 64 if _single_pictures(study) else self.batch_size
+    def extractors(self) -> list[LayerFeatures]:
+        # The study's keys have the names of the extractor's settings.
+        return [LayerFeatures(**self.settings.model_dump(include=set(LayerFeatures.model_fields)))]
 
-    def recipes(self, study: Study[Settings]) -> list[Recipe]:
-        keys = {"axial_um", "lateral_um", "bscan_um", "first_bscan", "curviness", "drusen_ratio"}
-        seconds = 0.06 if _single_pictures(study) else 2.5
-        return [Recipe("layers", study.settings.model_dump(include=keys), seconds, 400)]
+    def procedure(self, task: Task) -> Procedure:
+        searches = [self._search(name) for name in sorted(set(self.settings.features))]
+        paper = RepeatedFolds(search=self._search("paper"), **dict(self.settings.published))
+        return Procedure(searches, [paper], LayerEvaluation())
 
-    def searches(self, study: Study[Settings], task: Task) -> list[Work]:
-        validation = study.settings.validation
-        fits = validation.repeats * validation.folds * (validation.folds + 1) / 2
-        return [
-            Work(name, _grid(study, name), ("layers",), fits * _fit_seconds(task, name))
-            for name in sorted(set(study.settings.features))
-        ]
+    def _search(self, name: str) -> ClassifierSearch:
+        features = LayerFeatureSet(
+            name=name,
+            sources=self.tables(*self.extractors()),
+            columns=tuple(FEATURES[name]),
+            roots=tuple(SKEWED) if name == "extended" else (),
+            tags={"features": name},
+        )
+        classifiers = chosen_classifiers(
+            self.settings.classifiers,
+            Classifier(kind="random_forest", trees=self.settings.trees, tune_features=()),
+            Classifier(kind="rbf_svm", grid={"scale": sorted(set(self.settings.kernel_scales))}),
+        )
+        return ClassifierSearch(name=name, sets=(features,), classifiers=classifiers)
 
-    def analyses(self, study: Study[Settings], task: Task) -> list[Analysis]:
-        protocol = study.settings.published.model_dump()
-        return [
-            Analysis(
-                "published",
-                protocol | {"grid": _grid(study, "paper")},
-                ("layers",),
-                protocol["folds"] * protocol["repeats"] * _fit_seconds(task, "paper"),
-                function=f"{HERE}.evaluation:repeated_folds",
-            )
-        ]
+    def reporter(self) -> "Reporter":
+        from retinaflow.methods.oct_layers.reporting import LayerReporter
 
-    def problems(self, study: Study[Settings]) -> Iterator[Problem]:
-        ours = Path("results", study.name, "boundaries").resolve()
-        for scan in (sample.scans[0] for sample in study.samples):
-            if ours in Path(scan.values.get("boundaries", "")).resolve().parents:
-                what = "its boundaries lie among the results, which each run replaces"
-                yield Problem(scan.origin, what, "Copy the file elsewhere, and name the copy")
-
-    def companions(self, path: Path) -> list[Path]:
-        return [path.parent] if path.suffix.lower() == ".xml" else []
-
-
-def _single_pictures(study: Study[Settings]) -> bool:
-    return all(s.scans[0].path.lower().endswith(SINGLE_PICTURES) for s in study.samples)
-
-
-def _grid(study: Study[Settings], name: str) -> dict[str, Any]:
-    settings = study.settings
-    return {
-        "set": name,
-        "features": FEATURES[name],
-        "roots": SKEWED if name == "extended" else [],
-        "classifiers": sorted(set(settings.classifiers)),
-        "trees": settings.trees,
-        "kernel_scales": sorted(set(settings.kernel_scales)),
-    }
-
-
-def _fit_seconds(task: Task, name: str) -> float:
-    """Of all classifiers on one split."""
-    return 0.05 + len(task.samples) * len(FEATURES[name]) ** 0.5 / 8000
+        return LayerReporter(self)

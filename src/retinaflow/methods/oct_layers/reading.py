@@ -1,23 +1,76 @@
 """A row of the sheet as a volume, its stated spacing and any boundaries that come with it."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from retinaflow.errors import InputError, Problem, suggest
-from retinaflow.io.bundle import parquet_table
+from retinaflow.framework.extractor import Finding
+from retinaflow.io.bundle import read_parquet
 from retinaflow.io.tables import read_table, same_text
 from retinaflow.io.vendor import Volume
 from retinaflow.io.volumes import read_volume
 from retinaflow.measure.oct.boundaries import BOUNDARIES
 from retinaflow.measure.oct.spacing import PLAUSIBLE_UM, Spacing
+from retinaflow.methods.oct_layers.extractors import LayerFeatures
 from retinaflow.study.quality import Preview
-from retinaflow.study.samples import Scan
+from retinaflow.study.samples import Sample, Scan
 from retinaflow.study.sheet_cells import is_unknown, number
 
 COLUMNS = ["bscan", "boundary", "x", "y"]
 MOST_POINTS = 2_000_000  # in a CSV file or a workbook
+
+
+class OpenScan(NamedTuple):
+    """A sample as it is measured, with what its file, its row and its study say of it."""
+
+    bscans: np.ndarray  # (B-scan, row, column)
+    spacing: Spacing
+    eye: str
+    superior_first: bool
+    boundaries: np.ndarray | None  # those that were supplied, as `segment` takes them
+    flags: list[Finding]
+
+
+def open_scan(sample: Sample, settings: LayerFeatures) -> OpenScan:
+    scan = sample.scans[0]
+    volume = open_volume(scan)
+    of_study = Spacing(settings.axial_um, settings.lateral_um, settings.bscan_um)
+    stated = _filled(stated_spacing(scan, volume.bscans.shape[2]), of_study)
+    spacing = _filled(volume.spacing, stated)
+    if not volume.is_raster:
+        spacing = spacing._replace(bscan_um=None)
+    superior_first = volume.superior_first
+    if superior_first is None:
+        superior_first = settings.first_bscan == "superior"
+    flags, given = list(_header_flags(volume, stated, spacing, sample.eye)), None
+    if path := scan.values.get("boundaries"):
+        given = read_boundaries(path, sample.id, volume.bscans.shape)
+        flags.append(Finding("boundaries", "note", "Boundaries were supplied, and replace ours"))
+    return OpenScan(volume.bscans, spacing, volume.eye or sample.eye, superior_first, given, flags)
+
+
+def _filled(preferred: Spacing, others: Spacing) -> Spacing:
+    return Spacing(*(value or other for value, other in zip(preferred, others, strict=True)))
+
+
+def _header_flags(volume: Volume, stated: Spacing, used: Spacing, eye: str) -> Iterator[Finding]:
+    for name, theirs, ours in zip(Spacing._fields, volume.spacing, stated, strict=True):
+        if theirs and ours and abs(ours / theirs - 1) > 0.02:
+            message = f"{name} is {theirs:g} in the file but was given as {ours:g}"
+            yield Finding("spacing_conflict", "warning", f"{message}; the file's is used")
+    if {volume.eye, eye} == {"OD", "OS"}:
+        message = f"The eye is {volume.eye} in the file but {eye} in the sheet"
+        yield Finding(
+            "eye_conflict", "warning", f"{message}; the file's is used for nasal and temporal"
+        )
+    if not used.axial_um:
+        yield Finding("no_spacing", "note", "axial_um is unknown, so sizes are in pixels")
+    elif not used.lateral_um:
+        yield Finding("no_spacing", "note", "lateral_um is unknown, so lesions are in pixels")
 
 
 def preview(scan: Scan) -> Preview:
@@ -77,7 +130,7 @@ def read_boundaries(path: str, sample: str, shape: tuple[int, ...]) -> np.ndarra
 def _boundary_table(path: str) -> pd.DataFrame:
     try:
         is_parquet = path.lower().endswith(".parquet")
-        table = parquet_table(Path(path).read_bytes()) if is_parquet else _typed_table(path)
+        table = read_parquet(path) if is_parquet else _typed_table(path)
         numbers = table[COLUMNS].drop(columns="boundary").astype(float)
     except (OSError, ValueError, KeyError):
         what = f"is not a table of {', '.join(COLUMNS)}"

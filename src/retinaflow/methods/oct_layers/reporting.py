@@ -1,6 +1,7 @@
 """Overlays, maps, and the paper's tables 3 and 4."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -8,34 +9,37 @@ import pandas as pd
 
 from retinaflow.learn.classifiers.catalogue import TITLES
 from retinaflow.methods.oct_layers.evaluation import headline_classifier
+from retinaflow.methods.oct_layers.method import OctLayers
 from retinaflow.methods.oct_layers.names import FEATURES, UNIT
 from retinaflow.report.blocks import Block, Gallery, Plot, Section, Table, new_figure
-from retinaflow.report.classification import ClassificationReporter
+from retinaflow.report.classification import ClassificationReporter, classifiers_text
 from retinaflow.report.results import StudyResults, TaskResults
 
 LABELS_SHOWN, SHOWN_PER_LABEL, DOUBTFUL_SHOWN = 6, 4, 12
 METRICS = ["sensitivity", "specificity", "f1", "accuracy", "auc"]
 
 
+@dataclass
 class LayerReporter(ClassificationReporter):
+    method: OctLayers
+
     published_note = "It uses the paper's ten features alone."
     published_spread = "mean ± one SD over repeats"
 
     def measuring_text(self, results: StudyResults) -> str:
-        settings = results.study.settings.model_dump()
+        settings = self.method.settings
         text = (
             "Twelve retinal boundaries were traced in each B-scan as shortest paths. They gave "
             "ten features: the amounts of hyper-reflective spots and of drusen, the curviness of "
             "MZ-EZ and of OPL-ONL, and the mean and 70th percentile of the thickness of the "
             "retina, of MZ-EZ to BM and of IZ-RPE to BM."
         )
-        if "extended" in settings["features"]:
+        if "extended" in settings.features:
             text += (
                 " A wider set added each layer's thickness and reflectivity, intraretinal fluid, "
                 "the regularity of the outer bands and, for volumes, ETDRS sector means."
             )
-        titles = ", ".join(TITLES[kind] for kind in settings["classifiers"])
-        return f"{text} The classifiers were: {titles}." if results.tasks else text
+        return f"{text} {classifiers_text(settings.classifiers)}" if results.tasks else text
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         repeats = task.analyses.table("published")
@@ -51,7 +55,7 @@ class LayerReporter(ClassificationReporter):
         return [*super().task_sections(results, task), Section("The paper's protocol", [table])]
 
     def study_sections(self, results: StudyResults) -> list[Section]:
-        measured = results.shards["layers"].table("measurements").set_index("sample")
+        measured = results.details["layers"].values
         if measured.empty:
             return []
         by_label = defaultdict(list)
@@ -67,9 +71,6 @@ class LayerReporter(ClassificationReporter):
         if results.tasks:
             sections.append(Section("The paper's protocol, task by task", [_tasks_table(results)]))
         return sections
-
-    def exports(self, results: StudyResults) -> dict[str, pd.DataFrame]:
-        return {"bscans": results.shards["layers"].table("bscans")}
 
 
 def _mean_sd(repeats: pd.DataFrame) -> dict[str, str]:
@@ -99,7 +100,7 @@ def _overlays(
         for sample in samples:
             if (
                 len(found) < most
-                and (jpeg := results.shards["layers"].array(name, sample)) is not None
+                and (jpeg := results.details["layers"].array(name, sample)) is not None
             ):
                 label = f"{results.alias(sample)} {results.samples[sample].label}"
                 found.append((label, np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))))
@@ -148,7 +149,7 @@ def _maps(results: StudyResults, shown: dict[str, list[str]], measured: pd.DataF
     maps = {}
     for label, samples in shown.items():
         for sample in (sample for sample in samples if sample in in_um):
-            if (found := results.shards["layers"].array("maps", sample)) is not None:
+            if (found := results.details["layers"].array("maps", sample)) is not None:
                 maps[f"{results.alias(sample)} {label}"] = found.astype(float)
                 break
     if not maps:

@@ -1,52 +1,51 @@
 """Each eye's votes and LIME weights by ring, from the outer fold's model that never saw it."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from retinaflow.framework.learners import TableLearner
+from retinaflow.framework.searching import load_results
+from retinaflow.framework.task import TaskData
 from retinaflow.learn import lime
 from retinaflow.learn.candidates import Split
 from retinaflow.learn.nested import FoldResult
-from retinaflow.methods.octa_rings.candidates import RingClassifiers
 from retinaflow.methods.octa_rings.evaluation import RingVote
-from retinaflow.methods.standings import load_standings
-from retinaflow.methods.task import TaskData
+from retinaflow.methods.octa_rings.steps import RingExplanations
 from retinaflow.progress import progress
 
 
-def explain_rings(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
+def explain_rings(task: TaskData, step: RingExplanations) -> dict[str, pd.DataFrame]:
     """A table of sample, label, predicted, width, ring, vote and `seed_N`, for the first repeat."""
-    trials = RingVote({}).trials(task, load_standings(task), task.y, task.design)
-    grid = RingClassifiers(task.files.searches[0][0].settings, task.seed)
-    features = grid.features(task.shards, task.rows)
+    folds = RingVote().select(task, load_results(task), task.y, task.design)
+    learner = step.search.learner(task.features, task.rows, task.seed)
     splits, names, tables = task.design.outer_splits(), np.array(task.classes), []
-    seeds = [task.seed + number for number in range(settings["seeds"])]
+    seeds = [task.seed + number for number in range(step.lime.seeds)]
     for number in progress(np.flatnonzero(task.design.repeats == 0).tolist(), "folds"):
-        trial, split = trials[number], splits[number]
-        votes, weights = explain_trial(
-            grid, features, task.y, task.groups, trial, split, seeds, settings["samples"]
+        fold, split = folds[number], splits[number]
+        votes, weights = explain_fold(
+            learner, task.y, task.groups, fold, split, seeds, step.lime.samples
         )
         eyes = task.rows.iloc[split.test][["sample", "label"]]
         tables += [
             eyes.assign(
-                predicted=names[trial.predicted[split.test]],
+                predicted=names[fold.predicted[split.test]],
                 width=member["width"],
                 ring=member["ring"],
                 vote=names[vote],
                 **{f"seed_{seed}": values for seed, values in zip(seeds, weight, strict=True)},
             )
-            for member, vote, weight in zip(trial.members, votes, weights, strict=True)
+            for member, vote, weight in zip(fold.members, votes, weights, strict=True)
         ]
     return {"lime": pd.concat(tables, ignore_index=True)}
 
 
-def explain_trial(
-    grid: RingClassifiers,
-    features: pd.DataFrame,
+def explain_fold(
+    learner: TableLearner,
     y: np.ndarray,
     groups: np.ndarray,
-    trial: FoldResult,
+    fold: FoldResult,
     split: Split,
     seeds: list[int],
     samples: int,
@@ -54,19 +53,20 @@ def explain_trial(
     """Votes (member, test row), and the mean absolute weight of each member's features in the
     probability of the predicted class (member, seed, test row)."""
     train, test = split
-    arrays = grid.fit(features.iloc[train], y[train], groups[train], trial.members)
-    own = [grid.columns(member, features) for member in trial.members]
-    columns = [name for names in own for name in names]
-    x = features[columns].to_numpy(float)
+    arrays = learner.take(train).fit(y[train], groups[train], fold.members)
+    own = [learner.columns(member["set"]) for member in fold.members]
+    features, [source] = pd.concat(own, axis=1), learner.search.sources
+    x = features.to_numpy(float)
 
     def members(rows: np.ndarray) -> np.ndarray:
-        scores = grid.predict(arrays, pd.DataFrame(rows, columns=columns), trial.members)
-        return trial.ensemble.member_probabilities(scores)
+        drawn = replace(learner, frames={source: pd.DataFrame(rows, columns=features.columns)})
+        scores = drawn.predict(arrays, fold.members)
+        return fold.ensemble.member_probabilities(scores)
 
     def mean(rows: np.ndarray) -> np.ndarray:
         return members(rows).mean(axis=0)
 
     every = np.abs([lime.explain(mean, x[train], x[test], seed, samples) for seed in seeds])
-    weights = every[:, np.arange(len(test)), trial.predicted[test]]
-    by_ring = np.split(weights, np.cumsum([len(names) for names in own])[:-1], axis=2)
-    return trial.ensemble.votes(members(x[test])), np.array([w.mean(axis=2) for w in by_ring])
+    weights = every[:, np.arange(len(test)), fold.predicted[test]]
+    by_ring = np.split(weights, np.cumsum([table.shape[1] for table in own])[:-1], axis=2)
+    return fold.ensemble.votes(members(x[test])), np.array([w.mean(axis=2) for w in by_ring])

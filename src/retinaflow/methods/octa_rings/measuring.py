@@ -5,30 +5,28 @@ its own resolution and at the one on which vessels are traced.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from retinaflow.errors import InputError, Problem
+from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.io.images import read_grey
+from retinaflow.io.levels import grey_level
 from retinaflow.measure.octa import vessels
 from retinaflow.measure.octa.rings import ring_map, ring_means, ring_percentiles
 from retinaflow.methods.octa_rings.columns import PERCENTILE_MEASURES, VESSEL_MEASURES, ring_column
+from retinaflow.methods.octa_rings.extractors import ASSUMED_FIELD_MM, RingFeatures
 from retinaflow.study.samples import Sample
 from retinaflow.study.sheet_cells import number
 
-ASSUMED_FIELD_MM = 3.0  # sets the size of a capillary where the field of view is unknown
 FIELDS_MM = (1.0, 24.0)
 FEWEST_PIXELS = 32
 OFF_CENTRE = 75 / 1024  # one of the paper's rings
 
 
-def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
+def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
     images = _read_layers(sample)
-    if "size" in settings:
-        return {"pixels": _network_input(images, settings["size"])}
-    field = _field_mm(sample) if settings["to_scale"] else ASSUMED_FIELD_MM
+    field = _field_mm(sample) if rings.to_scale else ASSUMED_FIELD_MM
     height, width = next(iter(images.values())).shape
     shape = round(field / vessels.PIXEL_MM * height / width), round(field / vessels.PIXEL_MM)
     resampled = {layer: vessels.resample(image, shape) for layer, image in images.items()}
@@ -37,9 +35,9 @@ def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
     given = _given_fovea(sample, images)
     found = (np.array(whole.fovea) + 0.5) / shape[1]
     fovea, middle = found if given is None else given, np.array([1, height / width]) / 2
-    followed = given is not None or (settings["centre"] == "fovea" and whole.zone is not None)
-    centre, scale = fovea if followed else middle, 1 / field if settings["unit"] == "mm" else 1.0
-    layouts = {name: np.array(edges) * scale for name, edges in settings["layouts"].items()}
+    followed = given is not None or (rings.centre == "fovea" and whole.zone is not None)
+    centre, scale = fovea if followed else middle, 1 / field if rings.unit == "mm" else 1.0
+    layouts = {name: np.array(edges) * scale for name, edges in rings.layouts.items()}
 
     features: dict[str, float] = {}
     outlines = {}
@@ -53,17 +51,16 @@ def measure(sample: Sample, settings: dict[str, Any]) -> dict[str, Any]:
 
     known = fovea if given is not None or whole.zone else np.full(2, np.nan)
     offset, (x, y) = float(np.hypot(*(known - middle))), known * width - 0.5
-    unit, per_mm = ("mm", 1.0) if settings["to_scale"] else ("px", width / field)
+    unit, per_mm = ("mm", 1.0) if rings.to_scale else ("px", width / field)
     place = {"fovea_x": x, "fovea_y": y, f"fovea_offset_{unit}": offset * field * per_mm}
     reach = max(edges[-1] for edges in layouts.values()) / middle.min()
     flags = _flags(offset, followed, len(outlines) > 0, reach)
-    return {
-        "features": _row(features),
-        "measurements": _row(place | _with_units(features, unit, per_mm)),
-        "flags": pd.DataFrame(flags, columns=["check", "severity", "message"]),
-        "placement": np.array([*centre, scale]),
-        **outlines,
-    }
+    return Measurement(
+        features=features,
+        values={**place, **_with_units(features, unit, per_mm)},
+        flags=list(flags),
+        arrays={"placement": np.array([*centre, scale]), **outlines},
+    )
 
 
 def _read_layers(sample: Sample) -> dict[str, np.ndarray]:
@@ -122,13 +119,11 @@ def _layer_features(
         f"{layer}_zone_circularity": zone.circularity if zone else np.nan,
     }
     maps = network.vessels, vessels.centre_lines(network.vessels) / vessels.PIXEL_MM
-    # 16 bits are brought to the scale of 8, so that the depth of an export does not matter.
-    levels = 257 if image.dtype == np.uint16 else 1
     for width, edges in layouts.items():
         count, traced = len(edges) - 1, rings_of(network.vessels, edges)
         table = np.column_stack(
             [
-                ring_percentiles(image, rings_of(image, edges), count) / levels,
+                ring_percentiles(image, rings_of(image, edges), count) / grey_level(image),
                 *(ring_means(values, traced, count) for values in maps),
             ]
         )
@@ -150,28 +145,24 @@ def _with_units(features: dict[str, float], unit: str, per_mm: float) -> dict[st
     return named
 
 
-def _flags(
-    offset: float, followed: bool, has_zone: bool, reach: float
-) -> Iterator[tuple[str, str, str]]:
+def _flags(offset: float, followed: bool, has_zone: bool, reach: float) -> Iterator[Finding]:
     if not has_zone or np.isnan(offset):
         rest = "" if followed else ", and the rings are centred on the image"
-        yield "no_avascular_zone", "warning", f"No enclosed avascular zone was found{rest}"
+        yield Finding("no_avascular_zone", "warning", f"No enclosed avascular zone was found{rest}")
     if offset > OFF_CENTRE:
         how = "The rings follow it" if followed else "Set centre: fovea to follow it"
         message = f"The fovea is {offset:.0%} of the image's width from the middle. {how}"
-        yield "off_centre", "note" if followed else "warning", message
+        yield Finding("off_centre", "note" if followed else "warning", message)
     if reach > 1.02:
-        yield "rings_cut", "warning", "The outer rings reach beyond the image, and are incomplete"
+        yield Finding(
+            "rings_cut", "warning", "The outer rings reach beyond the image, and are incomplete"
+        )
 
 
-def _row(values: dict[str, float]) -> pd.DataFrame:
-    return pd.DataFrame(np.array([list(values.values())]), columns=list(values))
-
-
-def _network_input(images: dict[str, np.ndarray], size: int) -> np.ndarray:
-    """(size, size, layer) in 8 bits. Deeper images are scaled by their brightest pixel."""
+def network_input(sample: Sample, size: int) -> np.ndarray:
+    """(size, size, layer) in 8 bits. Deeper images seldom fill their range, and are stretched."""
     channels = []
-    for _, image in sorted(images.items()):
+    for _, image in sorted(_read_layers(sample).items()):
         gain = 1 if image.dtype == np.uint8 else 255 / (float(image.max()) or 1)
         channels.append(gain * vessels.resample(image, (size, size)))
     return np.dstack(channels).round().clip(0, 255).astype(np.uint8)

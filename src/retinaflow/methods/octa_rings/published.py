@@ -1,15 +1,14 @@
 """The paper's own procedure: one split, on whose test part each ring's classifier is picked."""
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from retinaflow.framework.task import TaskData
 from retinaflow.learn.candidates import Candidate, Split
 from retinaflow.learn.splits import complete_folds
-from retinaflow.methods.octa_rings.candidates import RingClassifiers
-from retinaflow.methods.task import TaskData
+from retinaflow.methods.octa_rings.steps import SplitAndVote
 from retinaflow.stats.metrics import fold_metrics
 from retinaflow.stats.predictions import prediction_columns
 
@@ -20,16 +19,15 @@ def paper_split(task: TaskData, parts: int) -> Split:
     return _splits(task, parts, task.seed)[0]
 
 
-def split_and_vote(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
-    grid = RingClassifiers(settings["grid"], task.seed)
-    features = grid.features(task.shards, task.rows)
+def split_and_vote(task: TaskData, step: SplitAndVote) -> dict[str, pd.DataFrame]:
+    learner = step.search.learner(task.features, task.rows, task.seed)
 
     def score(candidates: list[Candidate], split: Split) -> np.ndarray:
         train, test = split
-        arrays = grid.fit(features.iloc[train], task.y[train], task.groups[train], candidates)
-        return grid.predict(arrays, features.iloc[test], candidates)
+        arrays = learner.take(train).fit(task.y[train], task.groups[train], candidates)
+        return learner.take(test).predict(arrays, candidates)
 
-    split, candidates = paper_split(task, settings["parts"]), grid.candidates()
+    split, candidates = paper_split(task, step.protocol.parts), learner.candidates()
     truth = task.y[split.test]
     scores = np.concatenate([score([candidate], split) for candidate in candidates])
     metrics = fold_metrics(scores, truth, np.zeros(len(truth), int))
@@ -42,7 +40,7 @@ def split_and_vote(task: TaskData, settings: dict[str, Any]) -> dict[str, pd.Dat
     chosen = max(panels.values(), key=lambda panel: np.mean(majority(scores[panel]) == truth))
 
     members, by_fold = [candidates[number] for number in chosen], {}
-    for fold, part in enumerate(_splits(task, settings["folds"], task.seed + 1), 1):
+    for fold, part in enumerate(_splits(task, step.protocol.folds, task.seed + 1), 1):
         by_fold[f"fold {fold}"] = (score(members, part).argmax(axis=2) == task.y[part.test]).mean(1)
     vote = prediction_columns(scores[chosen].mean(axis=0), majority(scores[chosen]), task.classes)
     return {

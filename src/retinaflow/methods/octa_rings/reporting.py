@@ -1,5 +1,6 @@
 """The report's sections on rings, votes, explanations and the CNN baseline."""
 
+from dataclasses import dataclass
 from itertools import cycle
 from math import ceil
 
@@ -7,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from retinaflow.learn.classifiers.catalogue import TITLES
-from retinaflow.methods.octa_rings.method import layouts
+from retinaflow.methods.octa_rings.extractors import RingFeatures
+from retinaflow.methods.octa_rings.method import OctaRings
 from retinaflow.methods.octa_rings.pictures import Canvas
 from retinaflow.methods.octa_rings.published import SHOWN
 from retinaflow.report.blocks import (
@@ -21,7 +22,7 @@ from retinaflow.report.blocks import (
     Table,
     new_figure,
 )
-from retinaflow.report.classification import ClassificationReporter
+from retinaflow.report.classification import ClassificationReporter, classifiers_text
 from retinaflow.report.comparison import paired_table
 from retinaflow.report.curves import confusion_figure, confusion_table, draw_confusion, roc_figure
 from retinaflow.report.results import StudyResults, TaskResults
@@ -38,7 +39,10 @@ SHORT_TITLES = {
 COLOUR_NAMES = ("blue", "red", "green", "orange", "pink", "light blue", "black", "yellow")
 
 
+@dataclass
 class RingReporter(ClassificationReporter):
+    method: OctaRings
+
     published_note = (
         "That figure is optimistic: each ring's classifier was picked on the one test part that "
         "the vote was then scored on."
@@ -46,8 +50,8 @@ class RingReporter(ClassificationReporter):
     published_spread = "one split, with 95% intervals on its test part"
 
     def measuring_text(self, results: StudyResults) -> str:
-        study, settings = results.study, results.study.settings
-        rings = " or ".join(f"{len(e) - 1} rings of {width}" for width, e in layouts(study).items())
+        settings, layouts = self.method.settings, self.method.rings().layouts
+        rings = " or ".join(f"{len(e) - 1} rings of {width}" for width, e in layouts.items())
         scale = "" if settings.rings.width_mm else " (at an image width of 1024 px)"
         centre = "its middle" if settings.centre == "image" else "the centre of its avascular zone"
         extended = (
@@ -58,8 +62,8 @@ class RingReporter(ClassificationReporter):
         return (
             f"Each image was divided into {rings}{scale} around {centre}, or around the fovea "
             "where the sheet gave it. Each ring and layer gave the 10th to 90th percentiles of its "
-            f"grey levels.{extended if 'extended' in settings.features else ''} The classifiers "
-            f"tried on each ring were: {', '.join(TITLES[k] for k in settings.classifiers)}."
+            f"grey levels.{extended if 'extended' in settings.features else ''} "
+            f"{classifiers_text(settings.classifiers)}"
             f"{tuned if settings.tuning == 'bayes' else ''}"
         )
 
@@ -71,20 +75,23 @@ class RingReporter(ClassificationReporter):
         )
 
     def study_sections(self, results: StudyResults) -> list[Section]:
-        flags = results.shards["rings"].table("flags").reindex(columns=["sample", "check"])
+        flags = results.details["rings"].table("flags").reindex(columns=["sample", "check"])
         flagged = set(flags["sample"])
         order = sorted(results.samples, key=results.alias)
         shown = [name for name in order if name in flagged][: SCANS_SHOWN // 2]
         shown += [name for name in order if name not in flagged][: SCANS_SHOWN - len(shown)]
-        width = max(layouts(results.study).items(), key=lambda layout: layout[1][1])[0]
+        layouts = self.method.rings().layouts
+        width = max(layouts.items(), key=lambda layout: layout[1][1])[0]
         pictures = []
         for number, name in enumerate(shown):
             scans = results.samples[name].scans
             layer = scans[number % len(scans)].layer
-            outline = results.shards["rings"].array(f"zone/{layer}", name)
+            outline = results.details["rings"].array(f"zone/{layer}", name)
             checks = [check.replace("_", " ") for check in flags["check"][flags["sample"] == name]]
             label = ", ".join([results.alias(name), layer, *checks])
-            pictures.append((label, _canvas(results, name, width, layer).with_zone(outline)))
+            pictures.append(
+                (label, _canvas(results, name, layouts[width], layer).with_zone(outline))
+            )
         caption = (
             f"Rings of {width} in blue, the avascular zone in yellow. Flagged scans are first."
         )
@@ -98,18 +105,17 @@ class RingReporter(ClassificationReporter):
         return [
             *super().task_sections(results, task),
             Section("Ring by ring", _ring_by_ring(task)),
-            Section("What the vote rests on", _explanations(results, task)),
+            Section("What the vote rests on", _explanations(results, task, self.method.rings())),
             Section("The paper's procedure", _published(task)),
             Section("CNN baseline", _baselines(task)),
         ]
 
 
-def _canvas(results: StudyResults, sample: str, width: str, layer: str = "") -> Canvas:
+def _canvas(results: StudyResults, sample: str, edges: list[float], layer: str = "") -> Canvas:
     scans = results.samples[sample].scans
     scan = next((scan for scan in scans if scan.layer == layer), scans[0])
-    placement = np.asarray(results.shards["rings"].array("placement", sample))
-    edges = np.array(layouts(results.study)[width]) * placement[2]
-    return Canvas(results.preview(scan).picture, placement[:2], edges)
+    placement = np.asarray(results.details["rings"].array("placement", sample))
+    return Canvas(results.preview(scan).picture, placement[:2], np.array(edges) * placement[2])
 
 
 def _by_classifier(table: pd.DataFrame, keys: list[str], value: str) -> pd.DataFrame:
@@ -121,7 +127,7 @@ def _ring_by_ring(task: TaskResults) -> list[Block]:
     members = task["members"]
     outer = members[~members["final"]]
     final = members[members["final"]][["id", "width", "ring", "features", "classifier"]]
-    share = final.pop("id").map(outer["id"].value_counts() / outer["trial"].nunique()).fillna(0)
+    share = final.pop("id").map(outer["id"].value_counts() / outer["fold"].nunique()).fillna(0)
     votes = task.analyses.table("lime")
     width = votes.drop_duplicates("sample")["width"].mode()[0]
     return [
@@ -155,7 +161,7 @@ def _confusions(votes: pd.DataFrame, classes: list[str]) -> Figure:
     return figure
 
 
-def _explanations(results: StudyResults, task: TaskResults) -> list[Block]:
+def _explanations(results: StudyResults, task: TaskResults, layout: RingFeatures) -> list[Block]:
     eyes = task.analyses.table("lime")
     seeds = [name for name in eyes.columns if name.startswith("seed_")]
     summary = lime_summary(eyes, seeds, task.classes)
@@ -178,7 +184,7 @@ def _explanations(results: StudyResults, task: TaskResults) -> list[Block]:
         "not what causes disease.",
         Table("lime", f"Weights by ring and true class, with SD over {len(seeds)} seeds.", summary),
         Plot("lime", "The same by class, ± one SD over seeds.", figure),
-        *_on_scans(results, eyes, task.classes),
+        *_on_scans(results, eyes, task.classes, layout),
         Table("lime_by_eye", "Every eye's votes and weights.", eyes, shown=7),
     ]
 
@@ -198,7 +204,9 @@ def lime_summary(eyes: pd.DataFrame, seeds: list[str], classes: list[str]) -> pd
     return table.reset_index()
 
 
-def _on_scans(results: StudyResults, eyes: pd.DataFrame, classes: list[str]) -> list[Block]:
+def _on_scans(
+    results: StudyResults, eyes: pd.DataFrame, classes: list[str], layout: RingFeatures
+) -> list[Block]:
     colours = dict(zip(classes, cycle(COLOURS), strict=False))
     first = eyes.drop_duplicates("sample")
     votes, weights = [], []
@@ -206,7 +214,7 @@ def _on_scans(results: StudyResults, eyes: pd.DataFrame, classes: list[str]) -> 
         first.groupby("label").head(EYES_PER_CLASS).sort_values("label", kind="stable").itertuples()
     ):
         rings = eyes[eyes["sample"] == eye.sample].set_index("ring")
-        canvas = _canvas(results, eye.sample, eye.width)
+        canvas = _canvas(results, eye.sample, layout.layouts[eye.width])
         label = f"{results.alias(eye.sample)}: {eye.label}, called {eye.predicted}"
         votes.append(
             (label, canvas.tinted({k: (colours[v], 0.42) for k, v in rings["vote"].items()}))

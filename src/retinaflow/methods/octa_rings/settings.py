@@ -1,26 +1,27 @@
 """The keys of an octa_rings study."""
 
-from math import ceil, prod
-from typing import Annotated, Any, Literal, Self
+from math import ceil
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from retinaflow.errors import suggest
+from retinaflow.framework.choices import ClassifierChoice, by_name
+from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.study.settings import Millimetres, OneOrMore, Selection, Strict, StudySettings
 
-# The paper's table 1. Several values are chosen among within each fit.
-CLASSIFIERS: dict[str, dict[str, Any]] = {
-    "logistic_regression": {"C": [1.0]},
-    "knn": {"k": [3, 7]},
-    "random_forest": {"trees": [100], "depth": None},
-    "extra_trees": {"trees": [100], "depth": [10]},
-    "decision_tree": {"depth": [80], "criterion": ["entropy"]},
-    "adaboost": {"rounds": [100], "rate": [1.0]},
-    "lightgbm": {"rounds": [100], "depth": [1], "leaves": [31], "rate": [0.1]},
-    "xgboost": {"rounds": [80], "depth": [8], "rate": [0.05]},
-    "rbf_svm": {"C": [1.0], "scale": [1.0]},
-    "bagging": {"trees": [50], "depth": None},
-}
+# The paper's table 1.
+PAPER_CLASSIFIERS = (
+    Classifier(kind="logistic_regression", C=1),
+    Classifier(kind="knn", grid={"k": (3, 7)}),
+    Classifier(kind="random_forest", trees=100),
+    Classifier(kind="extra_trees", trees=100, depth=10),
+    Classifier(kind="decision_tree", depth=80, criterion="entropy"),
+    Classifier(kind="adaboost", rounds=100, rate=1),
+    Classifier(kind="lightgbm", rounds=100, depth=1, leaves=31, rate=0.1),
+    Classifier(kind="xgboost", rounds=80, depth=8, rate=0.05),
+    Classifier(kind="rbf_svm", C=1, scale=1),
+    Classifier(kind="bagging", trees=50),
+)
 NETWORKS = {
     "mobilenet": "mobilenetv2_100.ra_in1k",
     "efficientnet": "efficientnet_b0.ra_in1k",
@@ -28,10 +29,6 @@ NETWORKS = {
 }
 PAPER_PIXELS = 1024
 MOST_RINGS = 64
-MOST_COMBINATIONS = 100
-
-Count = Annotated[int, Field(ge=1, le=2000)]
-Factor = Annotated[float, Field(ge=1e-4, le=1e4)]
 
 
 class Rings(Strict):
@@ -62,18 +59,6 @@ def ring_edges(width: float, radius: float) -> list[float]:
     return [min(width * ring, radius) for ring in range(ceil(radius / width - 1e-9) + 1)]
 
 
-class Hyperparameters(Strict):
-    C: OneOrMore[Factor] | None = None
-    scale: OneOrMore[Factor] | None = None
-    k: OneOrMore[Count] | None = None
-    trees: OneOrMore[Count] | None = None
-    rounds: OneOrMore[Count] | None = None
-    depth: OneOrMore[Count] | None = None
-    leaves: OneOrMore[Annotated[int, Field(ge=2, le=2000)]] | None = None
-    rate: OneOrMore[Annotated[float, Field(gt=0, le=2)]] | None = None
-    criterion: OneOrMore[Literal["gini", "entropy"]] | None = None
-
-
 class Published(Strict):
     parts: int = Field(5, ge=3, le=20)  # one of them is the test part
     folds: int = Field(5, ge=3, le=20)
@@ -94,45 +79,19 @@ class Cnn(Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def _network_alone(cls, value: Any) -> Any:
+    def _network_alone(cls, value: object) -> object:
         return {"network": value} if isinstance(value, str) else value
 
 
 class Settings(StudySettings):
     rings: Rings = Rings()
     centre: Literal["image", "fovea"] = "image"
-    classifiers: dict[str, Hyperparameters] = Field(
-        list(CLASSIFIERS), min_length=1, validate_default=True
-    )
+    classifiers: ClassifierChoice = by_name(*(each.kind for each in PAPER_CLASSIFIERS))
     tuning: Literal["fixed", "bayes"] = "fixed"
     trials: int = Field(20, ge=3, le=200)
     published: Published = Published()
     lime: Lime = Lime()
     cnn: OneOrMore[Cnn] | None = None
-
-    @field_validator("classifiers", mode="before")
-    @classmethod
-    def _names_alone(cls, value: Any) -> Any:
-        if isinstance(value, str | list):
-            value = dict.fromkeys(map(str, [value] if isinstance(value, str) else value))
-        if isinstance(value, dict):
-            return {kind: given or {} for kind, given in value.items()}
-        return value
-
-    @field_validator("classifiers")
-    @classmethod
-    def _with_defaults(cls, value: dict[str, Hyperparameters]) -> dict[str, Hyperparameters]:
-        filled = {}
-        for kind in sorted(value):
-            if kind not in CLASSIFIERS:
-                raise ValueError(f"'{kind}' is no classifier. {suggest(kind, CLASSIFIERS)}")
-            given, paper = value[kind].model_dump(exclude_none=True), CLASSIFIERS[kind]
-            if foreign := sorted(given.keys() - paper.keys()):
-                raise ValueError(f"{kind} has no {foreign[0]}. {suggest(foreign[0], paper)}")
-            if prod(map(len, given.values())) > MOST_COMBINATIONS:
-                raise ValueError(f"{kind} has over {MOST_COMBINATIONS} combinations of values")
-            filled[kind] = Hyperparameters(**paper | given)
-        return filled
 
     @field_validator("selection")
     @classmethod

@@ -1,27 +1,24 @@
 """The usual evaluation, and the principal components' variance for the report."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
+from retinaflow.framework.classification import Classification, Figures
+from retinaflow.framework.searches import KernelSearch
+from retinaflow.framework.task import Context, Outcome, TaskData
 from retinaflow.learn.candidates import Split
 from retinaflow.learn.kernel.grid import layer_combinations
 from retinaflow.learn.kernel.spaces import PrincipalComponents
-from retinaflow.methods.classification import Classification
-from retinaflow.methods.standings import Search
-from retinaflow.methods.task import Context, Evaluation, TaskData
 
 
 class TextureEvaluator(Classification):
-    def published(self, task: TaskData, leaderboard: pd.DataFrame) -> Mapping[str, Any]:
+    def published(self, task: TaskData, leaderboard: pd.DataFrame) -> Figures:
         return super().published(task, best_first(leaderboard))
 
-    def evaluate(self, task: TaskData, context: Context) -> Evaluation:
-        evaluation = super().evaluate(task, context)
-        evaluation.details["components"] = _components(task, evaluation.leaderboard)
-        return evaluation
+    def evaluate(self, task: TaskData, context: Context) -> Outcome:
+        outcome = super().evaluate(task, context)
+        outcome.details["components"] = _components(task, outcome.leaderboard)
+        return outcome
 
 
 def best_first(leaderboard: pd.DataFrame) -> pd.DataFrame:
@@ -36,9 +33,11 @@ def _components(task: TaskData, leaderboard: pd.DataFrame) -> pd.DataFrame:
     if reduced.empty:
         return pd.DataFrame({"component": []})
     best = reduced.iloc[0]
-    work = next(work for work, _ in task.files.searches if work.name == best["search"])
-    layers = layer_combinations(work.settings["layers"])[best["layers"]]
-    principal = PrincipalComponents(Search(task, work).features, work.settings["pca_variance"])
+    search = next(each for each in task.searches if each.name == best["search"])
+    assert isinstance(search, KernelSearch)  # no other has principal components
+    blocks = search.learner(task.features, task.rows, task.seed).blocks
+    layers = layer_combinations(list(blocks))[best["layers"]]
+    principal = PrincipalComponents(blocks, search.pca_variance)
     everything = Split(np.arange(len(task.y)), np.arange(0))
     points, shares = next(principal.components(everything, [layers]))
     number = np.arange(1, len(shares) + 1)

@@ -1,21 +1,39 @@
-"""The settings of an OCTA texture study, and the jobs that they ask for."""
+"""The settings of an OCTA texture study, and the extractors and candidates that they ask for."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from retinaflow.errors import Problem
-from retinaflow.learn.kernel.grid import VARIANCE_KEPT, Choices, KernelGrid, Variant
+from retinaflow.framework.choices import ClassifierChoice, chosen_classifiers
+from retinaflow.framework.method import Method
+from retinaflow.framework.modality import Modality
+from retinaflow.framework.searches import ClassifierSearch, FeatureSet, KernelSearch
+from retinaflow.framework.steps import Procedure, Search
+from retinaflow.learn.classifiers.catalogue import TITLES
+from retinaflow.learn.kernel.grid import (
+    VARIANCE_KEPT,
+    Choices,
+    KernelGrid,
+    Variant,
+    layer_combinations,
+)
 from retinaflow.measure.octa.brief_pattern import NOISE_BLUR_PX, SIGMAS, brief_pairs
-from retinaflow.methods.base import Method
-from retinaflow.methods.work import Recipe, Work
-from retinaflow.study.cohort import Study
+from retinaflow.methods.octa_texture.extractors import (
+    BriefHistogram,
+    LbpHistogram,
+    TextureHistogram,
+)
+from retinaflow.methods.octa_texture.steps import TextureEvaluation
 from retinaflow.study.samples import SheetRules
 from retinaflow.study.settings import Share, Strict, StudySettings
 from retinaflow.study.tasks import Task
 
-HERE = "retinaflow.methods.octa_texture"
+if TYPE_CHECKING:
+    from retinaflow.report.results import Reporter
+
+PAPER_FOLDS = 10
 MOST_CANDIDATES = 500_000
 MOST_SAMPLES = 10_000  # of a task: the search holds matrices between all of them
 
@@ -43,6 +61,13 @@ class BriefThreshold(Strict):
     blur_px: float = Field(default=NOISE_BLUR_PX, ge=0.2, le=10)
 
 
+def _form(classifiers: object) -> str:
+    """Whether the config gives the paper's grid of KNN and SVM, or classifiers by name."""
+    if isinstance(classifiers, dict):
+        return "names" if classifiers.keys() & TITLES else "grid"
+    return "grid" if isinstance(classifiers, KernelGrid) else "names"
+
+
 class Settings(StudySettings):
     descriptors: Descriptors = Descriptors(
         lbp_riu2=list(CIRCLES), lbp=list(CIRCLES), brief=[(4, 4), (5, 8), (6, 12), (7, 16)]
@@ -50,14 +75,10 @@ class Settings(StudySettings):
     brief_threshold: BriefThreshold = BriefThreshold()
     variants: Annotated[Choices[Variant], Field(min_length=1)] = ("pca", "whole")
     pca_variance: Share = VARIANCE_KEPT
-    classifiers: KernelGrid = KernelGrid()
-
-
-class _Descriptor(NamedTuple):
-    name: str  # "lbp-8-2"
-    label: str  # "lbp(8,2)"
-    bins: int
-    settings: dict[str, Any]
+    classifiers: Annotated[
+        Annotated[KernelGrid, Tag("grid")] | Annotated[ClassifierChoice, Tag("names")],
+        Discriminator(_form),
+    ] = KernelGrid()
 
 
 class OctaTexture(Method[Settings]):
@@ -66,62 +87,65 @@ class OctaTexture(Method[Settings]):
         "Machine Learning-Based Analysis of Optical Coherence Tomography Angiography Images for "
         "Age-Related Macular Degeneration"
     )
-    settings = Settings
-    sheet = SheetRules(slot="layer")
-    batch_size = 256  # an image takes a few milliseconds, and starting a job a second
-    preview_seconds = 0.004
-    final_folds = 10
-    works_in_pixels = True
+    settings_type = Settings
+    modality = Modality(sheet=SheetRules(slot="layer"))
 
-    measurer = f"{HERE}.measuring:measure"
-    grid = f"{HERE}.candidates:TextureGrid"
-    evaluator = f"{HERE}.evaluation:TextureEvaluator"
-    reporter = f"{HERE}.reporting:TextureReporter"
-    demo = "retinaflow.demo.octa_texture:write_demo"
-
-    def recipes(self, study: Study[Settings]) -> list[Recipe]:
-        layers, batch = len(study.layers), study.settings.batch_size or self.batch_size
-        batch = min(batch, len(study.samples))
-        return [
-            Recipe(
-                each.name,
-                each.settings,
-                seconds=layers * (0.003 + each.bins * 4e-8),
-                memory_mb=batch * each.bins * (4 * layers + 16) >> 20,
-            )
-            for each in _descriptors(study)
+    def extractors(self) -> list[TextureHistogram]:
+        descriptors, threshold = self.settings.descriptors, self.settings.brief_threshold
+        circles = [
+            LbpHistogram(points=points, radius=radius, riu2=riu2)
+            for riu2, listed in ((True, descriptors.lbp_riu2), (False, descriptors.lbp))
+            for points, radius in sorted(set(listed))
         ]
-
-    def searches(self, study: Study[Settings], task: Task) -> list[Work]:
-        settings = study.settings
-        shared = {
-            "layers": study.layers,
-            "variants": list(settings.variants),
-            "pca_variance": settings.pca_variance,
-            "classifiers": settings.classifiers.model_dump(mode="json"),
-        }
-        return [
-            Work(
-                each.name,
-                {"descriptor": each.label, **shared},
-                (each.name,),
-                *_search_cost(study, task, each.bins),
+        patches = [
+            BriefHistogram(
+                size=size, pairs=brief_pairs(size, n, self.study.seed), **dict(threshold)
             )
-            for each in _descriptors(study)
+            for size, n in sorted(set(descriptors.brief))
         ]
+        return [*circles, *patches]
 
-    def evaluation(self, study: Study[Settings], task: Task) -> Work:
-        rows, layers = len(task.samples), len(study.layers)
-        bins = sum(each.bins for each in _descriptors(study))
-        seconds = 3 + rows**2 * layers * bins * 5e-10 + rows**3 * _spaces(study) * 1e-9
-        return Work("evaluate", {}, (), seconds, 8 * rows**2 * (2 * layers + 4) >> 20)
+    def procedure(self, task: Task) -> Procedure:
+        searches = [self._search(extractor) for extractor in self.extractors()]
+        return Procedure(searches, evaluation=TextureEvaluation(), final_folds=PAPER_FOLDS)
 
-    def problems(self, study: Study[Settings]) -> Iterator[Problem]:
-        settings, where = study.settings, f"study {study.name}"
+    def _search(self, extractor: TextureHistogram) -> Search:
+        settings, tables = self.settings, self.tables(extractor)
+        if isinstance(settings.classifiers, KernelGrid):
+            return KernelSearch(
+                name=extractor.name,
+                title=extractor.title,
+                tables=tables,
+                variants=settings.variants,
+                pca_variance=settings.pca_variance,
+                grid=settings.classifiers,
+            )
+        sets = [
+            FeatureSet(
+                name=f"{extractor.title} | {name} | whole",
+                sources=tuple(table for table in tables if table.layer in layers),
+                tags={"descriptor": extractor.title, "layers": name, "variant": "whole"},
+            )
+            for name, layers in layer_combinations(self.study.layers).items()
+        ]
+        classifiers = chosen_classifiers(settings.classifiers)
+        return ClassifierSearch(name=extractor.name, sets=tuple(sets), classifiers=classifiers)
+
+    def reporter(self) -> "Reporter":
+        from retinaflow.methods.octa_texture.reporting import TextureReporter
+
+        return TextureReporter(self)
+
+    def problems(self) -> Iterator[Problem]:
+        study, settings, where = self.study, self.settings, f"study {self.study.name}"
         if "paper" not in settings.features:
             what = "octa_texture has no features but the paper's"
             yield Problem(where, what, "Remove `features`, or add `paper` to it")
-        count = _spaces(study) * len(_descriptors(study)) * settings.classifiers.size
+        chosen = settings.classifiers
+        count = (
+            chosen.size * len(settings.variants) if isinstance(chosen, KernelGrid) else len(chosen)
+        )
+        count *= (2 ** len(study.layers) - 1) * len(self.extractors())
         if study.tasks and count > MOST_CANDIDATES:
             what = f"{len(study.layers)} layers make over {MOST_CANDIDATES:,} candidates"
             yield Problem(where, what, "List fewer `layers`, `descriptors` or `classifiers`")
@@ -129,39 +153,3 @@ class OctaTexture(Method[Settings]):
             if len(task.samples) > MOST_SAMPLES:
                 what = f"task {task.name} has over {MOST_SAMPLES:,} samples"
                 yield Problem(where, what, "Narrow it with `where`, and `apply` it to the rest")
-
-
-def _descriptors(study: Study[Settings]) -> list[_Descriptor]:
-    found = []
-    for family, listed in study.settings.descriptors:
-        for a, b in sorted(set(listed)):
-            if family == "brief":
-                pairs, threshold = brief_pairs(a, b, study.seed), study.settings.brief_threshold
-                bins, settings = 2**b, {"size": a, "pairs": pairs, **threshold.model_dump()}
-            else:
-                riu2 = family == "lbp_riu2"
-                bins, settings = a + 2 if riu2 else 2**a, {"points": a, "radius": b, "riu2": riu2}
-            second = str(b).removesuffix(".0")
-            name = f"{family}-{a}-{second.replace('.', '_')}"
-            found.append(_Descriptor(name, f"{family}({a},{second})", bins, settings))
-    return found
-
-
-def _spaces(study: Study[Settings]) -> int:
-    """How many sets of features one descriptor gives."""
-    return (2 ** len(study.layers) - 1) * len(study.settings.variants)
-
-
-def _search_cost(study: Study[Settings], task: Task, bins: int) -> tuple[float, int]:
-    """Seconds and megabytes, by the growth laws in the manual."""
-    grid, validation = study.settings.classifiers, study.settings.validation
-    rows, layers, classes = len(task.samples), len(study.layers), len(task.classes)
-    scorings = validation.folds * validation.repeats + 1  # of each row
-    splits = scorings * (validation.folds + 1) / 2
-    per_space = grid.size * (classes - 1) * (2e-5 + 1.5e-9 * rows**2)
-    per_space += 2e-10 * min(rows, layers * bins) ** 3
-    seconds = splits * (_spaces(study) * per_space + 2e-11 * layers * bins * rows**2)
-    counts = 4 * bins * (layers * rows + 4 * min(rows, OctaTexture.batch_size))
-    matrices = 8 * rows**2 * (6 * layers + 8)
-    scores = 8 * rows * classes * scorings * ((2**layers + 2) * grid.size + 600)
-    return 1 + seconds, (counts + matrices + scores) >> 20

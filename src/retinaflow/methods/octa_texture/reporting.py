@@ -1,18 +1,19 @@
 """The paper's tables, and pictures of what the descriptors see."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from retinaflow.io.images import read_grey
-from retinaflow.learn.kernel.grid import layer_combinations
+from retinaflow.learn.kernel.grid import KernelGrid, layer_combinations
 from retinaflow.methods.octa_texture.evaluation import best_first
-from retinaflow.methods.octa_texture.measuring import descriptor_of
+from retinaflow.methods.octa_texture.extractors import TextureHistogram
 from retinaflow.methods.octa_texture.method import OctaTexture
-from retinaflow.methods.work import Recipe
 from retinaflow.report.blocks import COLOURS, Block, Gallery, Plot, Section, Table, new_figure
-from retinaflow.report.classification import ClassificationReporter
+from retinaflow.report.classification import ClassificationReporter, classifiers_text
 from retinaflow.report.results import StudyResults, TaskResults
 from retinaflow.study.samples import Sample
 
@@ -22,7 +23,10 @@ LABELS_SHOWN = 6
 BARS = 256  # wider histograms are drawn with neighbouring bins merged
 
 
+@dataclass
 class TextureReporter(ClassificationReporter):
+    method: OctaTexture
+
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         sections = [
             *super().task_sections(results, task),
@@ -34,10 +38,16 @@ class TextureReporter(ClassificationReporter):
 
     def study_sections(self, results: StudyResults) -> list[Section]:
         examples = _examples(results)
-        return [Section("Texture", _textures(results, examples))] if examples else []
+        if not examples:
+            return []
+        # The descriptor of the first task's best candidate.
+        extractors = {extractor.title: extractor for extractor in self.method.extractors()}
+        best = [task.leaderboard["descriptor"].iloc[0] for task in results.tasks]
+        shown = extractors[[*best, *extractors][0]]
+        return [Section("Texture", _textures(results, examples, shown))]
 
     def measuring_text(self, results: StudyResults) -> str:
-        settings, layers = results.study.settings, results.study.layers
+        settings, layers = self.method.settings, results.study.layers
         families = {
             "lbp_riu2": "rotation-invariant uniform local binary patterns at (points, radius)",
             "lbp": "local binary patterns at (points, radius)",
@@ -54,6 +64,12 @@ class TextureReporter(ClassificationReporter):
         )
         if not results.tasks:
             return text
+        combined = "each combination of layers" if len(layers) > 1 else "the layer"
+        if not isinstance(settings.classifiers, KernelGrid):
+            return (
+                f"{text} The histograms of {combined} were used as standardised relative "
+                f"frequencies. {classifiers_text(settings.classifiers)}"
+            )
         variants = {
             "whole": "as relative frequencies, centred and scaled to a total variance of 10",
             "pca": "standardised and reduced to the principal components that held "
@@ -61,7 +77,6 @@ class TextureReporter(ClassificationReporter):
         }
         kinds = results.tasks[0].leaderboard["classifier"].unique()
         names = {"knn": "k-nearest-neighbour", "svm": "support vector"}
-        combined = "each combination of layers" if len(layers) > 1 else "the layer"
         used = ", or ".join(variants[name] for name in settings.variants[::-1])
         return (
             f"{text} The histograms of {combined} were used {used}, with all scaling fitted on "
@@ -143,16 +158,10 @@ def _examples(results: StudyResults) -> dict[str, Sample]:
     return {label or "no label": by_label[label] for label in labels}
 
 
-def _shown_recipe(results: StudyResults) -> Recipe:
-    """The descriptor of the first task's best candidate."""
-    recipes = {recipe.name: recipe for recipe in OctaTexture().recipes(results.study)}
-    names = [task.leaderboard["search"].iloc[0] for task in results.tasks]
-    return recipes[[*names, *recipes][0]]
-
-
-def _textures(results: StudyResults, examples: dict[str, Sample]) -> list[Block]:
-    recipe = _shown_recipe(results)
-    descriptor = descriptor_of(recipe.settings)
+def _textures(
+    results: StudyResults, examples: dict[str, Sample], extractor: TextureHistogram
+) -> list[Block]:
+    descriptor = extractor.descriptor()
     blocks: list[Block] = []
     histograms: dict[str, dict[str, np.ndarray]] = {layer: {} for layer in results.study.layers}
     for number, (label, sample) in enumerate(examples.items(), 1):
@@ -161,9 +170,9 @@ def _textures(results: StudyResults, examples: dict[str, Sample]) -> list[Block]
             image = read_grey(scan.path)
             pictures += [(scan.layer, image), (f"{scan.layer}: codes", descriptor.codes(image))]
             histograms[scan.layer][label] = descriptor.histogram(image)
-        caption = f"{label}: sample {results.alias(sample.id)} and its {recipe.name} code maps."
+        caption = f"{label}: sample {results.alias(sample.id)} and its {extractor.name} code maps."
         blocks.append(Gallery(f"codes_{number}", caption, pictures, 200))
-    caption = f"The {recipe.name} histograms of those images."
+    caption = f"The {extractor.name} histograms of those images."
     return [*blocks, Plot("histograms", caption, _histogram_figure(histograms))]
 
 

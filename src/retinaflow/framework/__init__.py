@@ -1,0 +1,1 @@
+"""What methods are made of: extractors, feature tables, searches, tasks and models."""

@@ -1,0 +1,132 @@
+"""Models of format 1, which 0.1.0 saved, put in the terms of the present format.
+
+Their recipes are all of version 1. This module names what they meant then, and so imports no
+method. A method whose recipe has a later version needs no predictor here.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from retinaflow.learn.candidates import Arrays
+
+Json = dict[str, Any]
+
+RING_MEASURES = [f"p{percent}" for percent in range(10, 100, 10)]
+
+
+def recipes(header: Json) -> list[Json]:
+    card = header["card"]
+    return [
+        {"study": "", "version": 1, "extractor": _extractor(card["method"], dict(settings))}
+        for settings in card["recipes"].values()
+    ]
+
+
+def _extractor(method: str, settings: Json) -> Json:
+    if method == "octa_texture":
+        return settings | {"type": "BriefHistogram" if "pairs" in settings else "LbpHistogram"}
+    if method == "fa_leakage":
+        return {"type": "PixelCourses", "working_width": settings.pop("width"), **settings}
+    types = {
+        "octa_rings": "RingFeatures",
+        "oct_layers": "LayerFeatures",
+        "fundus_roi": "RegionFeatures",
+    }
+    return settings | {"type": types[method]}
+
+
+def predictor(header: Json, arrays: Arrays) -> Json:
+    """Also brings `arrays` up to date."""
+    method, fitted = header["card"]["method"], header["fitted"]
+    if method == "fa_leakage":
+        return {"type": "LesionPredictor", "sequences": ["", "sequence"], "outline": fitted}
+    searches = [SEARCHES[method](each, arrays) for each in fitted["searches"]]
+    members = fitted["members"]
+    if method == "octa_rings":
+        members = [
+            each | {"set": f"{each['width']} {each['ring']} {each['features']}"} for each in members
+        ]
+        _reorder_novelty(searches, arrays)
+    elif method != "octa_texture":
+        members = [each | {"set": each["search"]} for each in members]
+    return {
+        "type": "EnsemblePredictor",
+        "classes": fitted["classes"],
+        "searches": searches,
+        "members": members,
+    }
+
+
+def _texture(search: Json, arrays: Arrays) -> Json:
+    settings, [recipe] = search["settings"], search["recipes"]
+    kernel = {
+        "type": "KernelSearch",
+        "name": search["name"],
+        "title": settings["descriptor"],
+        "tables": [["", recipe, layer] for layer in settings["layers"]],
+        "pca_variance": settings["pca_variance"],
+    }
+    return {"search": kernel, "scales": [{}] * len(settings["layers"])}
+
+
+def _rings(search: Json, arrays: Arrays) -> Json:
+    settings, sets = search["settings"], []
+    layers, extended = settings["layers"], settings["features"] == "extended"
+    measures = RING_MEASURES + ["vessel_density", "skeleton_density"] * extended
+    for width, rings in settings["rings"].items():
+        for ring in rings:
+            columns = [f"{x}_{width}_ring{ring}_{name}" for x in layers for name in measures]
+            if extended and ring == 1:
+                columns += [f"{x}_zone_{name}" for x in layers for name in ("area", "circularity")]
+            sets.append({"name": f"{width} {ring} {settings['features']}", "columns": columns})
+    return _classifiers(search, sets, {})
+
+
+def _reorder_novelty(searches: list[Json], arrays: Arrays) -> None:
+    """Each search's columns were profiled in the order of their names, and now ring by ring."""
+    order: list[int] = []
+    for each in searches:
+        columns = [name for ring in each["search"]["sets"] for name in ring["columns"]]
+        order += list(len(order) + np.argsort(np.argsort(columns)))
+    for name in ("novelty/centre", "novelty/spread"):
+        arrays[name] = arrays[name][order]
+
+
+def _layers(search: Json, arrays: Arrays) -> Json:
+    settings = search["settings"]
+    features = {
+        "type": "LayerFeatureSet",
+        "columns": settings["features"],
+        "roots": settings["roots"],
+    }
+    units = arrays[f"search/{search['name']}/units"].tobytes().decode().split(" and ")
+    scale = dict(zip(("lengths in", "lesions in"), units, strict=True))
+    return _classifiers(search, [features | {"name": search["name"]}], scale)
+
+
+def _regions(search: Json, arrays: Arrays) -> Json:
+    features = {
+        "type": "RegionFeatureSet",
+        "extended": search["settings"]["features"] == "extended",
+    }
+    bands, bits, first, last = arrays[f"search/{search['name']}/camera"].tolist()
+    scale: Json = {"bands": f"{bands:g}", "bits": f"{bits:g}"}
+    scale |= {} if np.isnan(first) else {"first wavelength": first, "last wavelength": last}
+    return _classifiers(search, [features | {"name": search["name"]}], scale)
+
+
+def _classifiers(search: Json, sets: list[Json], scale: Json) -> Json:
+    """Its members are fitted already, so it needs no classifiers' settings."""
+    sets = [each | {"sources": [["", *search["recipes"]]]} for each in sets]
+    named = {"type": "ClassifierSearch", "name": search["name"]}
+    return {"search": named | {"sets": sets, "classifiers": []}, "scales": [scale]}
+
+
+SEARCHES: dict[str, Callable[[Json, Arrays], Json]] = {
+    "octa_texture": _texture,
+    "octa_rings": _rings,
+    "oct_layers": _layers,
+    "fundus_roi": _regions,
+}

@@ -1,0 +1,156 @@
+"""A search with its features loaded: how its candidates are scored, fitted and used."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from retinaflow.framework.extractor import Scale
+from retinaflow.framework.features import FeatureTable
+from retinaflow.framework.searches import ClassifierSearch, KernelSearch, table_names
+from retinaflow.framework.spec import Source
+from retinaflow.learn.candidates import Arrays, Candidate, Scored, Split
+from retinaflow.learn.classifiers import fitting
+from retinaflow.learn.kernel import search as kernel
+from retinaflow.learn.kernel.spaces import Block
+
+PROFILE_COLUMNS = 200  # of a set of features
+PROFILE_BINS = 64  # of a histogram
+
+
+class Learner(ABC):
+    scales: list[Scale]  # of the search's tables
+
+    @abstractmethod
+    def score(self, y: np.ndarray, groups: np.ndarray, splits: list[Split]) -> Iterator[Scored]:
+        """Every candidate's scores on each split's test rows, a block of candidates at a time."""
+
+    @abstractmethod
+    def fit(self, y: np.ndarray, groups: np.ndarray, candidates: list[Candidate]) -> Arrays:
+        """Fit the candidates to all rows."""
+
+    @abstractmethod
+    def predict(self, arrays: Arrays, candidates: list[Candidate]) -> np.ndarray:
+        """The fitted candidates' scores, as (candidate, row, class)."""
+
+    @abstractmethod
+    def profile(self) -> np.ndarray:
+        """A summary (row, feature), by which to tell a new scan that is unlike the training."""
+
+
+@dataclass
+class TableLearner(Learner):
+    search: ClassifierSearch
+    frames: Mapping[Source, pd.DataFrame]
+    scales: list[Scale]
+    seed: int
+
+    @classmethod
+    def of(cls, search: ClassifierSearch, tables: list[FeatureTable], seed: int) -> "TableLearner":
+        frames = {table.source: table.frame() for table in tables}
+        return cls(search, frames, [table.scale for table in tables], seed)
+
+    def take(self, rows: np.ndarray) -> "TableLearner":
+        return replace(self, frames={key: frame.iloc[rows] for key, frame in self.frames.items()})
+
+    def candidates(self) -> list[Candidate]:
+        return [
+            {"id": f"{each.name} | {kind}", "set": each.name, **each.tags, "classifier": kind}
+            for each in self.search.sets
+            for kind in (classifier.kind for classifier in self.search.classifiers)
+        ]
+
+    def columns(self, name: str) -> pd.DataFrame:
+        """The features of the set of that name. Those of several tables begin with the table's."""
+        chosen = next(each for each in self.search.sets if each.name == name)
+        frames = [self.frames[source] for source in chosen.sources]
+        if len(frames) == 1:
+            return chosen.select(frames[0])
+        named = zip(table_names(chosen.sources), frames, strict=True)
+        return chosen.select(pd.concat([f.add_prefix(f"{key}.") for key, f in named], axis=1))
+
+    def score(self, y: np.ndarray, groups: np.ndarray, splits: list[Split]) -> Iterator[Scored]:
+        for candidate in self.candidates():
+            x, scores = self._matrix(candidate), []
+            for train, test in splits:
+                fitted = self._fit(candidate, x[train], y[train], groups[train])
+                scores.append(fitting.predict(candidate["classifier"], fitted, x[test])[None])
+            yield Scored([candidate], scores)
+
+    def fit(self, y: np.ndarray, groups: np.ndarray, candidates: list[Candidate]) -> Arrays:
+        arrays: Arrays = {}
+        for number, candidate in enumerate(candidates):
+            fitted = self._fit(candidate, self._matrix(candidate), y, groups)
+            arrays |= prefixed(str(number), fitted)
+        return arrays
+
+    def predict(self, arrays: Arrays, candidates: list[Candidate]) -> np.ndarray:
+        scores = [
+            fitting.predict(each["classifier"], under(str(number), arrays), self._matrix(each))
+            for number, each in enumerate(candidates)
+        ]
+        return np.array(scores)
+
+    def profile(self) -> np.ndarray:
+        sets = (self.columns(each.name).to_numpy(float) for each in self.search.sets)
+        return np.hstack([_thinned(x) for x in sets])
+
+    def _matrix(self, candidate: Candidate) -> np.ndarray:
+        return self.columns(candidate["set"]).to_numpy(float)
+
+    def _fit(
+        self, candidate: Candidate, x: np.ndarray, y: np.ndarray, groups: np.ndarray
+    ) -> Arrays:
+        classifier = next(c for c in self.search.classifiers if c.kind == candidate["classifier"])
+        return fitting.fit(classifier, x, y, groups, self.seed)
+
+
+class KernelLearner(Learner):
+    def __init__(self, search: KernelSearch, tables: list[FeatureTable]) -> None:
+        self.search, self.scales = search, [table.scale for table in tables]
+        named = zip(table_names(search.tables), tables, strict=True)
+        self.blocks = {name: Block(table.values, table.counts) for name, table in named}
+
+    def score(self, y: np.ndarray, groups: np.ndarray, splits: list[Split]) -> Iterator[Scored]:
+        search = self.search
+        for candidates, scores in kernel.search(
+            self.blocks, y, splits, search.grid, search.variants, search.pca_variance
+        ):
+            named = [
+                {"id": f"{search.title} | {each.pop('id')}", "descriptor": search.title, **each}
+                for each in candidates
+            ]
+            yield Scored(named, scores)
+
+    def fit(self, y: np.ndarray, groups: np.ndarray, candidates: list[Candidate]) -> Arrays:
+        return kernel.fit(self.blocks, y, candidates, self.search.pca_variance)
+
+    def predict(self, arrays: Arrays, candidates: list[Candidate]) -> np.ndarray:
+        return kernel.predict(arrays, self.blocks, candidates)
+
+    def profile(self) -> np.ndarray:
+        blocks = self.blocks.values()
+        return np.hstack([_coarse(x) if counts else _thinned(x) for x, counts in blocks])
+
+
+def _thinned(x: np.ndarray) -> np.ndarray:
+    return x[:, np.unique(np.linspace(0, x.shape[1] - 1, PROFILE_COLUMNS).astype(int))]
+
+
+def _coarse(counts: np.ndarray) -> np.ndarray:
+    """Relative frequencies, with the neighbouring bins of a wide histogram merged."""
+    bins = counts.shape[1]
+    merged = np.add.reduceat(counts, np.arange(0, bins, max(1, bins // PROFILE_BINS)), 1, np.uint32)
+    return merged / merged.sum(axis=1, keepdims=True)
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """Undoes `prefixed`."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}

@@ -1,0 +1,76 @@
+"""A method is a paper: its extractors, its candidates, its own protocol and its report."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
+
+from typing_extensions import TypeVar
+
+from retinaflow.errors import Problem
+from retinaflow.framework.extractor import Extractor
+from retinaflow.framework.modality import Modality
+from retinaflow.framework.spec import Source
+from retinaflow.framework.steps import Procedure
+from retinaflow.study.cohort import Study
+from retinaflow.study.settings import StudySettings
+from retinaflow.study.tasks import OwnTask, Task
+
+if TYPE_CHECKING:
+    from retinaflow.report.results import Reporter
+
+Settings = TypeVar("Settings", bound=StudySettings, default=StudySettings)
+
+FOLDER = "retinaflow.methods"  # which holds NAME/method.py for each method
+
+
+class Method(ABC, Generic[Settings]):
+    """A method as one study uses it."""
+
+    title: ClassVar[str]  # "OCTA texture"
+    paper: ClassVar[str] = ""  # its title
+    settings_type: ClassVar[type[StudySettings]] = StudySettings
+    modality: ClassVar[Modality] = Modality()
+    own_task: ClassVar[OwnTask | None] = None
+
+    def __init__(self, study: Study[Settings]) -> None:
+        self.study, self.settings = study, study.settings
+
+    @abstractmethod
+    def extractors(self) -> Sequence[Extractor]:
+        """The ways in which every sample is measured."""
+
+    @abstractmethod
+    def procedure(self, task: Task) -> Procedure: ...
+
+    def reporter(self) -> "Reporter":
+        from retinaflow.report.classification import ClassificationReporter
+
+        return ClassificationReporter()
+
+    def problems(self) -> Iterable[Problem]:
+        """Faults of the study that only this method can see."""
+        return ()
+
+    def tables(self, *extractors: Extractor) -> tuple[Source, ...]:
+        """The feature tables that the extractors give in this study."""
+        name, layers = self.study.name, self.study.layers
+        return tuple(source for each in extractors for source in each.sources(name, layers))
+
+
+def method_names() -> list[str]:
+    folders = map(Path, import_module(FOLDER).__path__)
+    return sorted({file.parent.name for folder in folders for file in folder.glob("*/method.py")})
+
+
+def method_type(name: str) -> type[Method[Any]]:
+    """The method that the folder of that name defines."""
+    module = import_module(f"{FOLDER}.{name}.method")
+    return next(
+        each
+        for each in vars(module).values()
+        if isinstance(each, type)
+        and issubclass(each, Method)
+        and each.__module__ == module.__name__
+    )

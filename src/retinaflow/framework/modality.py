@@ -1,0 +1,48 @@
+"""A kind of scan: how a sheet lists it, and how its files are found and shown."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from retinaflow.framework.spec import Spec
+from retinaflow.study.samples import Sample, Scan, SheetRules
+
+if TYPE_CHECKING:
+    from retinaflow.study.quality import Preview
+
+
+class Modality(Spec):
+    """Plain pictures. A subclass says how its scans differ."""
+
+    sheet: SheetRules = SheetRules()
+
+    grey: ClassVar[bool] = True  # whether a coloured picture deserves a warning
+    reading_seconds: ClassVar[float] = 0.01  # for one scan
+
+    def batch_size(self, samples: Sequence[Sample]) -> int:
+        """How many samples a job takes, unless the config says."""
+        return 256  # a picture takes milliseconds, and starting a job half a second
+
+    def companions(self, path: Path) -> Iterable[Path]:
+        """Files that are read along with `path`, such as the data beside a header."""
+        return ()
+
+    def preview(self, scan: Scan) -> "Preview":
+        """Decode the scan. Raises InputError if it, or a file in its row, cannot be used."""
+        from retinaflow.study.quality import preview_image
+
+        return preview_image(scan)
+
+    def files(self, scan: Scan) -> dict[str, str]:
+        """Each file that measuring may read, by a name that stays when the project is moved."""
+        columns = [column for column in self.sheet.files if column in scan.values]
+        paths = {"path": scan.path} | {column: scan.values[column] for column in columns}
+        found: dict[str, str] = {}
+        for column, path in ((column, Path(path)) for column, path in paths.items()):
+            if path.is_dir():
+                inside = (file for file in path.rglob("[!.]*") if file.is_file())
+                found |= {f"{column}/{file.relative_to(path)}": str(file) for file in inside}
+            else:
+                found[column + path.suffix.lower()] = str(path)
+            found |= {f"{column} {file.name}": str(file) for file in self.companions(path)}
+        return found

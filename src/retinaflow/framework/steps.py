@@ -1,0 +1,148 @@
+"""The steps of a task: searches over candidates, analyses beside them, and the evaluation."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+
+from retinaflow.framework.spec import Cost, Source, Spec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from retinaflow.framework.features import FeatureShards
+    from retinaflow.framework.learners import Learner
+    from retinaflow.framework.task import Evaluator, Tables, TaskData
+    from retinaflow.io.bundles import Details
+    from retinaflow.learn.candidates import Arrays
+
+
+Unit = Literal["sample", "eye", "patient"]
+
+
+class TaskSize(NamedTuple):
+    """What the cost of a step depends on."""
+
+    rows: int
+    classes: int
+    folds: int
+    repeats: int
+    widths: Mapping[Source, int]  # of the feature tables
+
+    @property
+    def fits(self) -> float:
+        """Of each candidate in a search. Training without folds i and j serves both."""
+        return self.repeats * self.folds * (self.folds + 1) / 2
+
+
+class Scoring(NamedTuple):
+    """A task's rules for turning candidates' scores into decisions."""
+
+    unit: Unit = "sample"
+    threshold: tuple[str, float] = ("youden", 0.0)
+    top: int | None = None  # how many candidates to average, if not the best tenth
+
+
+class Step(Spec):
+    """The work of one job. Its fields are all that it may depend on, besides the task's rows."""
+
+    name: str
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """The feature tables that it reads, with the details that were measured beside them."""
+        return ()
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """Other files that it reads, such as a network's weights."""
+        return ()
+
+    def cost(self, size: TaskSize) -> Cost:
+        return Cost(5)
+
+
+class Search(Step):
+    """Some of a task's candidates. A saved model keeps the searches that its members came from."""
+
+    @abstractmethod
+    def learner(self, features: "FeatureShards", rows: "pd.DataFrame", seed: int) -> "Learner":
+        """The candidates, with the features of `rows` loaded."""
+
+    def parts(self, size: TaskSize) -> "Sequence[Search]":
+        """The same candidates, in jobs of a sensible length."""
+        return [self]
+
+
+class Analysis(Step):
+    """Work beside the searches, such as a paper's own protocol."""
+
+    after_search: ClassVar[bool] = False  # whether it needs the searches' results
+
+    @abstractmethod
+    def run(self, task: "TaskData") -> "Tables":
+        """Named tables for the evaluation and the report. Those of several jobs are stacked."""
+
+
+class Evaluation(Step):
+    """The fan-in of a task. This one chooses among the searches' candidates and averages them."""
+
+    name: str = "evaluate"
+
+    def evaluator(self) -> "Evaluator":
+        from retinaflow.framework.classification import Classification
+
+        return Classification()
+
+
+class Permutations(Analysis):
+    """The whole selection again, on labels that are dealt out at random among the patients."""
+
+    evaluation: Evaluation
+    draws: tuple[int, ...]
+
+    after_search = True
+
+    def run(self, task: "TaskData") -> "Tables":
+        from retinaflow.framework.permutations import permuted_aucs
+
+        return {"permutations": permuted_aucs(task, self.evaluation.evaluator(), self.draws)}
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """How a method answers one task."""
+
+    searches: Sequence[Search] = ()
+    analyses: Sequence[Analysis] = ()
+    evaluation: Evaluation = Evaluation()  # noqa: RUF009 (it is frozen)
+    final_folds: int | None = None  # of the leaderboard, if not the study's
+
+
+class Predictor(Spec):
+    """The settings of a final model. With its arrays, they are all that it needs. No ids."""
+
+    @property
+    @abstractmethod
+    def sources(self) -> tuple[Source, ...]: ...
+
+    @abstractmethod
+    def predict(
+        self,
+        arrays: "Arrays",
+        features: "FeatureShards",
+        details: "Mapping[str, Details]",
+        rows: "pd.DataFrame",
+    ) -> "pd.DataFrame":
+        """Columns to add to `rows`. One named `unusual` marks features far from the training's.
+
+        `rows` has sample, region (if any), patient, label (a class, or empty), group and unit.
+        """
+
+    @abstractmethod
+    def with_truth(self, predictions: "pd.DataFrame") -> "pd.DataFrame":
+        """Those of the rows and their predictions that can be scored."""
+
+    @abstractmethod
+    def score(self, predictions: "pd.DataFrame") -> "pd.DataFrame":
+        """The metrics of the protocol `external`, on rows that have a truth."""

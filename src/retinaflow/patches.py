@@ -1,0 +1,41 @@
+"""All that reaches into a library's insides, because it has no public option for it.
+
+Each patch has a test in tests/test_patches.py that fails when the library moves, and
+pyproject.toml caps the versions of these libraries.
+"""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def stop_limiting_job_rate(workflow: Any) -> None:
+    """Snakemake's limit spares a cluster's queue, and cannot be turned off for a local run.
+
+    Each finished job leaves it a timer that wakes the scheduler every second from then on, so a
+    long run would spend its time on that.
+    """
+    workflow.scheduler.job_rate_limiter = None
+
+
+def call_python_by_name() -> None:
+    """Snakemake puts Python's path into commands unquoted, which fails under "My study/.venv"."""
+    if os.name == "posix" and shlex.quote(sys.executable) != sys.executable:
+        folder, sys.executable = os.path.split(sys.executable)
+        os.environ["PATH"] = folder + os.pathsep + os.environ["PATH"]
+
+
+def save_compiled_code_in_turn() -> None:
+    """Two jobs that save to numba's cache at once may otherwise swap their compiled variants."""
+    from filelock import FileLock
+    from numba.core.caching import IndexDataCacheFile
+
+    save = IndexDataCacheFile.save
+
+    def save_in_turn(self: Any, key: object, data: object) -> None:
+        with FileLock(Path(self._cache_path, "numba.lock")):
+            save(self, key, data)
+
+    IndexDataCacheFile.save = save_in_turn  # type: ignore[method-assign]

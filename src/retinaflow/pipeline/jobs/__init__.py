@@ -1,0 +1,1 @@
+"""What each job does. workflow/scripts/ hands these functions their files."""

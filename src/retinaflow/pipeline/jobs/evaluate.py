@@ -1,0 +1,67 @@
+"""The job at a task's fan-in: metrics, predictions, table 1 and the final model."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from retinaflow.framework.acquisition import picture_factors
+from retinaflow.framework.cohort_table import cohort_table, counts
+from retinaflow.framework.model import Card, Model
+from retinaflow.framework.task import Context, Outcome, TaskData, TaskFiles
+from retinaflow.io.bundle import Bundle, write_bundle
+from retinaflow.learn.nested import HeldOutRows
+from retinaflow.pipeline.folders import writing
+from retinaflow.pipeline.jobs.arguments import Evaluate
+from retinaflow.study.quality import sizes
+
+
+def evaluate(job: Evaluate, files: TaskFiles, checks: str, paths: Mapping[str, str]) -> None:
+    """`paths` are those of the rule's outputs, by their names."""
+    task = TaskData(files, job.work.searches, job.work.scoring)
+    pictures = Bundle(checks)["pictures"]
+    pictures = pictures[pictures["sample"].isin(task.rows["sample"])]
+    context = Context(
+        pd.DataFrame(dict(sorted(job.covariates.items()))).reindex(task.rows["sample"].unique()),
+        picture_factors(pictures).join(pd.DataFrame(job.acquisition)),
+    )
+    outcome = job.work.step.evaluator().evaluate(task, context)
+
+    tested = HeldOutRows.of(task.design)
+    folds = task.rows.iloc[tested.row].assign(repeat=tested.repeat, fold=tested.fold)
+    folds = folds[["sample", "patient", "repeat", "fold"]].drop_duplicates()
+    tables = {
+        "folds": folds.sort_values(["repeat", "sample"]),
+        "cohort": cohort_table(task.rows, task.classes, context.covariates),
+        "predictions": outcome.predictions,
+        "metrics": outcome.metrics,
+    }
+    facts = {"rows": task.rows, "tested": counts(task.rows.iloc[np.unique(tested.row)])}
+    write_bundle(Path(paths["evaluation"]), (tables | facts | outcome.details).items())
+    with writing("evaluate", Path(paths["model"]).parent) as outputs:
+        outputs.add(paths["model"], _model(job, outcome, pictures).to_bytes())
+        outputs.add(paths["leaderboard"], outcome.leaderboard.to_parquet(index=False))
+        for name, table in tables.items():
+            outputs.add_table(paths[name], table)
+
+
+def _model(job: Evaluate, outcome: Outcome, pictures: pd.DataFrame) -> Model:
+    card = Card(
+        method=job.method,
+        version=version("retinaflow"),
+        classes=job.classes,
+        unit=job.work.scoring.unit,
+        layers=job.layers,
+        fov_mm=job.fov_mm,
+        sizes=sorted(set(sizes(pictures))),
+        fields_mm=job.fields_mm,
+        picture_hashes=sorted(set(pictures.loc[~pictures["blank"], "hash"])),
+        picture_simhashes=sorted(set(pictures["simhash"]) - {""}),
+    )
+    read = {(source.study, source.recipe) for source in outcome.predictor.sources}
+    needed = [
+        (study, e) for study, e in job.extractors if (study, e.name) in read or e.selects_rows
+    ]
+    return Model(card, needed, outcome.predictor, outcome.arrays)

@@ -1,0 +1,69 @@
+"""The job that writes a study's report."""
+
+import json
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+
+import pandas as pd
+
+from retinaflow.io.atomic import write_bytes
+from retinaflow.io.bundle import Bundle
+from retinaflow.io.bundles import details_by_recipe
+from retinaflow.io.digests import refuse_changed
+from retinaflow.pipeline.folders import RESULTS, writing
+from retinaflow.pipeline.jobs.arguments import Report
+from retinaflow.report.cohort import applied_sections, cohort_section, quality_section
+from retinaflow.report.page import Page
+from retinaflow.report.results import Reporter, StudyResults, task_results
+from retinaflow.report.wording import methods_section, tripod_section
+
+
+def write_report(
+    job: Report,
+    checks: str,
+    details: list[str],
+    evaluations: list[str],
+    analyses: list[str],
+    *,
+    page: str,
+    aliases: str,
+    summary: str,
+) -> None:
+    method, study, folder = job.method, job.method.study, Path(page).parent
+    tasks = list(task_results(RESULTS, evaluations, analyses).values())
+    measured, reporter = details_by_recipe(details), method.reporter()
+    results = StudyResults(study, Bundle(checks), measured, tasks, method.modality.preview)
+    headlines = {
+        "name": study.name,
+        "method": method.title,
+        "samples": len(study.samples),
+        "generated": results.generated,
+        "tasks": [{"name": t.name, **asdict(reporter.full_headline(results, t))} for t in tasks],
+    }
+    with writing("report", folder) as outputs:
+        report = Page(outputs, folder, results.aliases)
+        _add_chapters(report, job, reporter, results)
+        report.write(Path(page), "report.html", title=study.name, study=headlines)
+        for name, table in reporter.exports(results).items():
+            outputs.add_table(folder / f"{name}.csv", table)
+        key = [(kind, *pair) for kind, names in results.aliases.items() for pair in names.items()]
+        table = pd.DataFrame(key, columns=["kind", "id", "alias"])
+        outputs.add_table(aliases, table[["alias", "kind", "id"]].sort_values("alias"))
+        refuse_changed(job.files)
+    write_bytes(Path(summary), json.dumps(headlines).encode())
+
+
+def _add_chapters(page: Page, job: Report, reporter: Reporter, results: StudyResults) -> None:
+    for task in results.tasks:
+        sections = reporter.task_sections(results, task)
+        sections += [cohort_section(results, task), *applied_sections(results, task)]
+        page.add(f"Task {task.name}", sections, prefix=f"{task.name}.")
+    page.add("The scans", [*reporter.study_sections(results), quality_section(results)])
+    software = {"retinaflow": version("retinaflow"), "Python": python_version(), **job.libraries}
+    after = f", after “{job.method.paper}”" if job.method.paper else ""
+    methods = methods_section(
+        results, reporter, f"retinaflow's {job.method.title} method{after}", software
+    )
+    page.add("Writing it up", [methods, tripod_section(results)] if results.tasks else [methods])

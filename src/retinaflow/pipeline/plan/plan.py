@@ -1,0 +1,75 @@
+"""Every job of a run. Which of them are due is Snakemake's to say."""
+
+from collections.abc import Sequence
+
+from retinaflow.framework.spec import Cost
+from retinaflow.io.digests import Digests
+from retinaflow.pipeline.fingerprint import PACKAGE, digest, imported, versions
+from retinaflow.pipeline.folders import WORK
+from retinaflow.pipeline.jobs.arguments import Index, Publish, Report
+from retinaflow.pipeline.plan.job import Job
+from retinaflow.pipeline.plan.project import Project
+from retinaflow.pipeline.plan.scans import ScanJobs
+from retinaflow.pipeline.plan.tasks import TaskJobs
+from retinaflow.study.resolved import resolved_rows
+
+
+class Plan:
+    def __init__(self, project: Project) -> None:
+        self.project, self.digests = project, Digests(WORK / "digests.json")
+        self._scans = {each.study.name: ScanJobs(each, self.digests) for each in project.methods}
+        self._tasks: dict[str, TaskJobs] = {}  # by STUDY/TASK
+        self.jobs: list[Job] = []
+        for name, scans in self._scans.items():
+            tasks = [TaskJobs(name, t, self._scans, self.digests) for t in scans.method.study.tasks]
+            self._tasks |= {f"{name}/{each.task.name}": each for each in tasks}
+            own = [*scans.jobs, *(job for task in tasks for job in task.jobs), _publish(scans)]
+            self.jobs += [*own, _report(scans, own)]
+        self.jobs.append(self._index())
+
+    def _index(self) -> Job:
+        compared = sorted({name for pair in self.project.compare for name in pair})
+        studies = {name.partition("/")[0] for name in compared}
+        index = Index(
+            self.project.compare,
+            methods={name: self._scans[name].method for name in studies},
+            planned={job.fingerprint for job in self.jobs},
+        )
+        # A method's own comparison may repeat its published protocol on both tasks.
+        analyses = [job for name in compared for job in self._tasks[name].analyses]
+        seconds = 1 + 5 * len(compared) + sum(job.cost.seconds for job in analyses)
+        cost = Cost(seconds, 2 * max((job.cost.memory_mb for job in analyses), default=0))
+        reports = [job for job in self.jobs if job.rule == "report"]
+        evaluations = [self._tasks[name].evaluation for name in compared]
+        return Job("index", {}, index, [*reports, *evaluations, *analyses], cost)
+
+
+def _publish(scans: ScanJobs) -> Job:
+    study = scans.method.study
+    resolved = resolved_rows(study, scans.method.modality.sheet)
+    publish = Publish(study.flags, resolved, study.sheet.unmatched)
+    needs = [scans.quality, *scans.measuring]
+    return Job("publish", {"study": study.name}, publish, needs, Cost(1 + len(needs) / 50))
+
+
+def _report(scans: ScanJobs, earlier: Sequence[Job]) -> Job:
+    study = scans.method.study
+    templates = sorted(PACKAGE.glob("report/templates/*"))
+    report = Report(
+        libraries=versions(imported(*{module for job in earlier for module in job.modules})),
+        description=[
+            study.name,
+            study.settings,
+            study.flags,
+            [(task.name, task.dropped, task.lost) for task in study.tasks],
+            [(s.id, s.patient, s.label, s.values) for s in study.samples],
+            digest([file.read_text("utf-8") for file in templates]),
+        ],
+        method=scans.method,
+        files=scans.scans.files,
+    )
+    needs = [job for job in earlier if job.rule not in ("inspect", "split", "search")]
+    cost = Cost(5 + 5 * len(study.tasks), 500 + scans.memory_mb)
+    return Job(
+        "report", {"study": study.name}, report, needs, cost, [type(scans.method).__module__]
+    )

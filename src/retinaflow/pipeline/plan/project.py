@@ -1,0 +1,128 @@
+"""A config and its sheets, read and checked as a whole."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.framework.method import Method, method_names, method_type
+from retinaflow.study.cohort import Study, build_study, fields_of_view
+from retinaflow.study.config import ConfigText
+from retinaflow.study.settings import Config
+from retinaflow.study.tasks import Where, shared_patients
+
+
+@dataclass(frozen=True)
+class Project:
+    methods: list[Method]  # of the studies whose settings could be read, even with a faulty sheet
+    compare: list[tuple[str, str]]
+    problems: list[Problem]
+
+    @property
+    def studies(self) -> list[Study]:
+        return [method.study for method in self.methods]
+
+
+def read_project(files: Sequence[str | Path], overrides: dict[str, Any] | None = None) -> Project:
+    """Paths are relative to the working directory. Faults are returned, never raised."""
+    try:
+        text = ConfigText(files, overrides)
+    except InputError as error:
+        return Project([], [], error.problems)
+    problems = []
+    try:
+        config = text.parse(Config)
+    except InputError as error:
+        problems += error.problems
+        written = text.values.get("studies")
+        written = written if isinstance(written, dict) else {}
+        config = Config.model_construct(
+            studies={name: keys for name, keys in written.items() if isinstance(keys, dict)}
+        )
+    methods = []
+    for name in config.studies:
+        try:
+            methods.append(_read_study(name, config, text))
+            problems += methods[-1].study.problems
+        except InputError as error:
+            problems += error.problems
+    if not problems:
+        problems += _comparison_problems(config, [each.study for each in methods], text)
+    return Project(methods, config.compare, problems)
+
+
+def usable_project(files: Sequence[str | Path], overrides: dict[str, Any] | None = None) -> Project:
+    """Raises one InputError with all that is wrong."""
+    project = read_project(files, overrides)
+    if any(study.sheet.problems for study in project.studies):
+        project.problems.extend(unreadable_files(project))  # so that one round mends all files
+    if project.problems:
+        raise InputError(*project.problems)
+    return project
+
+
+def unreadable_files(project: Project) -> list[Problem]:
+    """Decode every file that exists, which takes a while."""
+    from retinaflow.pipeline.jobs.inspect import describe_scans
+
+    problems = []
+    for method in project.methods:
+        study = method.study
+        for sample in chain(study.samples, *(sheet.samples for sheet in study.applied.values())):
+            present = tuple(scan for scan in sample.scans if scan.path and Path(scan.path).exists())
+            problems += describe_scans([replace(sample, scans=present)], method.modality)[1]
+    return problems
+
+
+def _read_study(name: str, config: Config, text: ConfigText) -> Method:
+    where = partial(text.where, "studies", name)
+    method_name = str(config.studies[name].get("method") or "")
+    if method_name not in method_names():
+        what = f"'{method_name}' is no method" if method_name else "the study names no method"
+        raise InputError(Problem(where("method"), what, suggest(method_name, method_names())))
+    chosen = method_type(method_name)
+    settings = text.parse(chosen.settings_type, "studies", name)
+    settings.batch_size = settings.batch_size or config.batch_size
+    study = build_study(name, config.seed, settings, chosen.modality.sheet, chosen.own_task, where)
+    method = chosen(study)
+    if study.samples and not study.sheet.problems:
+        study.problems.extend([*_scale_problems(method, where), *method.problems()])
+    elif not study.problems:
+        study.problems.append(Problem(study.sheet.name, "no sample is left", "Add some"))
+    return method
+
+
+def _scale_problems(method: Method, where: Where) -> Iterator[Problem]:
+    study = method.study
+    if study.settings.mixed_scale == "allow" or not any(e.needs_same for e in method.extractors()):
+        return
+    for task in study.tasks:
+        fields = fields_of_view(task.samples)
+        if len(fields) > 1:
+            what = f"it mixes fields of view ({', '.join(f'{mm:g}' for mm in fields)} mm)"
+            remedy = "Keep one with `where: {fov_mm: ...}`, or set `mixed_scale: allow`"
+            yield Problem(where("tasks", task.name), what, remedy)
+
+
+def _comparison_problems(
+    config: Config, studies: list[Study], text: ConfigText
+) -> Iterator[Problem]:
+    tasks = {
+        f"{study.name}/{task.name}": task
+        for study in studies
+        for task in study.tasks
+        if task.classes
+    }
+    for number, pair in enumerate(config.compare):
+        where = text.where("compare", number)
+        if unknown := [name for name in pair if name not in tasks]:
+            yield Problem(where, f"'{unknown[0]}' is no STUDY/TASK", suggest(unknown[0], tasks))
+            continue
+        first, second = (tasks[name] for name in pair)
+        shared = shared_patients(first.samples, second.samples)
+        if not shared or len(first.classes) != len(second.classes):
+            what = "a paired comparison needs the same patients and as many classes"
+            yield Problem(where, what, "Compare tasks on the same eyes")

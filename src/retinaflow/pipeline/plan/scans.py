@@ -1,0 +1,99 @@
+"""The jobs that check and measure a study's scans, on which its tasks and its report stand."""
+
+from collections.abc import Sequence
+
+from retinaflow.framework.extractor import Extractor
+from retinaflow.framework.method import Method
+from retinaflow.framework.modality import Modality
+from retinaflow.framework.spec import Cost, Source
+from retinaflow.io.digests import Digests
+from retinaflow.io.paths import safe_name
+from retinaflow.pipeline.fingerprint import digest, digest_with_code
+from retinaflow.pipeline.jobs.arguments import Inspect, Measure, Scans
+from retinaflow.pipeline.plan.batches import stable_batches
+from retinaflow.pipeline.plan.job import Job
+from retinaflow.study.cohort import for_measuring
+from retinaflow.study.samples import Sample
+
+BYTES_A_FEATURE = 24  # while a batch's table is gathered and written
+
+
+class Stamper:
+    """Knows samples by the content of their files, and not by paths, times or row numbers."""
+
+    def __init__(self, modality: Modality, samples: Sequence[Sample], digests: Digests) -> None:
+        self.samples = {sample.id: for_measuring(sample, modality.sheet) for sample in samples}
+        scans = [scan for sample in self.samples.values() for scan in sample.scans]
+        self._files = {id(scan): modality.files(scan) for scan in scans}
+        self._states = digests.of(path for own in self._files.values() for path in own.values())
+        self._stamps = {}
+        for scan in scans:
+            contents = {
+                key: self._states[path].digest for key, path in self._files[id(scan)].items()
+            }
+            self._stamps[id(scan)] = digest(scan.layer, scan.values | contents)
+
+    def scans(self, ids: Sequence[str], layer: str = "", version: str = "") -> Scans:
+        """The samples, or one layer of each. `version` is whatever else their stamps must cover."""
+        samples = [self.samples[name].of_layer(layer) for name in ids]
+        stamps = {
+            s.id: digest(version, s.id, s.eye, [self._stamps[id(scan)] for scan in s.scans])
+            for s in samples
+        }
+        paths = (
+            path for s in samples for scan in s.scans for path in self._files[id(scan)].values()
+        )
+        return Scans(stamps, samples, {path: self._states[path] for path in paths})
+
+
+class ScanJobs:
+    """Each job is given only what it uses, so that it runs again only when that changes."""
+
+    def __init__(self, method: Method, digests: Digests) -> None:
+        self.method, study, modality = method, method.study, method.modality
+        self._names = {"study": study.name}
+        self._stamper = Stamper(modality, study.samples, digests)
+        self.scans = self._stamper.scans(list(self._stamper.samples))
+        size = study.settings.batch_size or modality.batch_size(study.samples)
+        self._batches = stable_batches(self._stamper.samples, size)
+        self.extractors = {
+            source: extractor
+            for extractor in method.extractors()
+            for source in method.tables(extractor)
+        }
+        self.shards = {source: self._measure(source) for source in self.extractors}
+        self.measuring = [job for jobs in self.shards.values() for job in jobs]
+        self.memory_mb = max(job.cost.memory_mb for job in self.measuring)
+        inspections = [self._inspect(batch) for batch in self._batches]
+        count = sum(len(sample.scans) for sample in study.samples)
+        cost = Cost(1 + count**2 / 1e7, count / 20)
+        self.quality = Job("quality", self._names, Inspect(modality, self.scans), inspections, cost)
+        self.jobs = [*inspections, self.quality, *self.measuring]
+
+    def _inspect(self, batch: str) -> Job:
+        modality, scans = self.method.modality, self._stamper.scans(self._batches[batch])
+        seconds = modality.reading_seconds * sum(len(sample.scans) for sample in scans.samples)
+        names = self._names | {"batch": batch}
+        return Job("inspect", names, Inspect(modality, scans), cost=Cost(seconds, self.memory_mb))
+
+    def _measure(self, source: Source) -> list[Job]:
+        extractor, jobs = self.extractors[source], []
+        version = digest_with_code(extractor, "retinaflow.pipeline.jobs.measure")[0]
+        rule, names = "measure", self._names | {"recipe": source.recipe}
+        if source.layer:
+            rule, names = "measure_layer", names | {"layer": safe_name(source.layer)}
+        elif extractor.gives_boundaries:
+            rule = "segment"
+        for batch, ids in self._batches.items():
+            scans = self._stamper.scans(ids, source.layer, version)
+            cost = measuring_cost(extractor, scans.samples)
+            jobs.append(
+                Job(rule, names | {"batch": batch}, Measure(extractor, source, scans), (), cost)
+            )
+        return jobs
+
+
+def measuring_cost(extractor: Extractor, samples: Sequence[Sample]) -> Cost:
+    costs = [extractor.cost(sample) for sample in samples]
+    table_mb = len(samples) * extractor.rows_per_sample * extractor.width * BYTES_A_FEATURE / 2**20
+    return Cost(sum(cost.seconds for cost in costs), max(c.memory_mb for c in costs) + table_mb)

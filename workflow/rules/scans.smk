@@ -1,0 +1,59 @@
+# Every scan is decoded and checked before the long work.
+
+
+# Decode a batch of scans, and note their size, format and signature.
+rule inspect:
+    output:
+        pictures="results/.work/{study}/inspect/{batch}-{fingerprint}.zip",
+    log:
+        "results/.work/{study}/logs/inspect/{batch}-{fingerprint}.log",
+    group:
+        INSPECT.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=INSPECT.mem_mb,
+        runtime=INSPECT.runtime,
+    params:
+        job=INSPECT.arguments,
+    script:
+        "../scripts/inspect_scans.py"
+
+
+# Stop at unreadable files; flag blank, saturated and duplicate pictures.
+rule quality:
+    input:
+        pictures=QUALITY.needs(rules.inspect.output.pictures),
+    output:
+        checks="results/.work/{study}/quality/{fingerprint}.zip",
+    log:
+        "results/.work/{study}/logs/quality/{fingerprint}.log",
+    group:
+        QUALITY.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=QUALITY.mem_mb,
+        runtime=QUALITY.runtime,
+    params:
+        job=QUALITY.arguments,
+    script:
+        "../scripts/quality.py"
+
+
+# Let measuring begin. The mark is ancient to it, so that one changed scan measures no other again.
+rule clear:
+    input:
+        checks=QUALITY.of_study(rules.quality.output.checks),
+    output:
+        mark="results/.work/{study}/cleared",
+    log:
+        "results/.work/{study}/logs/clear.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=10,
+        runtime=1,
+    shell:
+        "touch {output:q} 2> {log:q}"

@@ -1,0 +1,137 @@
+# The fan-in: a task reads the shards of all batches, and ends in metrics and a model.
+# `rules.measure.output` stands for the like outputs of `segment` too.
+
+
+# Deal a task's patients into folds. Some recipes exclude samples, or list their regions.
+rule split:
+    input:
+        checks=SPLIT.needs(rules.quality.output.checks),
+        details=SPLIT.needs(
+            rules.measure_layer.output.details, rules.measure.output.details
+        ),
+    output:
+        folds="results/.work/{study}/split/{task}-{fingerprint}.zip",
+    log:
+        "results/.work/{study}/logs/split/{task}-{fingerprint}.log",
+    priority: 2
+    group:
+        SPLIT.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=SPLIT.mem_mb,
+        runtime=SPLIT.runtime,
+    params:
+        job=SPLIT.arguments,
+    script:
+        "../scripts/split.py"
+
+
+# Score some of a task's candidates on all of its splits.
+rule search:
+    input:
+        folds=SEARCH.needs(rules.split.output.folds),
+        shards=SEARCH.needs(
+            rules.measure_layer.output.features, rules.measure.output.features
+        ),
+    output:
+        scores="results/.work/{study}/search/{task}/{search}-{fingerprint}.zip",
+    log:
+        "results/.work/{study}/logs/search/{task}/{search}-{fingerprint}.log",
+    group:
+        SEARCH.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=SEARCH.mem_mb,
+        runtime=SEARCH.runtime,
+    params:
+        job=SEARCH.arguments,
+    script:
+        "../scripts/search.py"
+
+
+# Run a paper's own protocol, explanations or permutations.
+rule analyse:
+    input:
+        folds=ANALYSE.needs(rules.split.output.folds),
+        shards=ANALYSE.needs(
+            rules.measure_layer.output.features, rules.measure.output.features
+        ),
+        details=ANALYSE.needs(
+            rules.measure_layer.output.details, rules.measure.output.details
+        ),
+        searches=ANALYSE.needs(rules.search.output.scores),
+    output:
+        tables="results/.work/{study}/analyse/{task}/{analysis}-{fingerprint}.zip",
+    log:
+        "results/.work/{study}/logs/analyse/{task}/{analysis}-{fingerprint}.log",
+    group:
+        ANALYSE.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=ANALYSE.mem_mb,
+        runtime=ANALYSE.runtime,
+    params:
+        job=ANALYSE.arguments,
+    script:
+        "../scripts/analyse.py"
+
+
+# Choose, calibrate and test within each outer fold; fit the final model.
+rule evaluate:
+    input:
+        folds=EVALUATE.needs(rules.split.output.folds),
+        shards=EVALUATE.needs(
+            rules.measure_layer.output.features, rules.measure.output.features
+        ),
+        details=EVALUATE.needs(
+            rules.measure_layer.output.details, rules.measure.output.details
+        ),
+        searches=EVALUATE.needs(rules.search.output.scores),
+        analyses=EVALUATE.needs(rules.analyse.output.tables),
+        checks=EVALUATE.needs(rules.quality.output.checks),
+        stamp=EVALUATE.stamp,
+    output:
+        metrics="results/{study}/{task}/metrics.csv",
+        predictions="results/{study}/{task}/predictions.csv",
+        cohort="results/{study}/{task}/cohort.csv",
+        folds="results/{study}/{task}/folds.csv",
+        leaderboard="results/{study}/{task}/leaderboard.parquet",
+        model="results/{study}/{task}/model.zip",
+        evaluation="results/.work/{study}/evaluate/{task}.zip",
+    log:
+        "results/.work/{study}/logs/evaluate/{task}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=EVALUATE.mem_mb,
+        runtime=EVALUATE.runtime,
+    params:
+        job=EVALUATE.arguments,
+    script:
+        "../scripts/evaluate.py"
+
+
+# Predict a further sheet with the final model, and score it if it has labels.
+rule apply:
+    input:
+        model=APPLY.needs(rules.evaluate.output.model),
+        stamp=APPLY.stamp,
+    output:
+        predictions="results/{study}/{task}/applied/{sheet}/predictions.csv",
+        qc="results/{study}/{task}/applied/{sheet}/qc.csv",
+    log:
+        "results/.work/{study}/logs/apply/{task}.{sheet}.log",
+    group:
+        APPLY.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=APPLY.mem_mb,
+        runtime=APPLY.runtime,
+    params:
+        job=APPLY.arguments,
+    script:
+        "../scripts/apply.py"

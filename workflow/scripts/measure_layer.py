@@ -1,0 +1,8 @@
+"""Measure one layer of a batch."""
+
+from retinaflow.pipeline.jobs.running import running
+
+with running(snakemake):
+    from retinaflow.pipeline.jobs.measure import measure
+
+    measure(snakemake.params.job, snakemake.output.details, features=snakemake.output.features)

@@ -1,0 +1,14 @@
+"""Segment and measure a batch of OCT volumes."""
+
+from retinaflow.pipeline.jobs.running import running
+
+with running(snakemake):
+    from retinaflow.pipeline.jobs.measure import measure
+
+    measure(
+        snakemake.params.job,
+        snakemake.output.details,
+        features=snakemake.output.features,
+        masks=snakemake.output.masks,
+        boundaries=snakemake.output.boundaries,
+    )
