@@ -40,8 +40,8 @@ $(VENV)/.installed: pyproject.toml envs/constraints.txt
 	$(INSTALL) --editable '.[slurm]'
 	touch $@
 
-# OCT-Converter brings an OpenCV that needs a screen's libraries, so ours is put back over it.
+# The tests compare with OCT-Converter. Its dependencies would bring an OpenCV that needs libGL.
 $(VENV)/.dev: $(VENV)/.installed
 	$(INSTALL) --editable '.[dev,vendor]'
-	$(INSTALL) --force-reinstall --no-deps opencv-python-headless
+	$(INSTALL) --no-deps oct-converter
 	touch $@

@@ -26,6 +26,13 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
+def cases(real_data):
+    if not (folder := real_data.parent / "cases").is_dir():
+        pytest.skip("the awkward files are not in ../shared/cases")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def run_workflow():
     """Runs Snakemake in a folder on a config, given as YAML or a dict. Returns what it printed."""
 

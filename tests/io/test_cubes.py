@@ -39,6 +39,8 @@ def test_what_is_not_a_frame_of_whole_cells_is_refused(tmp_path, frame):
         (BANDS_FIRST.astype(float), {"byteorder": ">"}),
         (CUBE, {}),
         (CUBE, {"planarconfig": "contig"}),
+        (CUBE, {"planarconfig": "contig", "compression": "lzw", "predictor": True}),
+        (BANDS_FIRST, {"imagej": True, "truncate": True}),
     ],
 )
 def test_every_layout_of_a_tiff_reads_alike(tmp_path, pixels, options):
@@ -91,6 +93,26 @@ def test_a_header_that_does_not_fit_is_refused(tmp_path, old, new, complaint):
     header.write_text(header.read_text().replace(old, new))
     with pytest.raises(InputError, match=complaint):
         read_cube(header)
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "shift-jis"])
+def test_a_header_reads_in_any_encoding_and_layout(tmp_path, encoding):
+    header = tmp_path / "cube.hdr"
+    envi.save_image(str(header), CUBE[..., :2])
+    more = "Description = {at 20 °C,\n lines = 9}\n; bands = 7\nWavelength = {\n 450,\n 500.5}\n"
+    header.write_text(header.read_text() + more, encoding, newline="\r\n")
+    cube = read_cube(header)
+    assert np.array_equal(cube.pixels, CUBE[..., :2]) and cube.wavelengths == (450, 500.5)
+
+
+@pytest.mark.parametrize(("dtype", "ignored"), [("i2", -9999), ("u2", 0), ("f4", -3.4028235e38)])
+def test_the_value_to_ignore_is_missing(tmp_path, dtype, ignored):
+    pixels = (1 + CUBE // 4).astype(dtype)
+    pixels[3, 5] = ignored
+    envi.save_image(str(tmp_path / "a.hdr"), pixels, metadata={"data ignore value": ignored})
+    cube = read_cube(tmp_path / "a.hdr")
+    np.testing.assert_array_equal(cube.pixels, np.where(pixels == ignored, np.nan, pixels))
+    assert np.isnan(cube.pixels).sum() == 16 and cube.bits == 8 * pixels.itemsize
 
 
 def test_the_real_cube_is_read_line_by_line(real_data):

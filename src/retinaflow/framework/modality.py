@@ -35,8 +35,11 @@ class Modality(Spec):
 
     def files(self, scan: Scan) -> dict[str, str]:
         """Each file that measuring may read, by a name that stays when the project is moved."""
-        columns = [column for column in self.sheet.files if column in scan.values]
-        paths = {"path": scan.path} | {column: scan.values[column] for column in columns}
+        paths = {"path": scan.path} | {
+            column: scan.values[column]
+            for column in self.sheet.files
+            if column in scan.values and scan.values[column] not in self.sheet.keywords
+        }
         found: dict[str, str] = {}
         for column, path in ((column, Path(path)) for column, path in paths.items()):
             if path.is_dir():
@@ -44,5 +47,6 @@ class Modality(Spec):
                 found |= {f"{column}/{file.relative_to(path)}": str(file) for file in inside}
             else:
                 found[column + path.suffix.lower()] = str(path)
-            found |= {f"{column} {file.name}": str(file) for file in self.companions(path)}
+            for file in self.companions(path):
+                found[f"{column} {file.relative_to(path.parent)}"] = str(file)
         return found

@@ -1,22 +1,19 @@
-"""Pictures as devices and editors save them. The content decides the format, never the name."""
+"""Pictures as devices and editors save them. The content decides the format, never the name.
 
-import warnings
+`read_image` and `read_pages` give the values that are stored. The other readers let the bits
+stored fill the type, so that white is the top of its range for 12 bits in 16 as for 16.
+"""
+
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, ImageSequence, UnidentifiedImageError
 
-from retinaflow.errors import InputError, Problem
-
-MAX_PIXELS = 8192 * 8192
-MAX_VOXELS = 2**30  # all pages of one file
-FORMATS = ("PNG", "TIFF", "BMP", "JPEG", "PPM", "GIF")
+from retinaflow.io.decoders.page import Page, refusal, refusing
+from retinaflow.io.decoders.signatures import not_a_picture, picture_format
 
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 _CHROMA_NOISE = 3  # levels by which compression parts the channels of a grey picture
-_TAG = ExifTags.Base
 
 
 def read_image(path: str | Path) -> np.ndarray:
@@ -24,155 +21,81 @@ def read_image(path: str | Path) -> np.ndarray:
 
     Transparent parts are black. EXIF rotation is not applied: see `exif_orientation`.
     """
-    with _refusing(path):
-        picture, *others = _pages(path, limit=2)
-    if others:
-        raise _refusal(path, "holds several pictures, not one", "Save each as a file of its own")
-    return picture
+    return read_page(path).pixels
+
+
+def read_scaled(path: str | Path) -> np.ndarray:
+    """As `read_image`, on the grey scale of its type."""
+    return _scaled(read_page(path))
 
 
 def read_grey(path: str | Path) -> np.ndarray:
-    """One picture as (H, W) at its own bit depth. Colour becomes luminance."""
-    return _luminance(read_image(path))
+    """One picture as (H, W), on the grey scale of its type. Colour becomes luminance."""
+    return _luminance(read_scaled(path))
 
 
 def read_pages(path: str | Path) -> np.ndarray:
-    """The pages of a TIFF or the frames of a DICOM file as grey (N, H, W), without thumbnails."""
-    with _refusing(path):
-        return np.stack([_luminance(page) for page in _pages(path)])
+    """The pages of a TIFF or the frames of another file as grey (N, H, W), without thumbnails."""
+    with refusing(path):
+        return np.stack([_luminance(page.pixels) for page in _pages(path)])
+
+
+def read_scaled_pages(path: str | Path) -> np.ndarray:
+    """As `read_pages`, on the grey scale of their type."""
+    with refusing(path):
+        return np.stack([_luminance(_scaled(page)) for page in _pages(path)])
+
+
+def read_page(path: str | Path) -> Page:
+    """As `read_image`, with the bits stored and the codes behind a palette."""
+    with refusing(path):
+        page, *others = _pages(path, limit=2)
+    if others:
+        raise refusal(path, "holds several pictures, not one", "Save each as a file of its own")
+    return page
 
 
 def image_format(path: str | Path) -> str:
-    """What the file really is: "DICOM" or one of `FORMATS`."""
-    with _refusing(path):
-        if _is_dicom(path):
-            return "DICOM"
-        with Image.open(path, formats=FORMATS) as image:
-            return "JPEG" if image.format == "MPO" else str(image.format)
+    """What the file really is, such as "PNG", "JPEG", "TIFF" or "DICOM"."""
+    with refusing(path):
+        if form := picture_format(path):
+            return form
+        raise not_a_picture(path)
 
 
 def exif_orientation(path: str | Path) -> int:
     """The EXIF orientation, 1 to 8. It is 1 where viewers show the pixels as they are read."""
-    if image_format(path) in ("DICOM", "TIFF"):  # a TIFF's orientation is part of its layout
+    form = image_format(path)
+    if form in ("DICOM", "TIFF"):  # a TIFF's orientation is part of its layout
         return 1
-    with _refusing(path), Image.open(path, formats=FORMATS) as image:
-        return int(image.getexif().get(_TAG.Orientation, 1))
+    from retinaflow.io.decoders.bitmaps import bitmap_orientation
+
+    with refusing(path):
+        return bitmap_orientation(path, form)
 
 
-def _refusal(path: str | Path, what: str, remedy: str) -> InputError:
-    return InputError(Problem(str(path), what, remedy))
+def _pages(path: str | Path, limit: int | None = None) -> Iterator[Page]:
+    # Every job is a fresh process, so it imports only the decoder that it needs.
+    form = image_format(path)
+    if form == "DICOM":
+        from retinaflow.io.decoders.dicom import dicom_pages
+
+        pages = dicom_pages(path, limit)
+    elif form == "TIFF":
+        from retinaflow.io.decoders.tiff import tiff_pages
+
+        pages = tiff_pages(path, limit)
+    else:
+        from retinaflow.io.decoders.bitmaps import bitmap_pages
+
+        pages = bitmap_pages(path, form, limit)
+    return (page._replace(pixels=_plain(page.pixels)) for page in pages)
 
 
-def _too_large(path: str | Path) -> InputError:
-    what = f"has more than {MAX_PIXELS:,} pixels a picture or {MAX_VOXELS:,} in all"
-    return _refusal(path, what, "Crop it or scale it down")
-
-
-@contextmanager
-def _refusing(path: str | Path) -> Iterator[None]:
-    """Word whatever a decoder raises as one problem with the file."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (InputError, MemoryError):
-        raise
-    except Image.DecompressionBombError:
-        raise _too_large(path) from None
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        what = f"cannot be opened ({error.strerror})"
-        raise _refusal(path, what, "Give the path of a picture that you may read") from None
-    except UnidentifiedImageError:
-        what = "is damaged, or is not a picture"
-        raise _refusal(path, what, "Export it again as PNG, TIFF, BMP, JPEG or DICOM") from None
-    except Exception as error:  # decoders meet damage with errors of every type
-        what = f"is cut short, damaged or packed in an unknown way ({error})"
-        raise _refusal(path, what, "Copy or export it again") from error
-
-
-def _is_dicom(path: str | Path) -> bool:
-    with Path(path).open("rb") as file:
-        return file.read(132)[128:] == b"DICM"
-
-
-def _check_size(path: str | Path, pages: int, height: int, width: int) -> None:
-    if height * width > MAX_PIXELS or pages * height * width > MAX_VOXELS:
-        raise _too_large(path)
-
-
-def _pages(path: str | Path, limit: int | None = None) -> list[np.ndarray]:
-    pages = _dicom_pages(path, limit) if _is_dicom(path) else _pillow_pages(path, limit)
-    return [_plain(page) for page in pages]
-
-
-def _pillow_pages(path: str | Path, limit: int | None) -> Iterator[np.ndarray]:
-    with Image.open(path, formats=FORMATS) as image:
-        pages = ImageSequence.Iterator(image) if image.format == "TIFF" else [image]
-        sizes = [page.size for page in pages]
-        width, height = max(sizes)
-        # Pages of under half the size both ways are thumbnails.
-        numbers = [n for n, (w, h) in enumerate(sizes) if 2 * w > width or 2 * h > height]
-        if any(sizes[number] != (width, height) for number in numbers):
-            raise _refusal(path, "holds pictures of different sizes", "Save them at one size")
-        _check_size(path, len(numbers), height, width)
-        for number in numbers[:limit]:
-            image.seek(number)
-            if not _is_deep_colour(image):
-                yield _pixels(image)
-            elif _tag(image, _TAG.PlanarConfiguration) == 2:  # OpenCV scrambles separate planes
-                import tifffile
-
-                yield np.moveaxis(tifffile.imread(path, key=number), 0, 2)
-            else:
-                yield _deep_colour(path, number)
-
-
-def _tag(image: Image.Image, tag: int) -> object:
-    return getattr(image, "tag_v2", {}).get(tag)
-
-
-def _pixels(image: Image.Image) -> np.ndarray:
-    if image.mode == "1":
-        image = image.convert("L")
-    elif image.mode not in ("L", "LA", "RGB", "RGBA", "F") and not image.mode.startswith("I"):
-        image = image.convert("RGBA")
-    pixels = np.array(image)
-    white_is_zero = _tag(image, _TAG.PhotometricInterpretation) == 0
-    if white_is_zero and image.mode.startswith("I;16"):  # Pillow turns only 8 bits round
-        pixels = ~pixels
-    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
-
-
-def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
-    """Whether it has several channels of 16 bits, which Pillow would cut to 8."""
-    if image.format not in ("PNG", "TIFF") or len(image.getbands()) == 1:
-        return False
-    return "16" in str(_tag(image, _TAG.BitsPerSample) or image.tile[0].args)
-
-
-def _deep_colour(path: str | Path, page: int) -> np.ndarray:
-    import cv2
-
-    data = np.fromfile(path, np.uint8)  # OpenCV cannot open names with accents on Windows
-    decoded, pages = cv2.imdecodemulti(data, cv2.IMREAD_UNCHANGED, range=(page, page + 1))
-    if not decoded:
-        raise OSError("its pixels end early")
-    return pages[0][..., [2, 1, 0, 3][: pages[0].shape[2]]]
-
-
-def _dicom_pages(path: str | Path, limit: int | None) -> Iterator[np.ndarray]:
-    from pydicom import dcmread
-    from pydicom.pixels import apply_color_lut, iter_pixels
-
-    header = dcmread(path, stop_before_pixels=True)
-    frames = int(header.get("NumberOfFrames") or 1)
-    _check_size(path, frames, header.Rows, header.Columns)
-    for frame in iter_pixels(dcmread(path), indices=range(frames)[:limit]):
-        if header.PhotometricInterpretation == "PALETTE COLOR":
-            yield apply_color_lut(frame, header)
-        elif header.PhotometricInterpretation == "MONOCHROME1":
-            yield ~frame if header.PixelRepresentation else 2**header.BitsStored - 1 - frame
-        else:
-            yield frame
+def _scaled(page: Page) -> np.ndarray:
+    """A shift is exact, so the order and the ratios of grey levels stay as they were."""
+    spare = 8 * page.pixels.itemsize - page.bits if page.bits else 0
+    return page.pixels << spare if spare > 0 and page.pixels.dtype.kind in "iu" else page.pixels
 
 
 def _plain(pixels: np.ndarray) -> np.ndarray:

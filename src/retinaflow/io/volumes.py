@@ -1,99 +1,91 @@
 """OCT volumes: a picture, a folder of B-scans, a multi-page TIFF, DICOM, or a device's own file."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import numpy as np
 from natsort import natsorted, ns
 
-from retinaflow.errors import InputError, Problem
-from retinaflow.io import vendor
-from retinaflow.io.images import image_format, read_pages
-from retinaflow.io.vendor import Volume, choose, eye_of, micrometres
+from retinaflow.io.decoders.page import refusal, refusing
+from retinaflow.io.decoders.signatures import picture_format
+from retinaflow.io.images import image_format, read_scaled_pages
+from retinaflow.io.oct import dot_oct, heidelberg, research, topcon, zeiss
+from retinaflow.io.oct.volume import Volume, choose, stack
 
+READERS: dict[str, Callable[[Path, int | None], Volume]] = {
+    ".vol": heidelberg.read_vol,
+    ".e2e": heidelberg.read_e2e,
+    ".xml": lambda path, number: heidelberg.read_xml([path], number),
+    ".fda": topcon.read_topcon,
+    ".fds": topcon.read_topcon,
+    ".img": zeiss.read_img,
+    ".oct": dot_oct.read_oct,
+    ".eye": research.read_eye,
+    ".mat": research.read_mat,
+    ".mhd": research.read_metaimage,
+    ".mha": research.read_metaimage,
+}
 # What lies beside B-scans in a folder. Any other file must be a B-scan.
 SIDECARS = {
-    ".csv",
-    ".db",
-    ".ini",
-    ".json",
-    ".log",
-    ".md",
-    ".parquet",
-    ".pdf",
-    ".txt",
-    ".xlsx",
-    ".xml",
-}
+    ".csv", ".db", ".ini", ".json", ".log", ".md", ".parquet", ".pdf", ".txt", ".xlsx", ".xml",
+}  # fmt: skip
 
 
 def read_volume(path: str | Path, number: int | None = None) -> Volume:
     """The volume at `path`; `number` says which, from 1, if it holds several."""
     path = Path(path)
-    if path.is_dir():
-        exports = [file for file in _files(path) if vendor.is_heidelberg_xml(file)]
-        if exports:
-            return vendor.read(exports, number)
-        return _read_folder(choose(path, [path], number))
-    if path.suffix.lower() in vendor.SUFFIXES:
-        return vendor.read([path], number)
-    return _read_file(choose(path, [path], number))
+    with refusing(path):
+        if path.is_dir():
+            return _read_folder(path, number)
+        if _is_dicomdir(path):
+            return _read_dicom(path, _dicom_files(path.parent), number)
+        form = picture_format(path)
+        if form == "DICOM":
+            return _read_dicom(path, [path], number)
+        # A file with no header may start like any format, so its name is asked first.
+        if reader := READERS.get(path.suffix.lower()):
+            return reader(path, number)
+        return Volume(read_scaled_pages(choose(path, [path], number)))
 
 
-def _files(folder: Path) -> list[Path]:
-    visible = (file for file in folder.iterdir() if not file.name.startswith("."))
-    return natsorted(sorted(visible), key=lambda file: file.name, alg=ns.IGNORECASE)
-
-
-def _read_file(path: Path) -> Volume:
-    bscans = read_pages(path)
-    return _with_dicom_header(bscans, path) if image_format(path) == "DICOM" else Volume(bscans)
-
-
-def _read_folder(folder: Path) -> Volume:
-    files = [file for file in _files(folder) if file.suffix.lower() not in SIDECARS]
+def _read_folder(folder: Path, number: int | None) -> Volume:
+    entries = _in_order(folder.iterdir())
+    if exports := [file for file in entries if heidelberg.is_xml_export(file)]:
+        return heidelberg.read_xml(exports, number)
+    if any(map(_is_dicomdir, entries)):
+        return _read_dicom(folder, _dicom_files(folder), number)
+    files = [file for file in entries if file.suffix.lower() not in SIDECARS]
     if not files:
-        raise InputError(
-            Problem(str(folder), "holds no B-scans", "Give the folder that holds them")
-        )
-    is_dicom = image_format(files[0]) == "DICOM"
-    if is_dicom:
-        files = _in_dicom_order(files)
-    bscans = vendor.stack(files)
-    return _with_dicom_header(bscans, files[0]) if is_dicom else Volume(bscans)
+        raise refusal(folder, "holds no B-scans", "Give the folder that holds them")
+    if len(files) == 1:
+        return read_volume(files[0], number)
+    if all(file.is_file() and picture_format(file) == "DICOM" for file in files):
+        return _read_dicom(folder, files, number)
+    for file in files:
+        if file.suffix.lower() in READERS:
+            what = f"holds the volume {file.name} among other files"
+            raise refusal(folder, what, "Give the path of that file")
+        if image_format(file) == "DICOM":
+            what = "holds other pictures beside DICOM files"
+            raise refusal(folder, what, "Give each volume a folder of its own")
+    return Volume(stack(choose(folder, [files], number)))
 
 
-def _in_dicom_order(files: list[Path]) -> list[Path]:
-    """DICOM files are often named by an identifier, so their own numbers come first."""
-    from pydicom import dcmread
+def _read_dicom(path: Path, files: list[Path], number: int | None) -> Volume:
+    from retinaflow.io.oct.dicom import read_dicom  # pydicom takes a tenth of a second to import
 
-    headers = {
-        file: dcmread(file, stop_before_pixels=True)
-        for file in files
-        if image_format(file) == "DICOM"
-    }
-    if len(headers) < len(files) or len({h.get("SeriesInstanceUID") for h in headers.values()}) > 1:
-        what = "holds more than one DICOM series, or other pictures beside one"
-        raise InputError(
-            Problem(str(files[0].parent), what, "Give each volume a folder of its own")
-        )
-    return sorted(files, key=lambda file: int(headers[file].get("InstanceNumber") or 0))
+    return read_dicom(path, files, number)
 
 
-def _with_dicom_header(bscans: np.ndarray, path: Path) -> Volume:
-    from pydicom import dcmread
+def _is_dicomdir(path: Path) -> bool:
+    return path.name.upper() == "DICOMDIR"
 
-    # A value may stand at the top, or among the shared or the first frame's functional groups.
-    header = dcmread(path, stop_before_pixels=True)
-    groups = [
-        header[name][0]
-        for name in ("PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence")
-        if header.get(name)
-    ]
-    elements = [*header, *(element for group in groups for element in group.iterall())]
-    values = {element.keyword: element.value for element in elements if not element.is_empty}
-    axial, lateral = np.resize(values.get("PixelSpacing", 0), 2)
-    between = values.get("SpacingBetweenSlices", values.get("SliceThickness", 0))
-    sides = (values.get(name, "") for name in ("ImageLaterality", "FrameLaterality", "Laterality"))
-    return Volume(
-        bscans, micrometres(axial, lateral, between), eye_of(next(filter(None, sides), ""))
-    )
+
+def _dicom_files(folder: Path) -> list[Path]:
+    """Those of a DICOMDIR's folder. Its own list is not used, since copying changes their case."""
+    files = (file for file in _in_order(folder.rglob("*")) if file.is_file())
+    return [file for file in files if not _is_dicomdir(file) and picture_format(file) == "DICOM"]
+
+
+def _in_order(paths: Iterable[Path]) -> list[Path]:
+    visible = (path for path in paths if not path.name.startswith("."))
+    return natsorted(sorted(visible), key=str, alg=ns.IGNORECASE)

@@ -51,6 +51,7 @@ class SheetRules:
 
     slot: str | None = None  # the column that tells a sample's files apart: `layer`, `time_s`
     files: tuple[str, ...] = ()  # columns that hold paths
+    keywords: tuple[str, ...] = ()  # words that may stand in those columns in place of a path
     numbers: tuple[str, ...] = ()  # columns that hold numbers; a time may be m:ss
     texts: tuple[str, ...] = ()  # further columns that measuring reads
     required: tuple[str, ...] = ()

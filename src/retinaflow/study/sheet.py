@@ -267,6 +267,9 @@ def _find_files(rows: list[Row], rules: SheetRules, table: Rows) -> None:
     columns = {"path", *rules.files} - ({"path"} if table.pattern else set())
     for column in sorted(columns):
         for row in (row for row in rows if column in row.cells):
+            if column != "path" and row.cells[column].casefold() in rules.keywords:
+                row.cells[column] = row.cells[column].casefold()
+                continue
             row.cells[column], exists = table.folder.locate(row.cells[column])
             if not exists:
                 remedy = "Give its path from the sheet's folder, or list the sample in `exclude`"

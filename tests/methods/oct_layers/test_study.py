@@ -9,11 +9,8 @@ from support.places import MODELS
 import retinaflow
 from retinaflow.demo.oct import generate_eye, write_study
 from retinaflow.errors import InputError
-from retinaflow.io.vendor import Volume
-from retinaflow.measure.oct.spacing import Spacing
-from retinaflow.methods.oct_layers import reading
 from retinaflow.methods.oct_layers.names import FEATURES, UNIT
-from retinaflow.methods.oct_layers.reading import read_boundaries
+from retinaflow.methods.oct_layers.supplied import read_boundaries
 
 CONFIG = """
 studies:
@@ -154,11 +151,3 @@ def test_boundaries_are_read_as_a_spreadsheet_saved_them(tmp_path):
 def test_a_spacing_in_millimetres_is_refused(scan):
     with pytest.raises(InputError, match="micrometres"):
         scan(axial_um=0.0039)
-
-
-def test_the_file_wins_over_the_sheet_and_says_so(scan, monkeypatch):
-    bscans = generate_eye(np.random.default_rng(0), shape=(1, 256, 256)).bscans
-    monkeypatch.setattr(reading, "open_volume", lambda _: Volume(bscans, Spacing(3.9), "OS"))
-    found = scan("OD", axial_um=2, lateral_um=23)
-    assert set(found["flags"]["check"]) == {"spacing_conflict", "eye_conflict"}
-    assert found["measurements"].loc[0, ["axial_um", "lateral_um"]].tolist() == [3.9, 23]

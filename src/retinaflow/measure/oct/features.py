@@ -15,6 +15,7 @@ from retinaflow.measure.oct.curviness import count_peaks, curviness
 from retinaflow.measure.oct.etdrs import find_fovea, sector_means
 from retinaflow.measure.oct.filters import blur, blur_known, bridge, shift_columns
 from retinaflow.measure.oct.outline import working_image
+from retinaflow.measure.oct.raster import SUPERIOR_FIRST, Raster
 from retinaflow.measure.oct.segment import Segmentation, resample, working_shape
 from retinaflow.measure.oct.spacing import Spacing
 
@@ -67,7 +68,7 @@ def measure(
     spacing: Spacing,
     criteria: Criteria,
     eye: str = "",
-    superior_first: bool = True,
+    raster: Raster = SUPERIOR_FIRST,
 ) -> Features:
     """The features of a volume of which at least one B-scan is `found.readable`."""
     count, height, width = bscans.shape
@@ -119,12 +120,10 @@ def measure(
 
     retina = thickness(ILM, BM)
     if size == "mm3" and spacing.bscan_um and spacing.lateral_um:
-        steps, order = (
-            (spacing.bscan_um, spacing.lateral_um),
-            slice(None, None, 1 if superior_first else -1),
-        )
-        fovea = find_fovea(thickness(ILM, OPL_ONL)[order], *steps)
-        for name, value in sector_means(retina[order], fovea, *steps, eye).items():
+        steps = spacing.bscan_um, spacing.lateral_um
+        fovea = find_fovea(*raster.upright(thickness(ILM, OPL_ONL), *steps))
+        upright, row_um, column_um = raster.upright(retina, *steps)
+        for name, value in sector_means(upright, fovea, row_um, column_um, eye).items():
             values[f"etdrs_{name}_um"] = value
     return Features(paper, values, retina, drusen)
 

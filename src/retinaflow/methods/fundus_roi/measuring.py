@@ -9,8 +9,7 @@ import pandas as pd
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding, Measurement, Scale
 from retinaflow.io.cubes import Cube, Layout, read_cube
-from retinaflow.io.images import read_image
-from retinaflow.io.masks import read_labels
+from retinaflow.io.masks import mask_shape, read_labels
 from retinaflow.measure.fundus.healthy import find_anatomy, place_twins
 from retinaflow.measure.fundus.region_features import (
     FEATURES,
@@ -48,7 +47,7 @@ def preview(scan: Scan) -> Preview:
     height, width, bands = cube.pixels.shape
     for column in scan.values.keys() & {"mask", "healthy_mask"}:
         # Only the study knows whether a grey picture is a mosaic, whose masks may be smaller.
-        rows, columns = read_image(scan.values[column]).shape[:2] if bands == 1 else (height, width)
+        rows, columns = (bands == 1 and mask_shape(scan.values[column])) or (height, width)
         if (rows, columns) == (height, width) or height % rows or width % columns:
             read_labels(scan.values[column], scan.path, [(height, width)], cube.orientation)
     return Preview(picture(cube.pixels), cube.format, cube.pixels)
@@ -150,7 +149,7 @@ def _measured(
 
 
 def _camera(cube: Cube) -> Scale:
-    scale: Scale = {"bands": str(cube.pixels.shape[2]), "bits": str(8 * cube.pixels.itemsize)}
+    scale: Scale = {"bands": str(cube.pixels.shape[2]), "bits": str(cube.bits)}
     if cube.wavelengths:
         scale |= {"first wavelength": cube.wavelengths[0], "last wavelength": cube.wavelengths[-1]}
     return scale

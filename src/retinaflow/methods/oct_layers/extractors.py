@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from retinaflow.study.quality import Preview
 
 SINGLE_PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
+DEVICE = "device"  # in the column `boundaries`: the layers that the scan's own file holds
+# What a file may name beside it: Heidelberg's pictures, and a MetaImage's pixels.
+NAMED_BESIDE = {".xml": (*SINGLE_PICTURES, ".tif", ".tiff"), ".mhd": (".raw", ".zraw")}
 
 
 def _is_single(sample: Sample) -> bool:
@@ -25,6 +28,7 @@ def _is_single(sample: Sample) -> bool:
 class Volumes(Modality):
     sheet: SheetRules = SheetRules(
         files=("boundaries",),
+        keywords=(DEVICE,),
         numbers=("axial_um", "lateral_um", "bscan_um", "fov_mm", "volume"),
         texts=("eye",),
     )
@@ -36,9 +40,13 @@ class Volumes(Modality):
         return 64 if all(map(_is_single, samples)) else 4
 
     def companions(self, path: Path) -> list[Path]:
-        """Heidelberg's XML export names the pictures beside it."""
-        beside = path.parent.iterdir() if path.suffix.lower() == ".xml" else ()
-        return [file for file in beside if file.suffix.lower() in (*SINGLE_PICTURES, ".tif")]
+        suffix = path.suffix.lower()
+        if path.name.upper() == "DICOMDIR":
+            return [file for file in path.parent.rglob("[!.]*") if file.is_file()]
+        if suffix == ".oct":  # Optovue's description
+            return list(filter(Path.is_file, map(path.with_suffix, (".txt", ".TXT"))))
+        beside = path.parent.iterdir() if suffix in NAMED_BESIDE else ()
+        return [file for file in beside if file.suffix.lower() in NAMED_BESIDE[suffix]]
 
     def preview(self, scan: Scan) -> "Preview":
         from retinaflow.methods.oct_layers.reading import preview

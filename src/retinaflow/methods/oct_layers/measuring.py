@@ -10,36 +10,35 @@ from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.measure.oct.boundaries import BOUNDARIES, ILM
 from retinaflow.measure.oct.features import Criteria, inspect, measure
 from retinaflow.measure.oct.quality import DOUBTFUL
-from retinaflow.measure.oct.segment import Segmentation, segment
+from retinaflow.measure.oct.segment import Segmentation
 from retinaflow.methods.oct_layers.extractors import LayerFeatures
 from retinaflow.methods.oct_layers.names import UNIT
 from retinaflow.methods.oct_layers.overlay import overlay
-from retinaflow.methods.oct_layers.reading import open_scan
+from retinaflow.methods.oct_layers.reading import open_and_segment
 from retinaflow.study.samples import Sample
 
 MAP_PX = 64
 
 
 def measure_layers(sample: Sample, settings: LayerFeatures) -> Measurement:
-    scan = open_scan(sample, settings)
+    scan, found = open_and_segment(sample, settings)
     bscans, spacing = scan.bscans, scan.spacing
-    found = segment(bscans, spacing, scan.boundaries)
     by_bscan = {
-        "bscan": np.arange(len(bscans)),
+        "bscan": scan.numbers,
         "quality": found.quality.round(3),
         "with_retina": np.isfinite(found.lines[:, ILM]).mean(axis=1).round(3),
         "from_neighbours": found.borrowed.mean(axis=1).round(3),
     }
     result = Measurement(
-        flags=[*scan.flags, *_quality_flags(found)],
-        boundaries=_boundary_rows(found.lines),
+        flags=[*scan.flags, *_quality_flags(found, scan.numbers)],
+        boundaries=_boundary_rows(found.lines, scan.numbers),
         tables={"bscans": pd.DataFrame(by_bscan)},
     )
     if not found.readable.any():
         return result
 
     criteria = Criteria(settings.curviness.alpha, settings.curviness.delta, settings.drusen_ratio)
-    features = measure(bscans, found, spacing, criteria, scan.eye, scan.superior_first)
+    features = measure(bscans, found, spacing, criteria, scan.eye, scan.raster)
     result.features = named = features.paper | features.extended
     result.scale = {"lengths in": _unit("retina_mean", named), "lesions in": _unit("drusen", named)}
     spacings = {name: float(um or np.nan) for name, um in spacing._asdict().items()}
@@ -56,9 +55,9 @@ def measure_layers(sample: Sample, settings: LayerFeatures) -> Measurement:
     if found.quality[worst := readable[found.quality[readable].argmin()]] < DOUBTFUL:
         result.arrays["worst"] = picture(worst)
     if spacing.bscan_um and len(bscans) > 1:
-        maps = np.stack([features.thickness, features.drusen])[
-            :, :: 1 if scan.superior_first else -1
-        ]
+        sizes = spacing.bscan_um, spacing.lateral_um or spacing.bscan_um
+        both = features.thickness, features.drusen
+        maps = np.stack([scan.raster.upright(each, *sizes).values for each in both])
         steps = [-(-size // MAP_PX) for size in maps.shape[1:]]
         result.arrays["maps"] = maps[:, :: steps[0], :: steps[1]].astype(np.float16)
     return result
@@ -68,11 +67,11 @@ def _unit(feature: str, names: Iterable[str]) -> str:
     return next(name.rpartition("_")[2] for name in names if UNIT.sub("", name) == feature)
 
 
-def _boundary_rows(lines: np.ndarray) -> pd.DataFrame:
+def _boundary_rows(lines: np.ndarray, numbers: np.ndarray) -> pd.DataFrame:
     bscan, boundary, x = np.nonzero(known := np.isfinite(lines))
     return pd.DataFrame(
         {
-            "bscan": bscan.astype(np.int32),
+            "bscan": numbers[bscan].astype(np.int32),
             "boundary": pd.Categorical.from_codes(boundary, pd.Index(BOUNDARIES)),
             "x": x.astype(np.int32),
             "y": np.rint(lines[known] * 64) / 64,  # few distinct values pack well
@@ -80,7 +79,7 @@ def _boundary_rows(lines: np.ndarray) -> pd.DataFrame:
     )
 
 
-def _quality_flags(found: Segmentation) -> Iterator[Finding]:
+def _quality_flags(found: Segmentation, numbers: np.ndarray) -> Iterator[Finding]:
     if not found.readable.any():
         yield Finding("no_retina", "excluded", "No retina was found")
         return
@@ -92,7 +91,7 @@ def _quality_flags(found: Segmentation) -> Iterator[Finding]:
         ("doubtful", (found.quality < DOUBTFUL) & found.readable, "Check the boundaries of"),
     ):
         if hit.any():
-            numbers = ", ".join(map(str, np.flatnonzero(hit)[:12])) + ", …" * int(hit.sum() > 12)
+            listed = ", ".join(map(str, numbers[hit][:12])) + ", …" * int(hit.sum() > 12)
             yield Finding(
-                check, "warning", f"{what} {hit.sum()} of {hit.size} B-scans (from 0: {numbers})"
+                check, "warning", f"{what} {hit.sum()} of {hit.size} B-scans (from 0: {listed})"
             )

@@ -1,0 +1,90 @@
+"""Boundaries that come with a scan: a table of the user's, or the device's own layers."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.io.bundle import read_parquet
+from retinaflow.io.oct.volume import Volume
+from retinaflow.io.tables import read_table, same_text
+from retinaflow.measure.oct.boundaries import BOUNDARIES
+from retinaflow.study.sheet_cells import is_unknown, number
+
+COLUMNS = ["bscan", "boundary", "x", "y"]
+MOST_POINTS = 2_000_000  # in a CSV file or a workbook
+
+
+def device_boundaries(path: str, volume: Volume) -> np.ndarray:
+    """The layers that the file at `path` holds, as `segment` takes them."""
+    if not volume.layers:
+        remedy = "Leave its cell `boundaries` empty, or export the scan with its segmentation"
+        raise _refusal(path, "holds no layers of the device's for its B-scans", remedy)
+    count, _, width = volume.bscans.shape
+    given = np.full((count, len(BOUNDARIES), width), np.nan, np.float32)
+    for boundary, rows in volume.layers.items():
+        given[:, boundary] = rows
+    # A device lets its lines cross where a layer ends, as in the pit. They meet there instead.
+    return np.where(np.isnan(given), np.nan, np.fmax.accumulate(given, axis=1))
+
+
+def read_boundaries(path: str, sample: str, shape: tuple[int, ...]) -> np.ndarray:
+    """A sample's rows of a boundary file, as `segment` takes them."""
+    count, height, width = shape
+    table = boundary_table(path)
+    if "sample" in table:
+        table = table[table["sample"].astype(str) == sample]
+    if table.empty:
+        raise _refusal(path, "has no rows of this sample", "Correct its column 'sample'")
+    for name, size in (("bscan", count), ("x", width)):
+        if not table[name].isin(range(size)).all():
+            raise _refusal(path, f"has a {name} outside the scan", f"Count it from 0 to {size - 1}")
+    if (table["y"] < -0.5).any() or (table["y"] > height).any():
+        raise _refusal(
+            path, "has a y outside the scan", f"Give it in pixels, from 0 to {height - 1}"
+        )
+    if table.duplicated(["bscan", "boundary", "x"]).any():
+        raise _refusal(path, "gives one point twice", "Keep one row per bscan, boundary and x")
+    given = np.full((count, len(BOUNDARIES), width), np.nan, np.float32)
+    boundary = pd.Index(BOUNDARIES).get_indexer(table["boundary"])
+    given[table["bscan"].astype(int), boundary, table["x"].astype(int)] = table["y"].fillna(np.inf)
+    outline = given[:, [0, -1]]
+    if (np.isfinite(outline[:, 0]) & (outline[:, 0] > outline[:, 1])).any():
+        raise _refusal(path, "has its ILM below its BM", "Count y downwards from the top row")
+    return given
+
+
+def boundary_table(path: str) -> pd.DataFrame:
+    try:
+        is_parquet = path.lower().endswith(".parquet")
+        table = read_parquet(path) if is_parquet else _typed_table(path)
+        numbers = table[COLUMNS].drop(columns="boundary").astype(float)
+    except (OSError, ValueError, KeyError):
+        what = f"is not a table of {', '.join(COLUMNS)}"
+        raise _refusal(path, what, "Save it as Parquet or CSV, like those in the results") from None
+    ours = {same_text(name): name for name in BOUNDARIES}
+    names = {name: ours.get(same_text(str(name))) for name in table["boundary"].unique()}
+    if unknown := [str(name) for name, known in names.items() if not known]:
+        raise _refusal(
+            path, f"has an unknown boundary '{unknown[0]}'", suggest(unknown[0], BOUNDARIES)
+        )
+    return table.assign(**numbers, boundary=table["boundary"].map(names))
+
+
+def _typed_table(path: str) -> pd.DataFrame:
+    """As a spreadsheet saved it, in any language's way of writing numbers."""
+    read = read_table(Path(path), COLUMNS, MOST_POINTS)
+    table = pd.DataFrame(read.rows.values(), index=list(read.rows), columns=read.columns)
+    for name in ("bscan", "x", "y"):
+        cells = table[name].dropna()
+        values = cells.map({text: number(text) for text in cells.unique()}).astype(float)
+        for row, text in cells[values.isna()].items():
+            if not is_unknown(text):
+                raise _refusal(f"{path}, row {row}", f"{name} is '{text}'", "Write a number")
+        table[name] = values
+    return table
+
+
+def _refusal(path: str, what: str, remedy: str) -> InputError:
+    return InputError(Problem(path, what, remedy))
