@@ -24,7 +24,7 @@ def cohort(eyes=1, **cells_by_class):
 
 
 def table_one(**cells):
-    table = cohort_table(*cohort(**cells)).filter(like="x_").astype(object)
+    table = cohort_table(*cohort(**cells)).filter(regex="x_(?!counted_by)").astype(object)
     return table.where(table.notna(), None).to_dict("list")
 
 
@@ -96,6 +96,42 @@ def test_no_small_count_follows_from_the_table(seed):
         assert -most - least >= 1
 
 
+def test_a_fact_is_counted_by_the_patient_eye_or_sample_that_it_is_of():
+    rows, classes, _ = cohort(eyes=2, a=range(10), b=range(10))
+    rows = rows.assign(eye=rows["sample"].str[-1])[(rows["group"] < 5) | (rows.index % 2 == 0)]
+    rows = pd.concat([rows, rows[:1].assign(sample="later")]).set_index("sample", drop=False)
+    covariates = pd.DataFrame(
+        {
+            "sex": rows["group"]
+            .map(lambda n: "F" if n % 10 < 5 else "M")
+            .mask(rows.eye == "L", ""),
+            "age": rows["group"].astype(str),
+            "side": rows["eye"],
+            "signal": [str(n) for n in range(len(rows))],
+        }
+    )
+    table = cohort_table(rows.reset_index(drop=True), classes, covariates)
+    assert table.filter(like="counted_by").iloc[0].tolist() == [*["patient"] * 2, "eye", "sample"]
+    assert table["samples"].tolist() == [16, 10, 26]
+    assert table["sex_F"].tolist() == table["sex_M"].tolist() == [5, 5, 10]
+    assert "sex_missing" not in table
+    assert table["age_mean"].tolist() == [4.5, 14.5, 9.5]
+    assert table["side_R"].tolist() == [10, 10, 20]
+    assert table["signal_mean"].iloc[-1] == 12.5
+
+
+@pytest.mark.parametrize(("in_both", "is_shown"), [(1, False), (10, True)])
+def test_the_total_does_not_give_away_a_few_patients_who_are_in_both_classes(in_both, is_shown):
+    rows, classes, ages = cohort(eyes=2, a=range(20), b=range(20, 40))
+    rows.loc[: 2 * in_both - 1 : 2, "label"] = "b"
+    covariates = ages.assign(sex=["FM"[n % 2] for n in rows["group"]])
+    table = cohort_table(rows, classes, covariates)[["x_mean", "sex_F", "sex_M"]]
+    assert table.notna().to_numpy().tolist() == [[True] * 3, [True] * 3, [is_shown] * 3]
+    scored = rows.assign(predicted="a", p_a=0.5, p_b=0.5, fold=0, repeat=0)
+    patients = subgroup_metrics(scored, classes, covariates[["sex"]])["patients"]
+    assert set(patients.notna()) == {is_shown}
+
+
 def test_regions_share_their_samples_covariates():
     rows, _, covariates = cohort(a=range(8))
     regions = pd.concat([rows.assign(region=0), rows[1:].assign(region=1, label="b")])
@@ -113,6 +149,16 @@ def test_subgroups_have_five_patients_and_match_table_one():
         ("F", 8): ["auc"],
         ("M", 15): ["auc"],
     }
+
+
+def test_subgroups_give_their_cases_once_unless_they_are_few():
+    rows, classes, covariates = cohort(
+        eyes=2, a="F" * 2 + "M" * 9 + "X" * 12, b="FMX" * 6 + "X" * 4
+    )
+    twice = pd.concat([rows.assign(repeat=0), rows.assign(repeat=1)], ignore_index=True)
+    scored = twice.assign(predicted="a", p_a=0.5, p_b=0.5, fold=0)
+    table = subgroup_metrics(scored, classes, covariates).drop_duplicates("subgroup")
+    assert table[["n_a", "n_b"]].fillna(-1).to_numpy().tolist() == [[-1, -1], [-1, -1], [24, 20]]
 
 
 def test_a_cut_off_is_round_and_has_five_patients_on_each_side():

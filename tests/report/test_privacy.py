@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from retinaflow.methods.octa_rings.settings import Settings
 from retinaflow.report.aliases import make_aliases, without_ids
 from retinaflow.report.public_config import public_settings
 from retinaflow.study.samples import Sample
@@ -49,3 +50,17 @@ def test_a_filter_on_ids_is_hidden_whatever_their_column_is_called(columns, wher
     shown = public_settings(settings, SAMPLES)
     expected = dict.fromkeys(where, "…") | {"site": ["Leeds"]}
     assert shown["tasks"]["t"]["where"] == shown["validation"]["test"] == expected
+
+
+def test_a_count_or_a_class_is_not_taken_for_a_path_or_an_id():
+    classes = {"control": ["0"], "patient": ["1"]}
+    settings = Settings(
+        method="octa_rings",
+        samples="s.csv",
+        lime={"samples": 700},
+        tasks={"t": {"classes": classes}},
+        apply={"b": "b.csv"},
+    )
+    shown = public_settings(settings, SAMPLES)
+    assert (shown["lime"]["samples"], shown["tasks"]["t"]["classes"]) == (700, classes)
+    assert shown["samples"] == shown["apply"]["b"]["samples"] == "…"

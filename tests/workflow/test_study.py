@@ -3,6 +3,7 @@
 import re
 import shutil
 import zipfile
+from base64 import b64decode
 from html import unescape
 from pathlib import Path
 
@@ -11,7 +12,6 @@ import pandas as pd
 import pytest
 import yaml
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from sklearn.metrics import recall_score, roc_auc_score
 from support.pictures import SAVED_AGAIN, jpeg
 
@@ -19,6 +19,8 @@ import retinaflow
 from retinaflow.cli.predict import predict_into
 from retinaflow.cli.run import _headlines
 from retinaflow.errors import InputError
+
+pytest_plugins = ["support.browser"]
 
 ILL, WELL = "<script>alert(1)</script>$_$", "=1+1"
 CLASSES = {"classes": [WELL, ILL], "positive": ILL}
@@ -186,6 +188,43 @@ def test_unit_and_threshold(results):
     assert metric(strict, "specificity")["value"] >= 0.9
 
 
+def test_each_decision_follows_from_a_threshold_that_is_stated(results):
+    page = unescape((results / "main/report.html").read_text())
+    for task in ("plain", "strict"):
+        rows = tables(results, f"main/{task}")["predictions"]
+        assert ((rows[f"p_{ILL}"] > rows["threshold"]) == (rows["predicted"] == ILL)).all()
+        assert f"{rows['threshold'].min():.3f} to {rows['threshold'].max():.3f} in valid" in page
+    worst = tables(results, "main/tables")["plain.mistakes"].iloc[0]
+    assert f"p({ILL}) {worst[f'p_{ILL}']:.3f}, threshold {worst['threshold']:.3f}" in page
+    assert "The classifiers were: Logistic regression, Naive Bayes." in page
+
+
+def test_the_roc_curve_gives_its_auc_and_cases(results):
+    found = tables(results, "main/plain")
+    svg = unescape((results / "main/figures/plain.roc.svg").read_text())
+    assert "AUC {:.2f} ({:.2f} to {:.2f})".format(*metric(found, "auc")) in svg
+    assert f"n = {found['cohort']['samples'][0]} {WELL}," in svg
+
+
+def test_table_one_counts_sex_by_patient_and_subgroups_their_cases(results):
+    found = tables(results, "main/tables")
+    table = found["plain.cohort"].set_index("Characteristic")
+    assert table.loc["Sex: F, n (%)"].tolist() == ["10 (50%)", "10 (50%)", "20 (50%)"]
+    assert "Age, mean (SD), by eye" in table.index
+    by_sex = found["plain.subgroups"].query("covariate == 'Sex'")
+    assert by_sex[[f"n_{WELL}", f"n_{ILL}"]].sum().tolist() == [40, 37]
+
+
+def test_external_results_are_in_the_headline_the_methods_and_the_last_lines(results, monkeypatch):
+    auc = metric(tables(results, "main/plain/applied/b"), "auc", "external")
+    monkeypatch.chdir(results.parent)
+    told = next(line.strip() for line in _headlines(["main"]) if "External" in line)
+    assert "on b (67 samples, 34 patients)" in told
+    assert "AUC {:.2f} (95% interval {:.2f} to {:.2f})".format(*auc) in told
+    assert (results / "main/report.html").read_text().count(told) == 2
+    assert told in (results / "index.html").read_text()
+
+
 def test_a_site_that_holds_the_disease_is_warned_of(results):
     warning = "The site alone predicts the label"
     assert warning in (results / "sites/report.html").read_text()
@@ -277,20 +316,28 @@ def test_no_cell_is_a_formula(results):
         assert not cells.str.startswith(("=", "@", "+")).any(), file
 
 
-def test_pages_open_offline_and_keep_text_as_text(results):
-    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser).new_page(offline=True)
-        events = []
-        for kind in ("console", "pageerror", "dialog", "requestfailed"):
-            page.on(kind, lambda event: events.append(event))
-        for name, words in (("index.html", "paired by patient"), ("main/report.html", "TRIPOD")):
-            page.goto((results / name).as_uri())
-            assert ILL in page.inner_text("body")
-            assert words in page.inner_text("body")
-            assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-            targets = page.eval_on_selector_all("nav a", "links => links.map(a => a.hash)")
-            assert all(page.locator(target).count() == 1 for target in targets)
-        assert targets
-        assert events == []
+def test_pages_open_offline_and_keep_text_as_text(results, browser_page):
+    page = browser_page
+    for name, words in (("index.html", "paired by patient"), ("main/report.html", "TRIPOD")):
+        page.goto((results / name).as_uri())
+        assert ILL in page.inner_text("body")
+        assert words in page.inner_text("body")
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    targets = page.eval_on_selector_all("#contents a", "links => links.map(a => a.hash)")
+    assert {page.locator(target).count() for target in targets} == {1}
+    page.click("#contents a >> text=TRIPOD")
+    page.click(".bar >> text=Contents")
+    assert 0 < page.locator("#contents").bounding_box()["y"] < 100
+    page.click("text=All studies")
+    assert page.title().startswith("All studies")
+
+
+def test_a_mailed_report_holds_all_its_tables_and_figures(results, browser_page, tmp_path):
+    page = browser_page
+    page.goto(Path(shutil.copy(results / "main/report.html", tmp_path)).as_uri())
+    links = dict(page.eval_on_selector_all("a", "links => links.map(a => [a.download, a.href])"))
+    for file in results.glob("main/tables/*"):
+        assert b64decode(links[file.name].partition(",")[2]) == file.read_bytes()
+    assert {file.name for file in results.glob("main/figures/*")} < set(links)
+    assert page.locator("text=All studies").count() == 0
+    assert "" not in page.locator("th").all_text_contents()  # or a paste would shift the headings

@@ -138,6 +138,7 @@ def _headlines(studies: list[str]) -> Iterator[str]:
             if not math.isnan(task["low"]):
                 figure += " (95% interval {low:.3f} to {high:.3f})".format_map(task)
             yield f"  {figure}; {task['counts']}"
+            yield from (f"    {sentence}" for sentence in task["external"])
             yield from (f"    Warning: {warning}" for warning in task["warnings"])
         yield f"  Report: {(folder / 'report.html').absolute()}"
     yield f"All studies: {(RESULTS / 'index.html').absolute()}"

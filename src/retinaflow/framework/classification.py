@@ -31,7 +31,7 @@ def with_spread(mean: float, spread: float) -> np.ndarray:
 
 
 class Classification(Evaluator):
-    """A method overrides `choose`, `vote` and `published` where its paper has its own way."""
+    """A method overrides `choose`, `vote`, `grounds` and `published` to follow its paper."""
 
     vote = False
 
@@ -40,6 +40,16 @@ class Classification(Evaluator):
     ) -> list[ScoredCandidate]:
         """An outer fold's members. Only rows with `role >= 0` may be looked at."""
         return best(shortlist, count)
+
+    def grounds(
+        self, fold: FoldResult, scores: np.ndarray, units: np.ndarray
+    ) -> Mapping[str, object]:
+        """Columns of predictions.csv that show why an outer fold decided as it did.
+
+        `scores` (member, row, class) and `units` (row,) are those of its test rows.
+        """
+        cutoffs = fold.ensemble.cutoffs
+        return {"threshold": cutoffs[0, 1]} if cutoffs.shape == (1, 2) else {}
 
     def published(self, task: TaskData, leaderboard: pd.DataFrame) -> Figures:
         """The paper's own figures. Here: the best candidate's mean over folds, ± one SD."""
@@ -63,7 +73,8 @@ class Classification(Evaluator):
     def evaluate(self, task: TaskData, context: Context) -> Outcome:
         result = load_results(task)
         folds = self.select(task, result, task.y, task.design)
-        predictions = _held_out_predictions(task, folds)
+        grounds = self._held_out_grounds(task, result, folds)
+        predictions = _held_out_predictions(task, folds, grounds)
         scored, leaderboard = scored_rows(predictions), leaderboard_table(result)
         nested = table_metrics(scored, task.classes)
         if len(null := task.analyses.table("permutations")):
@@ -87,18 +98,33 @@ class Classification(Evaluator):
         shown = [*keys, "patient", "repeat", "fold", "label", "predicted"]
         return Outcome(
             pd.concat([metric_table("nested", nested), metric_table("published", published)]),
-            predictions[shown + [f"p_{name}" for name in task.classes]],
+            predictions[[*shown, *(f"p_{name}" for name in task.classes), *grounds]],
             leaderboard,
             *fit_final_model(task, folds[-1]),
             details,
         )
 
+    def _held_out_grounds(
+        self, task: TaskData, result: SearchResult, folds: list[FoldResult]
+    ) -> pd.DataFrame:
+        """In the order of `HeldOutRows`."""
+        parts = []
+        for number, (_, test) in enumerate(task.design.outer_splits()):
+            listed = {each.candidate["id"]: each.scores for each in result.shortlists[number]}
+            scores = np.array([listed[member["id"]][test] for member in folds[number].members])
+            columns = self.grounds(folds[number], scores, task.units[test])
+            parts.append(pd.DataFrame(dict(columns), index=test))
+        return pd.concat(parts, ignore_index=True)
 
-def _held_out_predictions(task: TaskData, folds: list[FoldResult]) -> pd.DataFrame:
+
+def _held_out_predictions(
+    task: TaskData, folds: list[FoldResult], grounds: pd.DataFrame
+) -> pd.DataFrame:
     tested = HeldOutRows.of(task.design)
     probabilities = tested.gather([fold.probabilities for fold in folds])
     predicted = tested.gather([fold.predicted for fold in folds])
     rows = task.rows.assign(unit=task.units).iloc[tested.row]
     rows = rows.assign(repeat=tested.repeat, fold=tested.fold)
     rows = rows.assign(**prediction_columns(probabilities, predicted, task.classes))
+    rows = rows.reset_index(drop=True).join(grounds)
     return rows.sort_values(["repeat", "sample"], kind="stable", ignore_index=True)

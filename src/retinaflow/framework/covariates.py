@@ -105,19 +105,42 @@ def _roundest(low: float, high: float) -> float:
     return next(cut for cut in cuts if cut < high)
 
 
+def total_tells_of_few(rows: pd.DataFrame) -> bool:
+    """Whether a figure by patient for all classes, set against those of each, tells of too few.
+
+    A patient with eyes in two classes counts in both, and once in all. So subtraction gives the
+    figure of such patients, and that of the patients outside any one class.
+    """
+    in_several = rows.groupby("group")["label"].transform("nunique") > 1
+    outside = (
+        rows[~rows["group"].isin(own["group"])] for _, own in rows.groupby("label", sort=False)
+    )
+    return bool(in_several.any()) and any(map(too_few, [rows[in_several], *outside]))
+
+
+def totals_tell_of_few(rows: pd.DataFrame) -> bool:
+    """The same for the counts of any `level`. One hidden total would follow from the others."""
+    return any(total_tells_of_few(own) for _, own in rows.groupby("level"))
+
+
 def subgroup_metrics(
     scored: pd.DataFrame, classes: list[str], covariates: pd.DataFrame
 ) -> pd.DataFrame:
+    """Each subgroup's patients, its rows of each class as `n_CLASS`, and its metrics."""
     table = []
     for name, cells in covariates.items():
         members = subgroups(scored, cells)
-        hidden = cells_to_hide(members)[1]
+        hidden, telling = cells_to_hide(members)[1], totals_tell_of_few(members)
         for level, rows in members.groupby("level"):
+            patients = np.nan if telling else rows["patient"].nunique()
+            labels = rows.loc[rows["repeat"] == 0, "label"]
+            cases = [np.nan if level in hidden else (labels == each).sum() for each in classes]
             metrics = table_metrics(rows, classes)
             for metric in ("auc", "sensitivity", "specificity"):
                 # The interval of a share tells how many patients of the class it was counted on.
                 shown = metric == "auc" or level not in hidden
                 estimate = metrics[metric][:3] if shown else (np.nan,) * 3
-                table.append((name, level, rows["patient"].nunique(), metric, *estimate))
-    columns = ["covariate", "subgroup", "patients", "metric", "value", "low", "high"]
-    return pd.DataFrame(table, columns=columns)
+                table.append((name, level, patients, *cases, metric, *estimate))
+    counts = ["patients", *(f"n_{each}" for each in classes)]
+    columns = ["covariate", "subgroup", *counts, "metric", "value", "low", "high"]
+    return pd.DataFrame(table, columns=columns).astype(dict.fromkeys(counts, "Int64"))

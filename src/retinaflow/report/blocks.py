@@ -1,6 +1,6 @@
 """What a report is made of. All text is plain: it is escaped on its way to the page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import matplotlib as mpl
@@ -28,6 +28,9 @@ mpl.rcParams.update(
 )
 
 
+Pictures = list[tuple[str, np.ndarray]]  # each with its label
+
+
 @dataclass(frozen=True)
 class Table:
     """Saved whole as tables/NAME.csv. Columns `sample` and `patient` are replaced by aliases."""
@@ -49,12 +52,15 @@ class Plot:
 
 @dataclass(frozen=True)
 class Gallery:
-    """Labelled pictures, grey or RGB. Any but 8-bit ones are stretched to their own range."""
+    """Labelled pictures, grey or RGB. Any but 8-bit ones are stretched to their own range.
+
+    Give them whole: a click enlarges them, and the page shrinks them if it grows too large to mail.
+    """
 
     name: str
     caption: str
-    pictures: list[tuple[str, np.ndarray]]
-    width: int = 160  # px
+    pictures: Pictures
+    width: int = 160  # px on the page, at least
     stepped: bool = False  # one picture at a time, with a slider
 
 
@@ -90,6 +96,7 @@ class Headline:
     counts: str
     sentences: list[str]
     warnings: list[str]
+    external: list[str] = field(default_factory=list)  # a sentence for each labelled further sheet
 
 
 def new_figure(width: float = 3.6, height: float = 3.3, **grid: Any) -> tuple[Figure, Any]:

@@ -1,6 +1,7 @@
 """The headline and the sections that every classifier's task gets."""
 
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,18 +10,21 @@ from retinaflow.learn.classifiers.catalogue import TITLES
 from retinaflow.report import curves
 from retinaflow.report.blocks import (
     Block,
-    Gallery,
     Headline,
+    Pictures,
     Plot,
     Section,
     Table,
     joined_intervals,
     with_interval,
 )
+from retinaflow.report.decisions import decision_text, mistake_blocks
 from retinaflow.report.results import Reporter, StudyResults, TaskResults
+from retinaflow.report.table_one import plain_name
 from retinaflow.report.wording import folds_note, validation_design
 
-MISTAKES_SHOWN = 18
+# By their names in a leaderboard, where the kernel search has its own SVM.
+CLASSIFIERS = {str(kind): title for kind, title in TITLES.items()} | {"svm": "SVM"}
 
 
 class ClassificationReporter(Reporter):
@@ -41,6 +45,20 @@ class ClassificationReporter(Reporter):
             f"AUC; {made} calibrated on inner predictions (Platt scaling)"
             f"{'.' if members == 1 else ', and their probabilities averaged.'}"
         )
+
+    def mistake_pictures(
+        self, results: StudyResults, task: TaskResults, row: pd.Series
+    ) -> Pictures:
+        """For a wrong row of predictions: the eye, and whatever explains the decision."""
+        return [] if "region" in row else self.pictures(results, row["sample"])
+
+    def mistake_key(self, task: TaskResults) -> str:
+        """What the colours in those pictures mean."""
+        return self.overlay_key
+
+    def measuring_text(self, results: StudyResults) -> str:
+        tried = {kind for task in results.tasks for kind in task.leaderboard["classifier"]}
+        return classifiers_text(tried) if tried else ""
 
     def answer(self, task: TaskResults) -> str:
         """The headline's first sentence."""
@@ -72,27 +90,28 @@ class ClassificationReporter(Reporter):
         return Headline("AUC", value, low, high, task.counts, sentences, warnings)
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
+        draw = partial(self.mistake_pictures, results, task)
         return [
             Section("Accuracy", self._accuracy(task)),
             Section("Other explanations", _confounders(task)),
-            Section("Mistakes", _mistakes(results, task)),
+            Section("Mistakes", mistake_blocks(results, task, draw, self.mistake_key(task))),
             Section("Candidates", self._candidates(task)),
         ]
 
     def validation_text(self, results: StudyResults, task: TaskResults) -> str:
         settings = results.planned(task).settings
         aims = [f"a {name} of {level:g}" for name, level in settings.threshold if level]
-        decision = (
-            f"The threshold was set on inner predictions for {[*aims, 'Youden’s index'][0]}."
-            if len(task.classes) == 2
-            else "Each class's probability was weighed against its share of the training rows."
-        )
+        decision = decision_text(task)
+        if len(task.classes) == 2:
+            aim = [*aims, "Youden’s index"][0]
+            decision = f"Thresholds were set on inner predictions for {aim}. {decision}"
         averaged = f"Probabilities were averaged for each {settings.unit} before scoring. "
         return (
             f"{validation_design(results, task)} {self.ensemble_text(task)} {decision} "
             f"{averaged if settings.unit != 'sample' else ''}"
             "AUC was counted on pairs within a fold, and 95% score intervals took the patient as "
-            f"the unit. The nested AUC was {with_interval(*task.metric('auc'))}."
+            f"the unit. The nested AUC was {with_interval(*task.metric('auc'))}. "
+            f"{_saved_model_text(task)}"
         )
 
     def _accuracy(self, task: TaskResults) -> list[Block]:
@@ -109,9 +128,11 @@ class ClassificationReporter(Reporter):
         brier = with_interval(*task.metric("brier"))
         return [
             Table("metrics", caption, table),
+            decision_text(task),
             Plot(
                 "roc",
-                "ROC curve, averaged over folds. The dot marks the decisions made.",
+                "ROC curve, averaged over folds, with its AUC and 95% interval. The dot marks the "
+                "decisions made.",
                 curves.roc_figure(scored, classes),
             ),
             Plot("confusion", "Confusion matrix.", curves.confusion_figure(scored, classes)),
@@ -146,8 +167,21 @@ class ClassificationReporter(Reporter):
 
 
 def classifiers_text(chosen: Collection[str]) -> str:
-    titles = [title for kind, title in TITLES.items() if kind in chosen]
+    titles = [title for kind, title in CLASSIFIERS.items() if kind in chosen]
     return f"The classifiers were: {', '.join(titles)}."
+
+
+def _saved_model_text(task: TaskResults) -> str:
+    members = task["members"][task["members"]["final"]]
+
+    def tally(names: pd.Series) -> str:
+        return ", ".join(f"{name} ({count})" for name, count in names.value_counts().items())
+
+    text = f"The saved model's members are: {tally(members['classifier'].map(CLASSIFIERS))}."
+    if "layers" in members and task.leaderboard["layers"].nunique() > 1:
+        layers = members["layers"].str.split(" + ", regex=False).explode()
+        text += f" They read the layers: {tally(layers)}."
+    return text
 
 
 def _confounder_warnings(task: TaskResults) -> list[str]:
@@ -184,30 +218,14 @@ def _confounders(task: TaskResults) -> list[Block]:
     else:
         blocks.append("No covariates are listed, so age or sex may explain part of the result.")
     if len(subgroups := task["subgroups"]):
-        keys = ["covariate", "subgroup", "patients"]
-        wide = joined_intervals(subgroups).pivot(index=keys, columns="metric", values="value")
-        blocks.append(Table("subgroups", "Nested metrics by subgroup.", wide.reset_index()))
-    return blocks
-
-
-def _mistakes(results: StudyResults, task: TaskResults) -> list[Block]:
-    first_pass = task["predictions"].query("repeat == 0")
-    wrong = first_pass[first_pass["label"] != first_pass["predicted"]]
-    if wrong.empty:
-        return ["Nothing was misclassified."]
-    probabilities = wrong[[f"p_{name}" for name in task.classes]].to_numpy()
-    of_truth = probabilities[range(len(wrong)), pd.Index(task.classes).get_indexer(wrong["label"])]
-    wrong = wrong.iloc[np.argsort(of_truth, kind="stable")].drop(columns=["repeat", "fold"])
-    pictures = [
-        (
-            f"{results.alias(row.sample)}: {row.label}, called {row.predicted}",
-            results.preview(results.samples[row.sample].scans[0]).picture,
+        keys = ["covariate", "subgroup"]
+        long = joined_intervals(subgroups)
+        counts = long.drop(columns=["metric", "value"]).drop_duplicates(keys)
+        table = counts.join(long.pivot(index=keys, columns="metric", values="value"), on=keys)
+        caption = (
+            "Nested metrics by subgroup, with the number of cases scored in each class. A dash "
+            "stands where a cell could tell of fewer than five patients."
         )
-        for row in wrong.drop_duplicates("sample").head(MISTAKES_SHOWN).itertuples()
-        if "region" not in wrong  # a thumbnail cannot show a region
-    ]
-    caption = f"{len(wrong):,} of {len(first_pass):,} were misclassified, the most confident first."
-    return [
-        Table("mistakes", caption, wrong, shown=8),
-        Gallery("mistakes", "The worst of them.", pictures, 136),
-    ]
+        table = table.assign(covariate=table["covariate"].map(plain_name))
+        blocks.append(Table("subgroups", caption, table))
+    return blocks

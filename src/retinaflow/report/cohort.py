@@ -1,14 +1,13 @@
 """Who was studied, who was left out, and what is wrong with the scans."""
 
-import pandas as pd
-
 from retinaflow.io.tables import read_csv
 from retinaflow.report.blocks import Block, Gallery, Section, Table, joined_intervals
 from retinaflow.report.losses import cause_text, flow_table
 from retinaflow.report.results import StudyResults, TaskResults
+from retinaflow.report.table_one import table_one
 from retinaflow.study.familiar import TALLIES, tallies_text
 
-FLAGGED_SHOWN = 24
+FLAGGED_SHOWN = 24  # pictures
 
 
 def cohort_section(results: StudyResults, task: TaskResults) -> Section:
@@ -19,18 +18,19 @@ def cohort_section(results: StudyResults, task: TaskResults) -> Section:
     }
     listed = len(results.aliases["sample"])
     flow = flow_table(results.planned(task), results.losses(task), reasons, listed)
-    cohort = task["cohort"].set_index("class")
-    cohort = cohort.map(lambda value: "" if pd.isna(value) else f"{round(value, 1):g}").T
+    caption = (
+        "Table 1. Counted by patient, unless a row says otherwise. Percentages are of those whose "
+        "value is known. A dash stands where a cell could tell of fewer than five patients."
+    )
+    patients = task["cohort"]["patients"]
+    if patients.iloc[:-1].sum() > patients.iloc[-1]:
+        caption += " A patient who is in several classes counts in each, and once in All."
+    table = table_one(task["cohort"])
     return Section(
         "Cohort",
         [
             Table("flow", "From the sheet to the task.", flow),
-            Table(
-                "cohort",
-                "Table 1. Covariates are summarised over samples. A cell is empty where it could "
-                "tell of fewer than five patients.",
-                cohort.reset_index(names=""),
-            ),
+            Table("cohort", caption, table, shown=len(table)),
         ],
     )
 
@@ -61,22 +61,22 @@ def quality_section(results: StudyResults) -> Section:
         text = "No scan is blank, saturated, duplicated, of an odd size or short of a layer."
         return Section("Quality control", [text])
     summary = flags.groupby(["severity", "check"])["alias"].nunique().reset_index(name="samples")
-    measured = {results.alias(sample.id): sample for sample in results.study.samples}
+    measured = {results.alias(sample.id): sample.id for sample in results.study.samples}
     serious = flags[(flags["severity"] != "note") & flags["alias"].isin(list(measured))]
     # The rarest faults first, so that a common one does not fill the sheet.
     serious = serious.sort_values("check", key=lambda c: c.map(c.value_counts()), kind="stable")
+    checks_of = serious.groupby("alias", sort=False)["check"].unique()
+    layers = max(len(results.study.layers), 1)
     pictures = [
-        (
-            f"{row.alias}: {row.check.replace('_', ' ')}",
-            results.preview(measured[row.alias].scans[0]).picture,
-        )
-        for row in serious.drop_duplicates("alias").head(FLAGGED_SHOWN).itertuples()
+        (f"{results.title(measured[alias], part)}\n{', '.join(map(cause_text, checks))}", picture)
+        for alias, checks in checks_of.head(max(FLAGGED_SHOWN // layers, 1)).items()
+        for part, picture in results.scans(measured[alias])
     ]
     return Section(
         "Quality control",
         [
             Table("qc_summary", "Flagged samples. Only the excluded ones are left out.", summary),
             Table("qc", "Each flag.", flags, shown=15),
-            Gallery("flagged", "Flagged scans.", pictures, 136),
+            Gallery("flagged", "Flagged scans.", pictures, 208),
         ],
     )

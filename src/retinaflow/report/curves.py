@@ -1,4 +1,6 @@
-"""The plots of any classifier, from its scored rows: label, predicted, p_CLASS, repeat and fold."""
+"""A classifier's plots, from its scored rows: label, predicted, p_CLASS, group, repeat, fold."""
+
+import textwrap
 
 import numpy as np
 import pandas as pd
@@ -6,8 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from retinaflow.report.blocks import new_figure
+from retinaflow.stats.intervals import Estimate, auc_estimate
 
 STEPS = (np.arange(400) + 0.5) / 400
+TITLE_LETTERS = 44  # in a line
 
 
 def _curves(classes: list[str]) -> list[str]:
@@ -39,13 +43,24 @@ def mean_roc(scored: pd.DataFrame, name: str) -> np.ndarray:
     return np.average(curves, axis=0, weights=pairs) if curves else STEPS * np.nan
 
 
+def _auc(scored: pd.DataFrame, name: str) -> Estimate:
+    """Of one class against the rest."""
+    p, positive = scored[f"p_{name}"].to_numpy(), (scored["label"] == name).to_numpy(int)
+    group, fold, repeat = (scored[key].to_numpy() for key in ("group", "fold", "repeat"))
+    return auc_estimate(np.column_stack([-p, p]), positive, group, fold, repeat)
+
+
 def roc_figure(scored: pd.DataFrame, classes: list[str]) -> Figure:
     figure, axes = _square("1 − specificity", "Sensitivity")
     for name in _curves(classes):
-        (line,) = axes.plot(np.r_[0, STEPS, 1], np.r_[0, mean_roc(scored, name), 1], label=name)
+        label = "{}: AUC {:.2f} ({:.2f} to {:.2f})".format(name, *_auc(scored, name)[:3])
+        (line,) = axes.plot(np.r_[0, STEPS, 1], np.r_[0, mean_roc(scored, name), 1], label=label)
         called = (scored["predicted"] == name).groupby(scored["label"] == name).mean()
         axes.plot(called.get(False), called.get(True), "o", color=line.get_color())
-    axes.legend(loc="lower right")
+    labels = scored.loc[scored["repeat"] == 0, "label"]
+    cases = ", ".join(f"{(labels == name).sum():,} {name}" for name in classes)
+    axes.set_title(textwrap.fill(f"n = {cases}", TITLE_LETTERS))
+    axes.legend(loc="lower right", handlelength=1)
     return figure
 
 

@@ -11,6 +11,7 @@ from retinaflow.study.small_cells import FEWEST_SHOWN
 
 IDS = ("sample", "patient")
 PRIVATE = {"samples", "path", "exclude", *IDS}  # keys whose values may hold a path or an id
+NAMED_BY_USERS = ("tasks", "classes", "labels", "apply")  # a class may be called `patient`
 
 
 def public_settings(settings: StudySettings, samples: list[Sample]) -> JsonValue:
@@ -39,14 +40,20 @@ def _singles_out(column: str, wanted: Range | list[str], samples: list[Sample]) 
     )
 
 
-def _public(value: JsonValue) -> JsonValue:
+def _is_private(key: str, value: JsonValue, within: str) -> bool:
+    is_count = isinstance(value, int)  # as `lime.samples` is
+    return column_key(key) in PRIVATE and not is_count and within not in NAMED_BY_USERS
+
+
+def _public(value: JsonValue, within: str = "") -> JsonValue:
+    """`within` is the key that holds the value."""
     if isinstance(value, list):
         return [_public(part) for part in value]
     if not isinstance(value, dict):
         return value
-    shown = {key: _public(part) for key, part in value.items()}
+    shown = {key: _public(part, key) for key, part in value.items()}
     return {
-        key: HIDDEN if column_key(key) in PRIVATE else part
+        key: HIDDEN if _is_private(key, part, within) else part
         for key, part in shown.items()
         if part not in (None, {}, [])
     }

@@ -11,12 +11,15 @@ import pandas as pd
 
 from retinaflow.io.bundle import Bundle, read_parquet
 from retinaflow.io.bundles import Bundles, Details
+from retinaflow.io.tables import read_csv
 from retinaflow.report.aliases import make_aliases, without_ids
-from retinaflow.report.blocks import Headline, Section
+from retinaflow.report.blocks import Headline, Pictures, Section
+from retinaflow.report.external import external_text
 from retinaflow.report.losses import exclusions, losses_text, task_losses
 from retinaflow.study.cohort import Study
 from retinaflow.study.quality import Preview, all_flags
 from retinaflow.study.samples import Flag, Sample, Scan
+from retinaflow.study.sheet import ONLY_LAYER
 from retinaflow.study.tasks import Loss, Task
 
 
@@ -85,6 +88,16 @@ class StudyResults:
     def alias(self, sample: str) -> str:
         return self.aliases["sample"][sample]
 
+    def title(self, sample: str, part: str) -> str:
+        """For a picture of the sample, or of some part of it, such as a layer."""
+        return self.alias(sample) + ("" if part in ("", ONLY_LAYER) else f", {part}")
+
+    def scans(self, sample: str) -> Pictures:
+        """Each layer by its name, or else the first scan."""
+        scans = self.samples[sample].scans
+        layers = [scan for scan in scans if scan.layer] or scans[:1]
+        return [(scan.layer, self.preview(scan).picture) for scan in layers]
+
     @cached_property
     def sheet_flags(self) -> list[Flag]:
         """What was flagged before measuring. A reason in `exclude` may name someone."""
@@ -121,6 +134,17 @@ class StudyResults:
     def losses_text(self, task: TaskResults) -> str:
         return losses_text(self.planned(task), self.losses(task))
 
+    def external_texts(self, task: TaskResults) -> list[str]:
+        """The result on each further sheet that has labels."""
+        files = {
+            name: task.folder / "applied" / name / "metrics.csv" for name in self.study.applied
+        }
+        return [
+            external_text(name, read_csv(file), task.classes)
+            for name, file in files.items()
+            if file.exists()
+        ]
+
     @property
     def generated(self) -> bool:
         return any(sample.values.get("generated") == "yes" for sample in self.study.samples)
@@ -128,6 +152,8 @@ class StudyResults:
 
 class Reporter(ABC):
     """A method's part of the report. Names of tables and figures need only differ within a task."""
+
+    overlay_key = ""  # what the colours in its `pictures` mean
 
     @abstractmethod
     def headline(self, results: StudyResults, task: TaskResults) -> Headline: ...
@@ -140,9 +166,14 @@ class Reporter(ABC):
         """How the task was validated, for a paper's methods."""
 
     def full_headline(self, results: StudyResults, task: TaskResults) -> Headline:
-        """The method's headline, with the warnings that any task may need."""
+        """The method's headline, with the external results and warnings that any task may have."""
         headline, lost = self.headline(results, task), results.losses_text(task)
-        return replace(headline, warnings=[lost, *headline.warnings]) if lost else headline
+        warnings = [lost, *headline.warnings] if lost else headline.warnings
+        return replace(headline, warnings=warnings, external=results.external_texts(task))
+
+    def pictures(self, results: StudyResults, sample: str) -> Pictures:
+        """The sample's scans, each named, with what was measured drawn on them."""
+        return results.scans(sample)
 
     def measuring_text(self, results: StudyResults) -> str:
         """What was measured and which candidates were tried, for a paper's methods."""

@@ -50,15 +50,17 @@ def methods_section(
     config = {"seed": study.seed, "studies": {study.name: settings}}
     blocks: list[Block] = [
         opening,
-        *(
-            f"{reporter.validation_text(results, task)} {results.losses_text(task)}".strip()
-            for task in results.tasks
-        ),
+        *(_task_text(results, reporter, task) for task in results.tasks),
         f"The random seed was {study.seed}. Software: {versions}.",
         "The config with all defaults filled in, and without paths and ids:",
         Listing(yaml.dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True)),
     ]
     return Section("Methods, for your paper", blocks)
+
+
+def _task_text(results: StudyResults, reporter: Reporter, task: TaskResults) -> str:
+    sentences = [reporter.validation_text(results, task), results.losses_text(task)]
+    return " ".join(filter(None, [*sentences, *results.external_texts(task)]))
 
 
 def tripod_section(results: StudyResults) -> Section:

@@ -1,0 +1,39 @@
+"""A page's pictures as JPEGs: as large as is worth enlarging, while the page can be mailed."""
+
+from collections.abc import Sequence
+from io import BytesIO
+
+import numpy as np
+from PIL import Image
+
+SIDES = (1280, 1024, 768, 512, 384, 256)  # px, of a picture's longer side
+QUALITY = 82
+
+
+def to_image(pixels: np.ndarray) -> Image.Image:
+    """Grey or RGB pixels in 8 bits. Any others are stretched to their own range."""
+    if pixels.dtype != np.uint8:
+        values = np.nan_to_num(pixels.astype(np.float32))
+        pixels = (255 * (values - values.min()) / (np.ptp(values) or 1)).astype(np.uint8)
+    return _within(Image.fromarray(pixels), SIDES[0])
+
+
+def jpegs_within(images: Sequence[Image.Image], most_bytes: int) -> list[bytes]:
+    """With no metadata, at the largest of SIDES at which they fit together, or else the least."""
+    for side in SIDES:
+        jpegs = [_jpeg(_within(image, side)) for image in images]
+        if sum(map(len, jpegs)) <= most_bytes:
+            break
+    return jpegs
+
+
+def _within(image: Image.Image, side: int) -> Image.Image:
+    small = image.copy()
+    small.thumbnail((side, side))
+    return small
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    # Without chroma subsampling, which would smear an overlay's thin coloured lines.
+    image.save(content := BytesIO(), "JPEG", quality=QUALITY, subsampling=0)
+    return content.getvalue()
