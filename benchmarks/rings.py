@@ -12,8 +12,9 @@ from retinaflow.io.images import read_grey
 from retinaflow.learn import lime
 from retinaflow.learn.classifiers import fitting
 from retinaflow.learn.classifiers.catalogue import Classifier
+from retinaflow.measure.octa.filters import PIXEL_MM
 from retinaflow.measure.octa.rings import PERCENTILES, ring_map, ring_percentiles
-from retinaflow.measure.octa.vessels import PIXEL_MM, resample, trace
+from retinaflow.measure.octa.vessels import resample, trace
 from retinaflow.methods.octa_rings.settings import ring_edges
 
 COHORT = REAL_DATA / "octa500-3mm"

@@ -6,7 +6,7 @@ Lengths are fractions of the image's width, with the fovea near (0.5, 0.5).
 import csv
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.random import Generator
 from PIL import Image
 
 LAYERS = ("superficial", "deep", "outer", "choriocapillaris")
+Fault = Literal["blink", "motion", "shadow", "weak signal", "noisy fovea"]
 
 
 class Signs(NamedTuple):
@@ -51,6 +52,46 @@ def generate_eye(
     eye = _Eye(size, signs, grain, rng)
     streams = dict(zip(LAYERS, rng.spawn(len(LAYERS)), strict=True))
     return {name: eye.scan(getattr(eye, name)(streams[name]), streams[name]) for name in layers}
+
+
+def traced_eye(
+    condition: str, seed: int = 0, size: int = 300, broken_arcade: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """A superficial layer and the true mask of its avascular zone.
+
+    With `broken_arcade`, a narrow channel without flow joins the zone to a patch of dropout.
+    """
+    rng = np.random.default_rng(seed)
+    eye = _Eye(size, CONDITIONS[condition], 1.0, rng)
+    flow = eye.superficial(rng)
+    if broken_arcade:
+        way = np.exp(2j * np.pi * rng.random())
+        patch = eye.fovea + way * (eye.zone + 0.13)
+        flow *= 1 - eye.draw([(np.array([eye.fovea, patch]), 0.04), (np.array([patch] * 2), 0.12)])
+    return eye.scan(flow, rng), eye.beyond_zone < 0
+
+
+def spoil(image: np.ndarray, fault: Fault, place: float = 0.25, seed: int = 0) -> np.ndarray:
+    """An 8-bit scan with a fault of real ones. `place` is how far down the image it starts."""
+    rng, size = np.random.default_rng(seed), len(image)
+    spoilt, top = image.astype(float), round(place * size)
+    floor = np.percentile(image, 2)
+    match fault:
+        case "blink":
+            spoilt[top : top + size // 15] = floor / 2
+        case "motion":  # everything decorrelates, and so looks like flow
+            line = spoilt[top : top + max(2, size // 150)]
+            line[:] = np.maximum(line, rng.normal(np.percentile(image, 95), 15, line.shape))
+        case "shadow":  # of a floater or the pupil
+            down, across = np.indices(image.shape) / size
+            reach = np.hypot(down - place, across - 0.1)
+            spoilt = floor + (spoilt - floor) * np.clip((reach - 0.22) / 0.06, 0.15, 1)
+        case "weak signal":
+            spoilt = floor + 0.15 * (spoilt - floor) + rng.normal(20, 10, image.shape)
+        case "noisy fovea":  # a reflex, or flow projected from below
+            middle = np.hypot(*(np.indices(image.shape) / size - 0.5)) < 0.056
+            spoilt[middle] += rng.normal(0, image.std() / 4, middle.sum())
+    return spoilt.round().clip(0, 255).astype(np.uint8)
 
 
 def write_cohort(
@@ -111,7 +152,7 @@ class _Eye:
         self.beyond_zone = self._distance(self.fovea) - self.zone + ragged
         lost = _step(self._field(0.022, rng) - 2.9 + 2 * signs.dropout, 0.25)
         self.perfused = _step(self.beyond_zone, 0.004) * (1 - 0.85 * lost)
-        self.vessels = self._draw(self._trees(rng))
+        self.vessels = self.draw(self._trees(rng))
         self.lesion = self.fovea + complex(*rng.normal(0, 0.07, 2))
         self.signal = rng.normal(1, 0.05) * (1 + 0.05 * self._field(0.2, rng))
         self.speckle = rng.normal(0.2, 0.015)
@@ -124,7 +165,7 @@ class _Eye:
     def deep(self, rng: Generator) -> np.ndarray:
         capillaries = (0.08 + 0.55 * self._mesh(0.0048, rng)) * self.perfused
         spots = rng.uniform(0.1, 0.9, (rng.poisson(9 * self.signs.dropout), 2)) @ [1, 1j]
-        aneurysms = self._draw([(np.array([spot, spot]), 0.014) for spot in spots])
+        aneurysms = self.draw([(np.array([spot, spot]), 0.014) for spot in spots])
         flow = np.maximum(capillaries, 0.45 * self.vessels)
         return np.maximum(flow, 0.9 * aneurysms * (self.beyond_zone > 0))
 
@@ -174,7 +215,7 @@ class _Eye:
             return np.zeros((self.size, self.size), np.float32)
         headings = rng.uniform(0, 2 * np.pi, (6, 1)) + rng.normal(0, 0.4, (6, 14)).cumsum(axis=1)
         feeders = [(self.lesion + 0.015 * np.exp(1j * turn).cumsum(), 0.009) for turn in headings]
-        loops = np.maximum(0.8 * self._mesh(0.011, rng), self._draw(feeders))
+        loops = np.maximum(0.8 * self._mesh(0.011, rng), self.draw(feeders))
         return min(self.signs.tangle, 0.8) * loops * self._lesion()
 
     def _trees(self, rng: Generator) -> list[tuple[np.ndarray, float]]:
@@ -202,7 +243,7 @@ class _Eye:
                 tips.append((points[-1], steps[-1] * np.exp(1j * turn), width * 0.36))
         return pieces
 
-    def _draw(self, lines: list[tuple[np.ndarray, float]]) -> np.ndarray:
+    def draw(self, lines: list[tuple[np.ndarray, float]]) -> np.ndarray:
         """Lines, as (complex points, width), drawn large and shrunk so that thin ones fade."""
         side = max(2 * self.size, 640)
         canvas = np.zeros((side, side), np.uint8)

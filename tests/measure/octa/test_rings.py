@@ -3,7 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retinaflow.measure.octa.rings import PERCENTILES, ring_map, ring_means, ring_percentiles
+from retinaflow.measure.octa.rings import (
+    PERCENTILES,
+    ring_map,
+    ring_means,
+    ring_percentiles,
+    without_missing,
+)
 from retinaflow.methods.octa_rings.settings import ring_edges
 
 
@@ -47,3 +53,12 @@ def test_statistics_match_numpy(shape, centre, width, dtype, levels):
 def test_impossible_rings_are_refused(centre, edges):
     with pytest.raises(ValueError, match="rings"):
         ring_map((4, 4), centre, np.array(edges, float))
+
+
+def test_missing_pixels_are_left_out_and_a_ring_that_lacks_too_many_is_empty():
+    image = np.random.default_rng(0).integers(256, size=(41, 41), dtype=np.uint8)
+    rings, missing = ring_map(image.shape, (20, 20), [0, 4, 20]), np.zeros(image.shape, bool)
+    missing[18:23] = True
+    found = ring_percentiles(image, without_missing(rings, 2, missing), 2)
+    assert np.isnan(found[0]).all()
+    assert found[1] == pytest.approx(np.percentile(image[(rings == 1) & ~missing], PERCENTILES))

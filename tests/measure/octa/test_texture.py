@@ -105,3 +105,16 @@ def test_brief_pairs_are_seeded_distinct_and_inside_the_patch(size, count, seed)
 def test_an_image_smaller_than_the_circle_is_refused():
     with pytest.raises(ValueError, match="at least 9 px"):
         texture.Lbp(16, 4).codes(np.zeros((8, 30)))
+
+
+@pytest.mark.parametrize(
+    "descriptor",
+    [texture.Lbp(8, 2), texture.Lbp(8, 2, riu2=True), texture.Brief(4, brief_pairs(4, 4, 0))],
+)
+def test_missing_pixels_are_as_if_they_were_cut_off(descriptor):
+    image = speckle().astype(np.uint8)
+    missing = np.zeros(image.shape, bool)
+    assert np.array_equal(descriptor.histogram(image, missing), descriptor.histogram(image))
+    missing[70:] = missing[:, :5] = True
+    counts = descriptor.histogram(np.where(missing, np.uint8(255), image), missing)
+    assert np.array_equal(counts, descriptor.histogram(image[:70, 5:]))

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
-from scipy.special import ellipe
 
+from retinaflow.demo.octa import spoil, traced_eye
 from retinaflow.io.images import read_grey
-from retinaflow.measure.octa.vessels import PIXEL_MM, avascular_zone, centre_lines, resample, trace
+from retinaflow.measure.octa.filters import PIXEL_MM
+from retinaflow.measure.octa.vessels import centre_lines, resample, trace
 
 Y, X = np.indices((300, 300))
+OUTER = np.hypot(X - 149.5, Y - 149.5) > 66
 
 
 def mesh(hole):
@@ -36,17 +38,58 @@ def test_a_dark_band_or_corner_is_not_taken_for_the_fovea():
     assert trace(image).fovea == pytest.approx((160, 170), abs=1)
 
 
-@pytest.mark.parametrize(("wide", "tall"), [(30, 30), (60, 25)])
-def test_area_and_circularity_of_an_ellipse(wide, tall):
-    zone = avascular_zone(np.hypot((X - 150) / wide, (Y - 150) / tall) > 1, (150, 150))
-    area, perimeter = np.pi * wide * tall, 4 * wide * ellipe(1 - (tall / wide) ** 2)
-    assert zone.area == pytest.approx(area, rel=0.025)
-    assert zone.circularity == pytest.approx(4 * np.pi * area / perimeter**2, abs=0.025)
+def outer_density(image, missing=None):
+    network = trace(resample(image, (300, 300), missing))
+    return network.vessels[OUTER & ~network.unread].mean()
 
 
-def test_without_room_or_without_vessels_there_is_no_zone():
-    assert avascular_zone(X % 6 == 0, (150, 150)) is None
-    assert trace(np.zeros((300, 300), np.float32)).zone is None
+def regraded(image, power):
+    return np.round(255 * (image / 255) ** power)
+
+
+@pytest.mark.parametrize("condition", ["normal", "moderate"])
+def test_density_holds_under_what_does_not_concern_it(condition):
+    image, _ = traced_eye(condition)
+    noise = np.random.default_rng(0).normal(0, 2, image.shape)
+    changed = [image[:, ::-1], image + noise, regraded(image, 0.83), regraded(image, 1.2)]
+    for other in [*changed, spoil(image, "noisy fovea")]:
+        assert outer_density(other) == pytest.approx(outer_density(image), abs=0.01)
+
+
+def test_dropout_lowers_the_density():
+    normal, moderate = (outer_density(traced_eye(name)[0]) for name in ("normal", "moderate"))
+    assert moderate < normal - 0.03
+
+
+def test_missing_pixels_have_no_say():
+    image, _ = traced_eye("normal")
+    missing = (abs(X - 150) < 2) | (abs(Y - 150) < 2) | ((Y > 270) & (X < 100))
+    white, black = (
+        trace(resample(np.where(missing, level, image), (300, 300), missing)) for level in (255, 0)
+    )
+    assert np.array_equal(white.vessels, black.vessels)
+    assert np.array_equal(white.unread, missing)
+    assert white.zone.area == pytest.approx(trace(resample(image, (300, 300))).zone.area, rel=0.03)
+    assert outer_density(image, missing) == pytest.approx(outer_density(image), abs=0.01)
+
+
+@pytest.mark.parametrize("level", [0, 200, np.nan])
+def test_a_blank_image_has_no_zone_and_is_not_trusted(level):
+    network = trace(np.full((100, 100), level, np.float32))
+    assert network.zone is None
+    assert network.noisy
+
+
+def test_no_real_zone_moves_another_eyes_outer_density(real_data):
+    first, *others = (
+        read_grey(real_data / "octa500-3mm" / "ILM_OPL" / f"{eye}.png")
+        for eye in (10301, 10322, 10392)
+    )
+    middle = np.hypot(*(np.indices(first.shape) - 151.5)) < 17
+    for other in others:
+        swapped = np.where(middle, other, first)
+        assert outer_density(swapped) == pytest.approx(outer_density(first), abs=0.002)
+        assert outer_density(other) > outer_density(first) - 0.02  # all three are healthy
 
 
 def test_a_diagonal_vessel_has_its_true_length():

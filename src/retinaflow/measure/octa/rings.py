@@ -5,6 +5,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 PERCENTILES = tuple(range(10, 100, 10))
+MOST_MISSING = 1 / 3  # of a ring: with more missing, the rest no longer speaks for it
 
 
 def ring_map(shape: tuple[int, ...], centre: tuple[float, float], edges: ArrayLike) -> np.ndarray:
@@ -31,6 +32,28 @@ def ring_map(shape: tuple[int, ...], centre: tuple[float, float], edges: ArrayLi
     across = (np.arange(shape[1], dtype=float) - centre[0]) ** 2
     down = (np.arange(shape[0], dtype=float) - centre[1]) ** 2
     return _ring_map(across, down, np.append(edges**2, np.inf))
+
+
+def without_missing(rings: np.ndarray, count: int, missing: np.ndarray) -> np.ndarray:
+    """Take missing pixels out of their rings, and empty each ring that has too few left.
+
+    Parameters
+    ----------
+    rings : uint8 array (H, W)
+        From `ring_map`.
+    count : int
+        The number of rings.
+    missing : bool array (H, W)
+
+    Returns
+    -------
+    rings : uint8 array (H, W)
+        For `ring_percentiles` and `ring_means`, which give NaN for an empty ring.
+    """
+    if not missing.any():
+        return rings
+    spoilt = np.append(ring_means(missing, rings, count) > MOST_MISSING, True)
+    return np.where(missing | spoilt[rings], np.uint8(count), rings)
 
 
 def ring_percentiles(image: np.ndarray, rings: np.ndarray, count: int) -> np.ndarray:

@@ -28,28 +28,55 @@ class Descriptor(ABC):
     _kind: int
     _taps: np.ndarray  # (bit, pixel, row and column within the window)
 
-    def histogram(self, image: np.ndarray) -> np.ndarray:
-        """How often each code occurs in an image (H, W), as uint32 (bins,)."""
+    def histogram(self, image: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
+        """Count how often each code occurs.
+
+        Parameters
+        ----------
+        image : array (H, W)
+        missing : bool array (H, W), optional
+            A window that holds any of these pixels is not counted.
+
+        Returns
+        -------
+        counts : uint32 array (bins,)
+        """
+        if missing is None or not missing.any():
+            return self._count(image)
+        codes = self.codes(image, missing)
+        window = np.ones((self.side, self.side), np.uint8)
+        spoilt = cv2.dilate(missing.astype(np.uint8), window, anchor=(0, 0))
+        whole = spoilt[: codes.shape[0], : codes.shape[1]] == 0
+        return np.bincount(codes[whole], minlength=self.bins).astype(np.uint32)
+
+    def codes(self, image: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
+        """The code map, as uint32 (H − side + 1, W − side + 1). No threshold heeds `missing`."""
+        codes = np.empty(image.size, np.uint32)
+        self._scan(image, self._kind, codes, mapping=True, missing=missing)
+        return codes.reshape(image.shape)[: 1 - self.side, : 1 - self.side]
+
+    def _count(self, image: np.ndarray) -> np.ndarray:
         counts = np.zeros(self.bins, np.uint32)
         self._scan(image, self._kind, counts, mapping=False)
         return counts
 
-    def codes(self, image: np.ndarray) -> np.ndarray:
-        """The code map, as uint32 (H − side + 1, W − side + 1)."""
-        codes = np.empty(image.size, np.uint32)
-        self._scan(image, self._kind, codes, mapping=True)
-        return codes.reshape(image.shape)[: 1 - self.side, : 1 - self.side]
-
     @abstractmethod
-    def _numbers(self, image: np.ndarray) -> np.ndarray:
+    def _numbers(self, image: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
         """What each bit's test needs besides its pixels, as (bit, any) of the type to test in."""
 
-    def _scan(self, image: np.ndarray, kind: int, out: np.ndarray, mapping: bool) -> None:
+    def _scan(
+        self,
+        image: np.ndarray,
+        kind: int,
+        out: np.ndarray,
+        mapping: bool,
+        missing: np.ndarray | None = None,
+    ) -> None:
         if image.ndim != 2 or min(image.shape) < self.side:
             raise ValueError(f"need a grey image of at least {self.side} px, not {image.shape}")
         grey = np.ascontiguousarray(image, np.uint8 if image.dtype == np.uint8 else np.float32)
         taps = self._taps @ (image.shape[1], 1)
-        numbers = self._numbers(grey)
+        numbers = self._numbers(grey, missing)
         code_type = np.dtype(f"u{numbers.itemsize}")
         _scan(grey, self.side, kind, taps, numbers, code_type, out, mapping)
 
@@ -88,17 +115,17 @@ class Lbp(Descriptor):
         self._taps = corners.astype(np.int64) + self.side // 2
         self._weights = np.where(is_far, places % 1, 1 - places % 1).prod(axis=2).astype(np.float32)
 
-    def histogram(self, image: np.ndarray) -> np.ndarray:
+    def _count(self, image: np.ndarray) -> np.ndarray:
         points = len(self._taps)
         if self._kind == _LBP or points > 12:
-            return super().histogram(image)
+            return super()._count(image)
         # There are far fewer patterns to label than pixels.
         counts, labels = np.zeros(2**points, np.uint32), np.arange(2**points, dtype=np.uint32)
         self._scan(image, _LBP, counts, mapping=False)
         _label_uniform(labels, points)
         return np.bincount(labels, counts, self.bins).astype(np.uint32)
 
-    def _numbers(self, image: np.ndarray) -> np.ndarray:
+    def _numbers(self, image: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
         return self._weights
 
 
@@ -131,19 +158,27 @@ class Brief(Descriptor):
         if self._taps.shape[1:] != (2, 2) or not 0 <= self._taps.min() <= self._taps.max() < size:
             raise ValueError(f"need pairs of pixels inside the {size} × {size} patch")
 
-    def _numbers(self, image: np.ndarray) -> np.ndarray:
-        threshold = self._sigmas * noise_level(image, self._blur_px)
+    def _numbers(self, image: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
+        threshold = self._sigmas * noise_level(image, self._blur_px, missing)
         # 8-bit levels differ by whole numbers, and twice as many int16 fit in a vector.
         whole = image.dtype == np.uint8 and len(self._taps) <= 16
         return np.full((len(self._taps), 1), threshold, np.int16 if whole else np.float32)
 
 
-def noise_level(image: np.ndarray, blur_px: float = NOISE_BLUR_PX) -> float:
-    """The standard deviation of the image less its Gaussian blur, in grey levels."""
+def noise_level(
+    image: np.ndarray, blur_px: float = NOISE_BLUR_PX, missing: np.ndarray | None = None
+) -> float:
+    """The standard deviation of the image less its Gaussian blur, in grey levels.
+
+    It leaves out the pixels that are true in `missing` (H, W), and those into which they blur.
+    """
     grey = np.ascontiguousarray(image, np.float32)
     width = 2 * max(1, round(4 * blur_px)) + 1
     blurred = cv2.GaussianBlur(grey, (width, width), blur_px, borderType=cv2.BORDER_REFLECT)
-    return cv2.norm(grey, blurred) / math.sqrt(grey.size)  # a mirrored blur keeps the mean
+    if missing is None or not missing.any():
+        return cv2.norm(grey, blurred) / math.sqrt(grey.size)  # a mirrored blur keeps the mean
+    clear = cv2.dilate(missing.astype(np.uint8), np.ones((width, width), np.uint8)) == 0
+    return float((grey - blurred)[clear].std()) if clear.any() else 0.0
 
 
 @njit(cache=True)
