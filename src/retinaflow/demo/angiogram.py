@@ -119,6 +119,22 @@ def film(eye: Eye, rng: np.random.Generator, leakage: float = 1.0) -> Angiogram:
     return Angiogram(frames, times, mask, traced, transforms)
 
 
+def with_clock(angiogram: Angiogram) -> Angiogram:
+    """With each frame's time burnt in, in white, inside the field."""
+    frames = [frame.copy() for frame in angiogram.frames]
+    for frame, time in zip(frames, angiogram.times.astype(int), strict=True):
+        height, width = frame.shape
+        corner, text = (int(0.43 * width), int(0.92 * height)), f"{time // 60}:{time % 60:02}.0"
+        cv2.putText(frame, text, corner, cv2.FONT_HERSHEY_SIMPLEX, width / 800, (255,))
+    return angiogram._replace(frames=frames)
+
+
+def with_automatic_gain(angiogram: Angiogram) -> Angiogram:
+    """As a camera gives it that brings every frame to one brightness."""
+    levelled = [frame * (90 / np.percentile(frame, 60)) for frame in angiogram.frames]
+    return angiogram._replace(frames=[frame.clip(0, 255).astype(np.uint8) for frame in levelled])
+
+
 def _scene(eye: Eye, time: float, leakage: float) -> np.ndarray:
     """Brightness from 0 to about 1. Vessels are dark before the dye comes and after it has gone."""
 

@@ -25,7 +25,10 @@ def one_pixel(curve, times=TIMES):
 
 def test_the_twelve_features_match_those_worked_by_hand():
     curve = np.array([0, 20, 50, 70, 80, 80, 100, 90, 90, 60])
-    found = one_pixel(curve + 7)
+    # Beside a black and a white pixel, which set the range.
+    frames = np.full((10, 1, 5), [0, 0, 0, 100, 100], np.float32)
+    frames[:, 0, 0] = curve
+    found = leakage.features(frames + 7, TIMES)[:, 0, 0]
     np.testing.assert_allclose(found[:5], [0.1, 0.6, 0.8, 0.95, 0.75], rtol=1e-5)
     rates = np.array([0.2 / 20, 0.2 / 20, 0, -0.1 / 100, -0.3 / 200])
     np.testing.assert_allclose(found[5:10], 0.5 + rates * [30, 30, 90, 150, 300] / 2, rtol=1e-5)
@@ -55,6 +58,14 @@ def test_missing_frames_give_missing_features(kept, missing):
     assert np.flatnonzero(np.isnan(one_pixel(TIMES[kept], TIMES[kept]))).tolist() == missing
 
 
+def test_a_few_bright_pixels_do_not_move_the_features_of_the_others():
+    frames = np.random.default_rng(0).uniform(20, 120, (10, 96, 96)).astype(np.float32)
+    marked = frames.copy()
+    marked[:, 90:92, 40:56] = 255
+    plain, found = (leakage.features(x, TIMES)[:, :90] for x in (frames, marked))
+    np.testing.assert_allclose(found, plain, atol=0.01)
+
+
 def test_growth_tells_a_spreading_leak_from_a_brightening_stain():
     earlier = 0.1 + 0.4 * (disc(60, 60, 10, 256) | disc(180, 180, 10, 256))
     later = 0.1 + 0.8 * (disc(60, 60, 13, 256) | disc(180, 180, 10, 256))
@@ -73,9 +84,10 @@ def test_training_takes_the_whole_lesion_and_about_as_much_background():
 
 
 def test_look_alikes_are_bright_late_and_scaled_as_if_there_were_no_lesion():
-    frames = np.multiply.outer(TIMES > 100, disc(50, 50, 13) + 0.5 * disc(20, 20, 3))
+    retina = 0.1 + 0.1 * disc(80, 80, 14)  # a brighter part, wide enough to set the range
+    frames = np.multiply.outer(TIMES > 100, retina + disc(50, 50, 13) + 0.3 * disc(20, 20, 3))
     found = leakage.look_alikes(frames, TIMES, disc(50, 50, 12.5), leakage.BOUNDS_S, growth=False)
-    assert found[:, 4].tolist() == [1] * disc(20, 20, 3).sum()
+    assert found[:, 4] == pytest.approx([0.4 / 0.2] * disc(20, 20, 3).sum())
 
 
 def test_two_boosting_rounds_match_those_worked_by_hand():

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 BOUNDS_S = (30.0, 60.0, 150.0, 300.0)  # between the five phases
+RANGE = (1, 99)
 MIN_PHASES = 3
 MIN_COVERED = 0.9  # the share of a region that a frame must show
 MIN_CONTRAST = 0.1  # of the sequence's range; a flatter neighbourhood has no bright part
@@ -39,9 +40,10 @@ def features(
 ) -> np.ndarray:
     """Describe each pixel's course: its intensity and change in each phase, and a fitted line.
 
-    Intensity is scaled to 0–1 over the whole sequence. A change is 0.5 for none, and 1 for a rate
-    that would climb the whole range in the length of its phase; it needs two frames there. The line
-    needs a frame in the first phase. A pixel that is not `assessable` has no features.
+    Intensity is 0 and 1 at the ends of the `intensity_range`, and is not cut off there. A change is
+    0.5 for none, and 1 for a rate that would climb that range in the length of its phase; it needs
+    two frames there. The line needs a frame in the first phase. A pixel that is not `assessable`
+    has no features.
 
     Parameters
     ----------
@@ -58,11 +60,12 @@ def features(
     maps : float32 array (F, H, W)
         In the order of `feature_names`. NaN where a feature cannot be had.
     """
-    scaled = unit_range(frames)
+    low, high = intensity_range(frames)
+    scaled = (frames - low) / ((high - low) or 1)
     phase = phase_of(times, bounds)
     members = [phase == n for n in range(len(bounds) + 1)]
     lengths = np.diff([0, *bounds, 2 * bounds[-1]])
-    means = np.stack([_mean(scaled[chosen]) for chosen in members])
+    means = np.stack([mean_present(scaled[chosen]) for chosen in members])
     changes = [
         np.clip(0.5 + _rate(scaled[chosen], times[chosen]) * length / 2, 0, 1)
         for chosen, length in zip(members, lengths, strict=True)
@@ -79,6 +82,14 @@ def assessable(seen: np.ndarray) -> np.ndarray:
     return (seen.sum(axis=0) >= MIN_PHASES) & seen[:2].any(axis=0) & seen[-2:].any(axis=0)
 
 
+def intensity_range(frames: np.ndarray) -> tuple[float, float]:
+    """The `RANGE` percentiles of a whole sequence, which a clock or a reflection hardly moves."""
+    values = frames[:, ::2, ::2]
+    values = values[np.isfinite(values)]
+    low, high = np.percentile(values, RANGE) if values.size else (0, 1)
+    return float(low), float(high)
+
+
 def unit_range(values: np.ndarray) -> np.ndarray:
     """The values scaled from their least, 0, to their greatest, 1. NaN stays NaN."""
     low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
@@ -90,15 +101,15 @@ def fit_line(frames: np.ndarray, times: np.ndarray) -> np.ndarray:
     when = np.where(
         np.isnan(frames), np.nan, np.float32(times).reshape(-1, *[1] * (frames.ndim - 1))
     )
-    mean_time = _mean(when)
+    mean_time = mean_present(when)
     lag = when - mean_time
     with np.errstate(invalid="ignore"):
-        slope = _mean(lag * frames) / _mean(lag * lag)
-    return np.stack([slope, _mean(frames) - slope * mean_time])
+        slope = mean_present(lag * frames) / mean_present(lag * lag)
+    return np.stack([slope, mean_present(frames) - slope * mean_time])
 
 
 def late_growth(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """The gain in the bright share of each pixel's neighbourhood, between two images in 0–1.
+    """The gain in the bright share of each pixel's neighbourhood, between two scaled images.
 
     Bright means nearer the neighbourhood's greatest value than its least, so a stain that
     brightens within its borders scores 0, and a leak that spreads scores above it.
@@ -108,7 +119,10 @@ def late_growth(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
 
     def bright(image: np.ndarray) -> np.ndarray:
         smooth = cv2.medianBlur(np.where(seen, image, 0).astype(np.float32), 5)
-        high, low = cv2.dilate(smooth, window), cv2.erode(np.where(seen, smooth, 1), window)
+        high, low = (
+            cv2.dilate(smooth, window),
+            cv2.erode(np.where(seen, smooth, smooth.max()), window),
+        )
         return (smooth > np.maximum((high + low) / 2, low + MIN_CONTRAST)).astype(np.float32)
 
     return np.where(seen, cv2.blur(bright(later) - bright(earlier), window.shape), np.nan)
@@ -142,7 +156,7 @@ def look_alikes(
     """(N, F) features of the hundredth of the background that is brightest in the last two phases.
 
     An even lattice all but misses the disc, and a model that has not seen it outlines it. The
-    lesion is cut out first, since it sets the scale: in a clear eye the disc scores brighter.
+    lesion is cut out first, since it raises the scale: in a clear eye the disc scores brighter.
 
     Parameters
     ----------
@@ -153,7 +167,7 @@ def look_alikes(
     halo = np.ones((lesion.shape[1] // 50 * 2 + 1,) * 2, np.uint8)
     clear = np.where(cv2.dilate(lesion.astype(np.uint8), halo), np.float32(np.nan), frames)
     maps = features(clear, times, bounds, growth)
-    late = _mean(maps[len(bounds) - 1 : len(bounds) + 1])
+    late = mean_present(maps[len(bounds) - 1 : len(bounds) + 1])
     seen = late[np.isfinite(late)]
     return maps[:, late > (np.percentile(seen, 99) if len(seen) else np.inf)].T
 
@@ -162,11 +176,11 @@ def region_curve(frames: np.ndarray, region: np.ndarray) -> np.ndarray:
     """The (T,) mean of an (H, W) region in each frame; NaN in one that misses a tenth of it."""
     values = frames[:, region].astype(np.float64)
     covered = np.isfinite(values).sum(axis=1) >= MIN_COVERED * region.sum()
-    return np.where(covered, _mean(values.T), np.nan)
+    return np.where(covered, mean_present(values.T), np.nan)
 
 
-def _mean(values: np.ndarray) -> np.ndarray:
-    """Along the first axis, of the values that are there."""
+def mean_present(values: np.ndarray) -> np.ndarray:
+    """The mean along the first axis of the values that are not NaN."""
     with np.errstate(invalid="ignore"):
         return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0, dtype=values.dtype)
 

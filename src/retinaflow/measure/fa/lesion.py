@@ -52,8 +52,9 @@ def outline(
         return seeds
     # Where few pixels are surely background, the walk would otherwise span the whole field.
     distance = cv2.distanceTransform((~seeds).astype(np.uint8), cv2.DIST_L2, 5)
-    background = severity < np.where(distance > REACH * seeds.shape[1], 0.5, background_seed)
-    image = _clearest_frame(frames, seeds, background)
+    near = distance <= REACH * seeds.shape[1]
+    background = severity < np.where(near, background_seed, 0.5)
+    image = _clearest_frame(frames, seeds, background, near)
     labels = np.select([seeds, background, np.isnan(severity)], [LESION, BACKGROUND, OUTSIDE], 0)
 
     # A walk ends at the first seed, so each patch that background encloses is a problem apart.
@@ -94,13 +95,16 @@ def seed_level(lesion: np.ndarray, look_alikes: np.ndarray, ceiling: float) -> f
     return float(np.clip(typical - (typical - highest_look_alike) / 4, 0.5, ceiling))
 
 
-def _clearest_frame(frames: np.ndarray, seeds: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """The frame where the seeds differ most, scaled so that its steepest step is 1."""
+def _clearest_frame(
+    frames: np.ndarray, seeds: np.ndarray, background: np.ndarray, near: np.ndarray
+) -> np.ndarray:
+    """The frame where the seeds differ most, scaled so that its steepest step `near` them is 1."""
     around = frames[:, ::4, ::4][:, background[::4, ::4]].astype(np.float32)
     level = np.nansum(around, axis=1) / np.isfinite(around).sum(axis=1).clip(1)
     contrast = np.nan_to_num(np.abs(region_curve(frames, seeds) - level))
     image = unit_range(frames[contrast.argmax()].astype(np.float64))
-    steepest = max(np.nanmax(np.abs(np.diff(image, axis=axis))) for axis in (0, 1))
+    steps = [np.abs(np.diff(np.where(near, image, np.nan), axis=axis)) for axis in (0, 1)]
+    steepest = max(np.nan_to_num(step).max() for step in steps)
     return np.nan_to_num(image / (steepest or 1))
 
 

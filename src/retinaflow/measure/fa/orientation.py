@@ -82,6 +82,15 @@ def _hull(mask: np.ndarray) -> np.ndarray:
     return hull.astype(bool)
 
 
+def without_missing(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An (H, W) image with NaN made as dark as its darkest pixel, and a mask of where that was."""
+    missing = np.isnan(image)
+    if not missing.any():
+        return image, missing
+    darkest = np.nan_to_num(np.fmin.reduce(image, axis=None))
+    return np.where(missing, darkest, image), missing
+
+
 def inset(field: np.ndarray, margin: int) -> np.ndarray:
     """A mask less a margin in pixels, which is also taken from the image's border."""
     kernel = np.ones((2 * margin + 1,) * 2, np.uint8)
@@ -94,7 +103,7 @@ def structure(image: np.ndarray) -> Structure:
     Parameters
     ----------
     image : array (H, W)
-        Of any size and range.
+        Of any size and range. NaN where a pixel is missing, as under a clock.
 
     Returns
     -------
@@ -104,9 +113,12 @@ def structure(image: np.ndarray) -> Structure:
     side = np.sqrt(image.size)
     coarse, middle = (WorkingGrid.over(image.shape, cells / side) for cells in SIDES[:2])
     fine = WorkingGrid.over(image.shape, np.clip(side, *SIDES[1:]) / side)
+    image, missing = without_missing(image)
     sharp = fine.shrink(image)
     soft = middle.shrink(sharp)
     field = aperture(soft)
+    if missing.any():
+        field &= middle.shrink(missing) == 0
     edges = _edges(soft, inset(field, 4), blur=0.8)
     pooled = coarse.shrink(cv2.GaussianBlur(edges, (0, 0), 1.5))
     return Structure(

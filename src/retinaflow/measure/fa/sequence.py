@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from retinaflow.measure.fa.orientation import Structure, aperture, inset, structure
+from retinaflow.measure.fa.orientation import Structure, aperture, inset, structure, without_missing
 from retinaflow.measure.fa.quadratic import IDENTITY, WorkingGrid, move, resample
 from retinaflow.measure.fa.registration import Registration, register
 
@@ -22,7 +22,7 @@ def register_sequence(frames: Sequence[np.ndarray]) -> tuple[int, list[Registrat
     Parameters
     ----------
     frames : sequence of arrays (H, W)
-        In order of time. They may differ in size.
+        In order of time. They may differ in size, and have NaN where a pixel is missing.
 
     Returns
     -------
@@ -83,6 +83,7 @@ def align(frame: np.ndarray, transform: np.ndarray, target: WorkingGrid) -> np.n
     Parameters
     ----------
     frame : array (H, W)
+        NaN where a pixel is missing.
     transform : array (2, 6)
         From the reference's pixels to this frame's.
     target : WorkingGrid
@@ -94,7 +95,7 @@ def align(frame: np.ndarray, transform: np.ndarray, target: WorkingGrid) -> np.n
     source = working_grid(frame.shape, target.shape[1])
     small = source.shrink(frame)
     rim = max(1, round(small.shape[1] / 170))  # the edge of the field is soft
-    small[~inset(aperture(small), rim)] = np.nan
+    small[~inset(aperture(without_missing(small)[0]), rim)] = np.nan
     return resample(small, source, transform, target)
 
 
