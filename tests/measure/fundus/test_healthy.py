@@ -47,3 +47,22 @@ def test_a_blank_picture_does_not_crash_and_its_lesion_is_not_healthy(shape, lev
     healthy = find_anatomy(np.full(shape, level), lesions).healthy(shape)
     assert healthy.shape == shape[:2]
     assert not healthy[0, 0]
+
+
+def test_what_looks_like_the_lesions_is_not_healthy_though_the_mask_misses_it():
+    eye = generate_eye(0)
+    cube = np.where(eye.lesions[..., None], 1.4, 1) * eye.colour
+    lesions = find_regions(eye.lesions)
+    marked = lesions.select(np.arange(len(lesions)) % 2 == 0).mask(cube.shape)
+    assert not find_anatomy(cube, marked).healthy(cube.shape)[eye.lesions].any()
+    # Regions that do not stand out give no reason to prefer plain tissue.
+    assert not find_anatomy(cube, eye.healthy).spots.any()
+
+
+def test_missing_pixels_are_not_healthy():
+    eye = generate_eye(0)
+    cube = eye.colour.astype(np.float32)
+    cube[100:103, 150:154] = np.nan
+    healthy = find_anatomy(cube, eye.lesions).healthy(cube.shape)
+    assert not healthy[100:103, 150:154].any()
+    assert healthy[eye.field].mean() > 0.5

@@ -73,7 +73,8 @@ def staining_share(
         earlier, later = (
             _bright_area(mean_present(frames[:, *box][phase]), distance) for phase in phases
         )
-        staining += area * (later < LEAST_SPREAD * earlier)
+        if later < LEAST_SPREAD * earlier:
+            staining += int(area)
     return float(staining / lesion.sum())
 
 
@@ -89,4 +90,5 @@ def _bright_area(image: np.ndarray, distance: np.ndarray) -> float:
     inside, surround = image[seen & (distance == 0)], image[seen & (distance > 1) & (distance < 2)]
     if not (inside.size and surround.size):
         return np.nan
-    return np.count_nonzero(image[distance <= 1] > (np.median(inside) + np.median(surround)) / 2)
+    half = (np.median(inside) + np.median(surround)) / 2
+    return float(np.count_nonzero(image[distance <= 1] > half))

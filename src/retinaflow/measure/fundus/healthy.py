@@ -20,6 +20,11 @@ _DISC_RADIUS = 0.11
 _LESION_MARGIN = 0.005
 _FIRST_REACH = 0.05
 
+# How far a pixel lies from the tissue round it, in standard deviations of that tissue
+_VESSEL_DEPTH = 1.5
+_SPOT_DEPTH = 3.0
+_LEAST_DEPTH = 0.01  # as a share of the tissue's brightness, for pictures without noise
+
 
 class Anatomy(NamedTuple):
     """Masks of one size, each with a margin of safety."""
@@ -28,10 +33,11 @@ class Anatomy(NamedTuple):
     vessels: np.ndarray
     disc: np.ndarray
     lesions: np.ndarray
+    spots: np.ndarray  # what looks like the lesions, but is not in their mask
 
     def healthy(self, shape: tuple[int, ...]) -> np.ndarray:
         """What is left of the field, at the picture's own (H, W)."""
-        free = (self.field & ~(self.vessels | self.disc | self.lesions)).view(np.uint8)
+        free = (self.field & ~(self.vessels | self.disc | self.lesions | self.spots)).view(np.uint8)
         return cv2.resize(free, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
 
 
@@ -41,7 +47,7 @@ def find_anatomy(cube: np.ndarray, lesions: np.ndarray) -> Anatomy:
     Parameters
     ----------
     cube : array (H, W, bands)
-        In any units. Three bands are taken for red, green and blue.
+        In any units. Three bands are taken for red, green and blue. NaN is missing.
     lesions : bool array (H, W)
 
     Returns
@@ -59,17 +65,22 @@ def find_anatomy(cube: np.ndarray, lesions: np.ndarray) -> Anatomy:
     bands = cube.shape[2]
     brightness = reduce(np.add, (shrunk(cube[..., band]) for band in range(bands)))
     contrast = shrunk(cube[..., 1]) if bands == 3 else brightness  # blood is darkest in green
-    marked = shrunk(lesions) > 0
+    drawn = shrunk(lesions) > 0
     field = _field(brightness)
     diameter = 2 * np.sqrt(field.sum() / np.pi)
-    marked = _dilated(marked, max(2, _LESION_MARGIN * diameter))
+    margin = max(2, _LESION_MARGIN * diameter)
+    marked = _dilated(drawn, margin)
     inner = ~_dilated(~field, _RIM * diameter)
+    if cube.dtype.kind == "f":
+        inner &= shrunk(np.isnan(cube).any(axis=2)) == 0
     tissue = inner & ~marked
     if not tissue.any():
-        return Anatomy(inner, tissue, tissue, marked)
-    vessels = _vessels(contrast, tissue, diameter)
+        return Anatomy(inner, tissue, tissue, marked, tissue)
+    depth, noise = _depth(contrast, tissue, diameter)
+    vessels = _vessels(tissue & (depth > max(_VESSEL_DEPTH * noise, _LEAST_DEPTH)), diameter)
+    spots = tissue & _like_lesions(depth, noise, drawn & inner)
     disc = _disc(brightness, tissue, vessels, diameter)
-    return Anatomy(inner, _dilated(vessels, 1.5), disc, marked)
+    return Anatomy(inner, _dilated(vessels, 1.5), disc, marked, _dilated(spots, margin))
 
 
 def place_twins(lesions: Regions, healthy: np.ndarray, seed: int) -> tuple[Regions, np.ndarray]:
@@ -148,15 +159,30 @@ def _field(brightness: np.ndarray) -> np.ndarray:
     return cv2.drawContours(np.zeros_like(lit), [largest], 0, (1,), cv2.FILLED).view(bool)
 
 
-def _vessels(image: np.ndarray, tissue: np.ndarray, diameter: float) -> np.ndarray:
-    """Stretches that are darker than the tissue round them, which takes in haemorrhages too."""
+def _depth(image: np.ndarray, tissue: np.ndarray, diameter: float) -> tuple[np.ndarray, float]:
+    """The share by which each pixel is darker than the tissue round it, and its robust SD."""
     background = _local_mean(image, tissue, max(9, _VESSEL_WINDOW * diameter))
     depth = 1 - cv2.GaussianBlur(image, (0, 0), 1) / np.maximum(background, 1e-12)
-    noise = 1.48 * np.median(np.abs(depth[tissue] - np.median(depth[tissue])))
-    dark = tissue & (depth > max(1.5 * noise, 0.01))
+    return depth, 1.48 * np.median(np.abs(depth[tissue] - np.median(depth[tissue])))
+
+
+def _like_lesions(depth: np.ndarray, noise: float, lesions: np.ndarray) -> np.ndarray:
+    """What stands out far from the tissue, on the same side as the lesions.
+
+    Nothing, unless the lesions stand out themselves: controls would else be picked for being plain,
+    and differ from any regions at all.
+    """
+    typical = np.median(depth[lesions]) if lesions.any() else 0.0
+    if abs(typical) < _VESSEL_DEPTH * noise:
+        return np.zeros_like(lesions)
+    return np.sign(typical) * depth > max(_SPOT_DEPTH * noise, _LEAST_DEPTH)
+
+
+def _vessels(dark: np.ndarray, diameter: float) -> np.ndarray:
+    """The long stretches of a mask of dark pixels, which takes in large haemorrhages too."""
     _, parts, boxes, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8))
     lengths = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT])
-    return dark & (lengths > _VESSEL_WINDOW * diameter)[parts]
+    return dark & (lengths > _VESSEL_WINDOW * diameter).take(parts)
 
 
 def _disc(
