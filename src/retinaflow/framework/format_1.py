@@ -13,8 +13,6 @@ from retinaflow.learn.candidates import Arrays
 
 Json = dict[str, Any]
 
-RING_MEASURES = [f"p{percent}" for percent in range(10, 100, 10)]
-
 
 def recipes(header: Json) -> list[Json]:
     card = header["card"]
@@ -38,18 +36,10 @@ def _extractor(method: str, settings: Json) -> Json:
 
 
 def predictor(header: Json, arrays: Arrays) -> Json:
-    """Also brings `arrays` up to date."""
     method, fitted = header["card"]["method"], header["fitted"]
-    if method == "fa_leakage":
-        return {"type": "LesionPredictor", "sequences": ["", "sequence"], "outline": fitted}
     searches = [SEARCHES[method](each, arrays) for each in fitted["searches"]]
     members = fitted["members"]
-    if method == "octa_rings":
-        members = [
-            each | {"set": f"{each['width']} {each['ring']} {each['features']}"} for each in members
-        ]
-        _reorder_novelty(searches, arrays)
-    elif method != "octa_texture":
+    if method != "octa_texture":
         members = [each | {"set": each["search"]} for each in members]
     return {
         "type": "EnsemblePredictor",
@@ -69,29 +59,6 @@ def _texture(search: Json, arrays: Arrays) -> Json:
         "pca_variance": settings["pca_variance"],
     }
     return {"search": kernel, "scales": [{}] * len(settings["layers"])}
-
-
-def _rings(search: Json, arrays: Arrays) -> Json:
-    settings, sets = search["settings"], []
-    layers, extended = settings["layers"], settings["features"] == "extended"
-    measures = RING_MEASURES + ["vessel_density", "skeleton_density"] * extended
-    for width, rings in settings["rings"].items():
-        for ring in rings:
-            columns = [f"{x}_{width}_ring{ring}_{name}" for x in layers for name in measures]
-            if extended and ring == 1:
-                columns += [f"{x}_zone_{name}" for x in layers for name in ("area", "circularity")]
-            sets.append({"name": f"{width} {ring} {settings['features']}", "columns": columns})
-    return _classifiers(search, sets, {})
-
-
-def _reorder_novelty(searches: list[Json], arrays: Arrays) -> None:
-    """Each search's columns were profiled in the order of their names, and now ring by ring."""
-    order: list[int] = []
-    for each in searches:
-        columns = [name for ring in each["search"]["sets"] for name in ring["columns"]]
-        order += list(len(order) + np.argsort(np.argsort(columns)))
-    for name in ("novelty/centre", "novelty/spread"):
-        arrays[name] = arrays[name][order]
 
 
 def _layers(search: Json, arrays: Arrays) -> Json:
@@ -126,7 +93,6 @@ def _classifiers(search: Json, sets: list[Json], scale: Json) -> Json:
 
 SEARCHES: dict[str, Callable[[Json, Arrays], Json]] = {
     "octa_texture": _texture,
-    "octa_rings": _rings,
     "oct_layers": _layers,
     "fundus_roi": _regions,
 }

@@ -44,12 +44,14 @@ def test_a_part_that_brightens_within_its_borders_is_a_stain():
     assert np.isnan(doubts.staining_share(frames, np.array([100, 200]), leak))
 
 
-def test_a_likely_patch_outside_the_outline_makes_it_a_guess():
+def test_a_likely_patch_is_faint_unless_most_of_it_is_outlined():
     patch, nothing = disc(40, 40, 12), np.zeros((96, 96), bool)
-    assert doubts.is_faint(0.7 * patch, nothing, min_px=10)
-    assert doubts.is_faint(0.7 * patch, disc(40, 40, 5), min_px=10)
-    assert not doubts.is_faint(0.7 * patch, disc(40, 40, 11), min_px=10)
-    assert not doubts.is_faint(0.3 * patch, nothing, min_px=10)
+
+    def found(severity, lesion):
+        return doubts.faint_patches(severity, lesion, min_px=10).sum()
+
+    assert found(0.7 * patch, nothing) == found(0.7 * patch, disc(40, 40, 5)) == patch.sum()
+    assert found(0.7 * patch, disc(40, 40, 11)) == found(0.3 * patch, nothing) == 0
 
 
 def test_a_clipped_lesion_is_saturated_but_one_clipped_vessel_is_not():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from retinaflow.demo.fundus import generate_eye
-from retinaflow.measure.fundus.healthy import find_anatomy, place_twins
+from retinaflow.measure.fundus.healthy import find_anatomy, place_controls
 from retinaflow.measure.fundus.regions import find_regions
 
 
@@ -12,7 +12,7 @@ def test_controls_have_their_lesions_shapes_and_lie_on_healthy_tissue(camera, se
     eye = generate_eye(seed, drusen=15)
     cube, lesions = getattr(eye, camera), find_regions(eye.lesions)
     healthy = find_anatomy(cube, eye.lesions).healthy(cube.shape)
-    controls, placed = place_twins(lesions, healthy, seed)
+    controls, placed = place_controls(lesions, healthy, seed)
 
     assert placed.all()
     shifts = np.column_stack([controls.owners, controls.rows - lesions.rows])
@@ -28,7 +28,7 @@ def test_controls_have_their_lesions_shapes_and_lie_on_healthy_tissue(camera, se
 def test_a_lesion_without_room_gets_no_control():
     mask = np.zeros((40, 40), bool)
     mask[2:30, 2:30] = mask[35:37, 35:37] = True
-    controls, placed = place_twins(find_regions(mask), ~mask, seed=0)
+    controls, placed = place_controls(find_regions(mask), ~mask, seed=0)
     assert placed.tolist() == [False, True]
     assert controls.areas.tolist() == [4]
 

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import cv2
 import numpy as np
 import pandas as pd
@@ -10,10 +8,10 @@ from support.places import MODELS
 import retinaflow
 from retinaflow.demo.angiogram import generate_background
 from retinaflow.demo.fa import generate_visits, write_study
+from retinaflow.errors import InputError
 from retinaflow.framework.measuring import BatchFiles, measure_batch
 from retinaflow.framework.spec import Source
 from retinaflow.io.bundles import Details
-from retinaflow.learn import stumps
 from retinaflow.measure.fa.quadratic import lattice, move
 from retinaflow.measure.fa.sequence import register_sequence
 from retinaflow.methods.fa_leakage import measuring
@@ -107,7 +105,7 @@ def test_a_patient_and_the_later_visit_are_judged_by_a_model_of_the_others(folde
     pixels = Pixels.pooled(others, look_alikes=True)
     settings = Settings(method="fa_leakage", samples="-").outline
     model = LesionModel.of(pixels.boost(8, 0.1), pixels, settings)
-    severity, lesion, _ = model.find(sequences["p001"])
+    severity, lesion, *_ = model.find(sequences["p001"])
     expected = pytest.approx(severity[lesion].mean())
     assert table(folder, "cnv/lesions").loc["p001", "mean_severity"] == expected
     assert table(folder, "cnv/follow_up").loc["p001_after", "severity_before"] == expected
@@ -118,6 +116,12 @@ def test_a_known_fall_in_leakage_is_measured_in_the_study_and_by_the_saved_model
     applied = table(folder, "cnv/lesion/applied/new/predictions")
     assert in_study == pytest.approx(0.6, abs=0.05)
     assert applied.loc["p002_after", "relative_reduction"] == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_treated_lesion_that_still_leaks_is_never_given_an_area_of_zero(folder):
+    row = table(folder, "cnv/lesions").loc["p001_after"]
+    assert row[["status", "doubt"]].tolist() == ["no lesion", "faint leak"]
+    assert np.isnan(row["area_px"])
 
 
 def test_predicting_from_python_equals_apply(folder, tmp_path):
@@ -210,13 +214,15 @@ def test_impossible_settings_are_refused(keys):
         Settings(method="fa_leakage", samples="-", **keys)
 
 
-def test_a_model_of_format_1_still_gives_its_severities_and_outline():
+def test_a_traced_lesion_is_in_masks(folder, visits):
+    runs = pd.read_parquet(folder / "results/cnv/masks").query("sample == 'p001'")
+    truth = visits["p001"].angiogram
+    assert set(runs["picture"]) == {f"{truth.times[truth.traced]:g}"}
+    assert (runs["bottom"] - runs["top"]).sum() == truth.mask.sum()
+
+
+def test_a_model_of_format_1_opens_and_says_to_refit(folder):
     saved = retinaflow.load_model(MODELS / "fa_leakage-1.zip")
-    model = LesionModel(saved.model.arrays, saved.model.predictor.outline)
-    x = np.random.default_rng(0).random((4, 12))
-    stored = [0.765592, 0.631148, 0.817559, 0.474106]
-    np.testing.assert_allclose(stumps.severity(model.rounds, x), stored, atol=1e-6)
-    square = np.pad(np.ones((8, 8)), 8)
-    features = np.repeat(square[..., None], 12, axis=2)
-    found = model.find(SimpleNamespace(features=features, frames=square[None], reference=square))
-    np.testing.assert_array_equal(found.lesion, square)
+    assert saved.model.card.method == "fa_leakage"
+    with pytest.raises(InputError, match="Refit it"):
+        saved.predict(folder / "new.csv")

@@ -54,6 +54,12 @@ def test_regions_that_cannot_be_measured_are_left_out_with_a_reason(tmp_path, sa
     assert tmp_path / "cube.img" in FundusRoi.modality.companions(header)
 
 
+def test_the_lesions_are_given_as_a_mask(save):
+    runs = measure(save("eye.png", EYE.colour), mask=save("mask.png", EYE.lesions))["masks"]
+    assert (runs["bottom"] - runs["top"]).sum() == EYE.lesions.sum()
+    assert EYE.lesions[runs["top"], runs["x"]].all()
+
+
 def test_a_sample_without_regions_is_excluded(save):
     path = save("eye.png", EYE.colour)
     for keys in ({}, {"mask": save("mask.png", np.zeros_like(EYE.lesions))}):

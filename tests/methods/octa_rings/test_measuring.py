@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from retinaflow import measure_image
-from retinaflow.demo.octa import generate_eye
+from retinaflow.demo.octa import generate_eye, spoil
 from retinaflow.errors import InputError
 
 EYE = generate_eye("normal", 320, ["superficial"], seed=3)["superficial"]
@@ -63,9 +63,43 @@ def test_rings_in_mm_cover_the_same_retina_in_any_field(measure):
     assert flags == {"rings_cut": "warning"}
 
 
+def test_a_ring_that_is_mostly_outside_the_image_is_empty(measure):
+    row, flags = measure(EYE, fov_mm=3, rings={"width_mm": 0.5, "radius_mm": 2})
+    assert flags == {"rings_cut": "warning"}
+    assert row.filter(like="ring4").isna().all()
+    assert row.filter(like="ring3").notna().all()
+
+
+@pytest.mark.parametrize(
+    ("fault", "place", "checks", "empty"),
+    [
+        ("blink", 0.46, {"blink"}, "ring1_"),
+        ("motion", 0.3, {"motion_lines"}, "$^"),
+        ("shadow", 0.5, {"weak_signal"}, "$^"),
+        ("weak signal", 0, {"weak_signal", "no_avascular_zone"}, "density|zone|fovea"),
+    ],
+)
+def test_a_fault_is_flagged_and_each_density_is_right_or_empty(
+    measure, fault, place, checks, empty
+):
+    clean, _ = measure(EYE)
+    row, flags = measure(spoil(EYE, fault, place))
+    assert set(flags) == checks
+    assert row.filter(regex=empty).isna().all()
+    assert row.count() + len(row.filter(regex=empty)) == len(clean)
+    assert not ((row - clean).filter(like="vessel_density").abs() > 0.02).any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_darkness_round_new_vessels_in_the_outer_retina_is_no_artefact(measure, seed):
+    row, flags = measure(generate_eye("wet", layers=["outer"], seed=seed)["outer"])
+    assert "blink" not in flags
+    assert row.filter(regex=r"_p\d0$").notna().all()
+
+
 def test_a_picture_without_a_zone_says_so(measure):
     row, flags = measure(np.full((64, 64), 9, np.uint8), centre="fovea")
-    assert flags == {"no_avascular_zone": "warning"}
+    assert flags == {"no_avascular_zone": "warning", "weak_signal": "warning"}
     assert row[["fovea_x", "zone_area_px2"]].isna().all()
     assert row["75px_ring1_p50"] == 9
 

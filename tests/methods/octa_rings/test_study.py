@@ -10,6 +10,7 @@ from support.places import MODELS
 
 from retinaflow import load_model, load_results
 from retinaflow.demo.octa import write_cohort
+from retinaflow.errors import InputError
 from retinaflow.methods.octa_rings import method
 from retinaflow.pipeline.plan.project import read_project
 
@@ -51,6 +52,15 @@ def test_both_protocols_learn_three_grades(folder):
     assert len(load_results(folder / "results/dr")["measurements"]) == 38
 
 
+def test_the_zones_are_in_masks_with_the_areas_that_were_measured(folder):
+    runs = pd.read_parquet(folder / "results/dr/masks").query("picture == 'deep'")
+    pixels = (runs["bottom"] - runs["top"]).groupby(runs["sample"]).sum()
+    table = pd.read_csv(folder / "results/dr/measurements.csv", index_col="sample")
+    areas = table["deep_zone_area_mm2"].dropna()
+    assert len(areas) > 35
+    assert (pixels * (3 / 160) ** 2).tolist() == pytest.approx(areas.tolist(), rel=0.02)
+
+
 def test_the_explained_votes_are_those_that_made_the_predictions(folder):
     eyes = pd.read_csv(folder / "results/dr/tables/grade.lime_by_eye.csv")
     assert eyes["sample"].nunique() == 38
@@ -73,9 +83,16 @@ def test_the_saved_model_predicts_what_apply_did(folder):
     assert again.predictions["p_mild"].tolist() == pytest.approx(applied["p_mild"].tolist())
 
 
-def test_a_model_of_format_1_still_predicts_the_same():
-    sheet = MODELS / "octa_rings-1" / "samples.csv"
-    found = load_model(MODELS / "octa_rings-1.zip").predict(sheet).predictions
+def test_a_model_of_format_1_opens_and_says_to_refit():
+    saved = load_model(MODELS / "octa_rings-1.zip")
+    assert saved.model.card.layers == ["deep", "superficial"]
+    with pytest.raises(InputError, match="Refit it"):
+        saved.predict(MODELS / "octa_rings-eyes" / "samples.csv")
+
+
+def test_a_model_of_format_2_still_predicts_the_same():
+    sheet = MODELS / "octa_rings-eyes" / "samples.csv"
+    found = load_model(MODELS / "octa_rings-2.zip").predict(sheet).predictions
     expected = pd.read_csv(sheet).drop_duplicates("sample")
     assert found["p_moderate"].tolist() == pytest.approx(expected["expected"].tolist(), abs=0.01)
 

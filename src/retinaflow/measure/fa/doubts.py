@@ -13,7 +13,7 @@ from retinaflow.measure.fa.leakage import BOUNDS_S, mean_present, phase_of
 
 LEVELLED = 0.75  # a retina that keeps this share of its brightness was levelled by the camera
 LIKELY = 0.5  # a severity above this speaks for a leak more than against one
-MOST_LEFT_OUT = 0.5  # likely pixels that may adjoin an outline, as a share of its area
+MOST_LEFT_OUT = 0.5  # the likely pixels that may adjoin an outline, as a share of its area
 LEAST_SPREAD = 1.07  # a leak's late area over its earlier one; a stain keeps its borders
 SATURATED, MOST_SATURATED = 254.0, 0.25  # a grey level, and the share of a lesion that may reach it
 
@@ -33,8 +33,8 @@ def late_brightness(
     return float(np.fmin.reduce(levels[late]) / peak) if late.any() and peak > 0 else np.nan
 
 
-def is_faint(severity: np.ndarray, lesion: np.ndarray, min_px: float) -> bool:
-    """Whether a leak too faint for seeds makes the outline, or the lack of one, a guess.
+def faint_patches(severity: np.ndarray, lesion: np.ndarray, min_px: float) -> np.ndarray:
+    """Find what is more likely to leak than not, but is not outlined.
 
     Parameters
     ----------
@@ -43,12 +43,19 @@ def is_faint(severity: np.ndarray, lesion: np.ndarray, min_px: float) -> bool:
         The outline, which may be empty.
     min_px : float
         Patches of fewer pixels are noise.
+
+    Returns
+    -------
+    faint : bool array (H, W)
+        Whole patches, with any part of them that is outlined.
     """
-    # The opening drops vessels and the soft rim that any outline leaves.
-    likely = ndimage.binary_opening((severity > LIKELY) & ~lesion, np.ones((3, 3)))
-    patches, _ = ndimage.label(likely)
-    areas = np.bincount(patches[likely])
-    return bool(areas[areas >= min_px].sum() > MOST_LEFT_OUT * lesion.sum())
+    # The opening drops vessels.
+    likely = ndimage.binary_opening(severity > LIKELY, np.ones((3, 3)))
+    patches, count = ndimage.label(likely)
+    outlined, left_out = (
+        np.bincount(patches[likely & part], minlength=count + 1) for part in (lesion, ~lesion)
+    )
+    return (left_out >= np.maximum(min_px, MOST_LEFT_OUT * outlined))[patches]
 
 
 def staining_share(

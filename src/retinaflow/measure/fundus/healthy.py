@@ -83,7 +83,7 @@ def find_anatomy(cube: np.ndarray, lesions: np.ndarray) -> Anatomy:
     return Anatomy(inner, _dilated(vessels, 1.5), disc, marked, _dilated(spots, margin))
 
 
-def place_twins(lesions: Regions, healthy: np.ndarray, seed: int) -> tuple[Regions, np.ndarray]:
+def place_controls(lesions: Regions, healthy: np.ndarray, seed: int) -> tuple[Regions, np.ndarray]:
     """Give each lesion a matched control region: its own shape, moved onto healthy tissue.
 
     Each is sought at random, near its lesion first, so that the two are lit alike and their place
@@ -182,7 +182,7 @@ def _vessels(dark: np.ndarray, diameter: float) -> np.ndarray:
     """The long stretches of a mask of dark pixels, which takes in large haemorrhages too."""
     _, parts, boxes, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8))
     lengths = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT])
-    return dark & (lengths > _VESSEL_WINDOW * diameter).take(parts)
+    return dark & (lengths > _VESSEL_WINDOW * diameter).take(np.asarray(parts, np.int32))
 
 
 def _disc(

@@ -244,7 +244,7 @@ def _summary(shares: np.ndarray) -> tuple[float, float, float]:
     return mean, variance, entropy
 
 
-@njit(cache=True, error_model="numpy", fastmath={"reassoc"})
+@njit(cache=True, error_model="numpy")
 def _maximal_correlation(p: np.ndarray, marginal: np.ndarray, matrices: np.ndarray) -> float:
     """The root of the second eigenvalue of Haralick's Q, several times faster than by LAPACK.
 

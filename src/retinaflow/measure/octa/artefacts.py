@@ -17,6 +17,7 @@ DARK = 1 / 3  # below this, too little is left to show capillaries
 DIM = 0.5  # a dark stretch extends as far as this
 LIT = 2 / 3  # after a blink the signal is back to this within `BLINK_EDGE`
 
+MOST_DARK = 0.5  # with more of its rows dark, it is a layer with little flow, as the outer retina
 BLINK_EDGE = 12
 BORDER = 4  # many exports have a dark line this near their edge, which is no blink
 LINE_WINDOW = 31  # a motion line is less than half as wide
@@ -122,4 +123,6 @@ def _spoilt_rows(image: np.ndarray, floor: float) -> Artefacts:
         if signal[band].min() < DARK * usual and not border:
             around = signal[max(band.start - BLINK_EDGE, 0) : band.stop + BLINK_EDGE]
             (blink if around.max() > LIT * usual else shadow)[band] = True
+    if np.mean(blink | shadow) > MOST_DARK:
+        blink[:] = shadow[:] = False
     return Artefacts(ndimage.binary_dilation(blink), motion & ~blink, shadow)

@@ -88,7 +88,11 @@ def trace(image: np.ndarray, start: tuple[int, int] | None = None) -> Network:
         vessels &= ~inside  # what shows in there is not flow
         noise = min(noise, amplitude(filtered.ridges[inside]))  # a reflex may lie at the fovea
     fovea = zone.centre if zone else point
-    return Network(vessels, zone, fovea, artefacts, unread, noise >= HIDES_CAPILLARIES * contrast)
+    noisy = noise >= HIDES_CAPILLARIES * contrast
+    if noisy:  # in a layer without capillaries, a dark part is no sign of a fault
+        nothing = np.zeros(image.shape, bool)
+        artefacts, unread = Artefacts(nothing, bands.motion, nothing), missing | bands.motion
+    return Network(vessels, zone, fovea, artefacts, unread, noisy)
 
 
 def resample(
@@ -165,7 +169,7 @@ def _standing_out(filtered: Filtered, contrast: float) -> np.ndarray:
     mask = filtered.ridges > CAPILLARY_HEIGHT * contrast
     mask |= filtered.wide_ridges > WIDE_HEIGHT * contrast
     pixels = np.flatnonzero(mask)
-    islands = cv2.connectedComponents(mask.view(np.uint8))[1].take(pixels)
+    islands = cv2.connectedComponents(mask.view(np.uint8))[1].take(pixels).astype(np.intp)
     signal = np.bincount(islands, filtered.ridges.take(pixels))
     np.put(mask, pixels, (signal > SPECK * contrast).take(islands))
     return mask

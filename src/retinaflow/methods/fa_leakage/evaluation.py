@@ -12,7 +12,9 @@ from retinaflow.framework.task import Context, Evaluator, Outcome, TaskData, met
 from retinaflow.learn import stumps
 from retinaflow.learn.nested import HeldOutRows
 from retinaflow.methods.fa_leakage.model import (
+    FAINT_LEAK,
     LESION,
+    NO_LESION,
     SCORES,
     LesionModel,
     Measured,
@@ -27,6 +29,7 @@ from retinaflow.stats.intervals import Estimate, ratio_estimate
 PAPER_FEATURES = 12
 CURVE_SEQUENCES = 20  # on which every number of rounds is tried
 PICTURED = 12
+HEALED = 0.85  # the fall in leakage from which a lesion without an outline is taken to be gone
 
 
 @dataclass
@@ -46,9 +49,11 @@ class LesionEvaluator(Evaluator):
         for outer_fold, split in enumerate(task.design.outer_splits()):
             samples = for_curve.loc[for_curve["outer_fold"] == outer_fold, "sample"]
             pixels = self._pooled(eyes[n] for n in split.train)
-            models.append(self._train(pixels))
+            usual = _late_brightness(sequences, rows.iloc[split.train])
+            models.append(self._train(pixels)._replace(late_brightness=usual))
             curve += self._by_rounds(pixels, [sequences[sample] for sample in samples])
         final = self._train(self._pooled(eyes))
+        final = final._replace(late_brightness=_late_brightness(sequences, rows))
         held_out = {row.sample: models[row.outer_fold] for row in first_pass.itertuples()}
 
         def model_for(sample: str) -> LesionModel:
@@ -57,6 +62,8 @@ class LesionEvaluator(Evaluator):
             return held_out.get(sample) or held_out.get(baseline, final)
 
         lesions, outlines = _outline_all(sequences, model_for, scored=held_out)
+        follow_ups = _follow_ups(sequences, model_for)
+        lesions = _with_remaining_leaks(lesions, follow_ups)
         found = [
             lesions[row.sample]
             if row.repeat == 0
@@ -69,7 +76,7 @@ class LesionEvaluator(Evaluator):
         details = {
             "lesions": pd.DataFrame.from_dict(lesions, orient="index").reset_index(names="sample"),
             "outlines": outlines,
-            "follow_up": _follow_ups(sequences, model_for),
+            "follow_up": follow_ups,
             "picks": pd.concat(_picks(model, n) for n, model in enumerate([*models, final])),
             "lesion_seed": final.outlining.lesion_seed,
             **_pictures(sequences, model_for, lesions),
@@ -80,7 +87,11 @@ class LesionEvaluator(Evaluator):
             ),
             predictions[["sample", "patient", "repeat", "fold", *found[0]]],
             by_rounds.mean().assign(sequences=by_rounds.size()).reset_index(),
-            LesionPredictor(sequences=self.step.sequences, outline=final.outlining),
+            LesionPredictor(
+                sequences=self.step.sequences,
+                outline=final.outlining,
+                late_brightness=final.late_brightness,
+            ),
             final.rounds,
             details,
         )
@@ -121,10 +132,17 @@ class LesionEvaluator(Evaluator):
 
 
 def predict_lesions(model: LesionModel, sequences: Sequences, rows: pd.DataFrame) -> pd.DataFrame:
-    found = pd.DataFrame([_row(model, sequences[sample]) for sample in rows["sample"]])
-    if len(follow_ups := _follow_ups(sequences, lambda _: model)):
+    lesions = {sample: _row(model, sequences[sample]) for sample in rows["sample"]}
+    follow_ups = _follow_ups(sequences, lambda _: model)
+    found = pd.DataFrame(_with_remaining_leaks(lesions, follow_ups).values())
+    if len(follow_ups):
         return found.join(rows[["sample"]].merge(follow_ups, how="left").drop(columns="sample"))
     return found
+
+
+def _late_brightness(sequences: Sequences, rows: pd.DataFrame) -> float | None:
+    known = sequences.facts.loc[rows["sample"], "late_brightness"].dropna()
+    return float(known.median()) if len(known) else None
 
 
 def _row(model: LesionModel, sequence: Measured) -> Row:
@@ -173,6 +191,17 @@ def _follow_ups(sequences: Sequences, model_for: Callable[[str], LesionModel]) -
     return pd.DataFrame(rows)
 
 
+def _with_remaining_leaks(lesions: dict[str, Row], follow_ups: pd.DataFrame) -> dict[str, Row]:
+    """A later visit with no outline has no area either, if its baseline's lesion still leaks."""
+    table = follow_ups.reindex(columns=["sample", "relative_reduction"])
+    leaking = set(table.loc[table["relative_reduction"] < HEALED, "sample"])
+    doubted: Row = {"area_px": np.nan, "area_mm2": np.nan, "doubt": FAINT_LEAK}
+    return {
+        sample: row | doubted if sample in leaking and row["status"] == NO_LESION else row
+        for sample, row in lesions.items()
+    }
+
+
 def _picks(model: LesionModel, number: int) -> pd.DataFrame:
     return pd.DataFrame(model.rounds).assign(model=number, round=lambda table: table.index + 1)
 
@@ -187,6 +216,6 @@ def _pictures(
     chosen = ranked[np.unique(np.linspace(0, len(ranked) - 1, PICTURED).round().astype(int))]
     pictures: dict[str, object] = {"pictured": list(chosen)}
     for number, sample in enumerate(chosen):
-        severity, lesion, _ = model_for(sample).find(sequences[sample])
+        severity, lesion, *_ = model_for(sample).find(sequences[sample])
         pictures |= {f"severity/{number}": severity.astype(np.float16), f"lesion/{number}": lesion}
     return pictures

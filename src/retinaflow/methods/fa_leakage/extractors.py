@@ -35,6 +35,8 @@ class PixelCourses(Extractor):
     phases_s: list[float]
     growth: bool
 
+    version = 2
+
     @property
     def name(self) -> str:
         return "sequence"

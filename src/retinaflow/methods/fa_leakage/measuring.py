@@ -10,7 +10,7 @@ from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.io.images import read_grey
 from retinaflow.io.levels import grey_level
 from retinaflow.io.masks import read_mask
-from retinaflow.measure.fa import leakage
+from retinaflow.measure.fa import doubts, leakage
 from retinaflow.measure.fa.sequence import align, align_mask, register_sequence, working_grid
 from retinaflow.methods.fa_leakage.checks import baselines, sequence_problems
 from retinaflow.methods.fa_leakage.extractors import PixelCourses
@@ -18,6 +18,7 @@ from retinaflow.study.quality import Preview, preview_image
 from retinaflow.study.samples import Sample, Scan
 
 COEFFICIENTS = [f"{axis}{n}" for axis in "xy" for n in range(6)]
+FLAT_MM = 20  # about 70°: over a wider field a pixel's area varies too much to have one value
 
 
 def preview(scan: Scan) -> Preview:
@@ -45,17 +46,24 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
     design = settings.phases_s, settings.growth
     maps = leakage.features(frames, times[ok], *design).astype(np.float16)
     arrays = {"frames": frames.astype(np.float16), "times": times[ok], "features": maps}
+    arrays["phases_s"] = np.array(settings.phases_s)
 
     flags = [
         ("registration", f"The frame at {time:g} s could not be registered, and is left out")
         for time in times[~ok]
     ]
     flags += _phase_flags(times[ok], settings.phases_s)
-    for scan, image, result in zip(sample.scans, images, found, strict=True):
+    late_brightness = doubts.late_brightness(frames, times[ok], settings.phases_s)
+    if late_brightness >= doubts.LEVELLED:
+        message = "The retina does not fade, as under automatic gain, so leakage_speed is empty"
+        flags.append(("automatic_gain", message))
+    masks = {}
+    for scan, image, time, result in zip(sample.scans, images, times, found, strict=True):
         if "mask" in scan.values and not result.ok:
             flags.append(("mask_lost", "The traced frame is not registered, so its mask is unused"))
         elif "mask" in scan.values:
             drawn = read_mask(scan.values["mask"], scan.path, image.shape)
+            masks[f"{time:g}", "lesion"] = drawn
             mask = align_mask(drawn, result.transform, grid)
             # Training reads these few pixels, so that it need not open every map in every fold.
             even = leakage.training_pixels(maps, mask)
@@ -66,7 +74,9 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
                 "look_alike_pixels": leakage.look_alikes(frames, times[ok], mask, *design),
             }
 
-    pixel_mm = float(sample.scans[reference].values.get("fov_mm", "nan")) / grid.native[1]
+    field_mm = float(sample.scans[reference].values.get("fov_mm", "nan"))
+    if field_mm > FLAT_MM:
+        flags.append(("wide_field", "The field is too wide to be flat, so area_mm2 is empty"))
     facts = {
         "frames": len(images),
         "registered": ok.sum(),
@@ -74,7 +84,8 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
         "reference_s": times[reference],
         "width": grid.native[1],
         "height": grid.native[0],
-        "pixel_mm": pixel_mm,
+        "pixel_mm": field_mm / grid.native[1] if field_mm <= FLAT_MM else np.nan,
+        "late_brightness": late_brightness,
         "baseline": "".join(baselines(sample)),
     }
     coefficients = pd.DataFrame(
@@ -84,6 +95,7 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
         values=facts,
         flags=[Finding(check, "warning", message) for check, message in flags],
         tables={"registration": pd.DataFrame({"time_s": times, "ok": ok}).join(coefficients)},
+        masks=masks,
         arrays=arrays,
     )
 

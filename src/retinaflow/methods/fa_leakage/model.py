@@ -14,6 +14,7 @@ from retinaflow.errors import InputError, Problem
 from retinaflow.io.bundles import Details
 from retinaflow.learn import stumps
 from retinaflow.learn.candidates import Arrays
+from retinaflow.measure.fa import doubts
 from retinaflow.measure.fa.follow_up import Visit, treatment_effect
 from retinaflow.measure.fa.leakage import fit_line
 from retinaflow.measure.fa.lesion import compare, outline, seed_level
@@ -23,10 +24,15 @@ from retinaflow.measure.fa.registration import register
 from retinaflow.methods.fa_leakage.steps import Outline
 
 LESION, NO_LESION, NOT_ASSESSABLE = "lesion", "no lesion", "not assessable"
+FAINT_LEAK = "faint leak"
 SCORES = ["over", "under", "accuracy", "dice"]
 MOST_PIXELS = 250_000  # a dozen thresholds gain nothing from more
 LEAST_ASSESSED = 0.5  # of the reference's field
 SEED_WIDTH = 512  # at which `min_seed_px` is given
+MOST_STAINING = 0.15  # of an outline's area
+OTHER_GAIN = (
+    1.3  # a levelled retina this much brighter late than the training eyes' misleads a model
+)
 
 Row = dict[str, float | str]  # of a table
 
@@ -48,6 +54,15 @@ class Measured:
     @cached_property
     def times(self) -> np.ndarray:
         return self._array("times")
+
+    @property
+    def phases_s(self) -> list[float]:
+        return self._array("phases_s").tolist()
+
+    @property
+    def levelled(self) -> bool:
+        """Whether automatic gain seems to have kept its frames equally bright."""
+        return bool(self.facts["late_brightness"] >= doubts.LEVELLED)
 
     @cached_property
     def features(self) -> np.ndarray:
@@ -112,6 +127,7 @@ class LesionMap(NamedTuple):
     severity: np.ndarray
     lesion: np.ndarray
     assessed: float  # the share of the field that has a severity
+    doubt: str = ""  # why the outline, or the lack of one, cannot be taken at its word
 
     @property
     def status(self) -> str:
@@ -125,6 +141,7 @@ class LesionModel(NamedTuple):
 
     rounds: Arrays
     outlining: Outline
+    late_brightness: float | None = None  # the median of the training sequences
 
     @classmethod
     def of(cls, rounds: Arrays, pixels: Pixels, outlining: Outline) -> "LesionModel":
@@ -136,11 +153,19 @@ class LesionModel(NamedTuple):
     def find(self, sequence: Measured) -> LesionMap:
         severity = stumps.severity(self.rounds, sequence.features)
         assessed = np.isfinite(severity).sum() / max(np.isfinite(sequence.reference).sum(), 1)
+        nothing, usual = np.zeros(severity.shape, bool), self.late_brightness or np.inf
         if assessed < LEAST_ASSESSED:
-            return LesionMap(severity, np.zeros(severity.shape, bool), assessed)
+            return LesionMap(severity, nothing, assessed)
+        if sequence.levelled and sequence.facts["late_brightness"] > OTHER_GAIN * usual:
+            return LesionMap(severity * np.nan, nothing, 0.0, "automatic gain")
         least = self.outlining.min_seed_px * (severity.shape[1] / SEED_WIDTH) ** 2
         lesion = outline(severity, sequence.frames, **dict(self.outlining) | {"min_seed_px": least})
-        return LesionMap(severity, lesion, min(assessed, 1))
+        faint = doubts.faint_patches(severity, lesion, least)
+        # A faint stain, such as the disc's, casts no doubt.
+        stains = doubts.staining_share(sequence.frames, sequence.times, faint, sequence.phases_s)
+        missed = (faint & ~lesion).sum() * (1 - np.nan_to_num(stains))
+        doubt = FAINT_LEAK if missed > doubts.MOST_LEFT_OUT * lesion.sum() else ""
+        return LesionMap(severity, lesion, min(assessed, 1), doubt)
 
     def follow(self, before: Measured, after: Measured) -> Row:
         """The treatment's effect inside the lesion that this model outlines `before`."""
@@ -156,23 +181,34 @@ class LesionModel(NamedTuple):
         effect = treatment_effect(earlier, later, first.lesion)
         if np.isnan(effect["severity_after"] + effect["speed_after"]):
             return {"follow_up": NOT_ASSESSABLE}
+        if before.levelled:  # the later visit is read in this one's grey levels
+            effect |= {name: np.nan for name in effect if name.startswith("speed")}
         return {"follow_up": "measured", **effect}
 
 
 def describe(sequence: Measured, found: LesionMap, scored: bool = True) -> Row:
-    """A row of lesions.csv, in the input's pixels. What cannot be assessed is NaN, never 0."""
-    severity, lesion, assessed = found
+    """A row of lesions.csv, in the input's pixels. What is unknown or doubted is NaN, never 0."""
+    severity, lesion, frames = found.severity, found.lesion, sequence.frames
     cell = sequence.grid.step.prod() if found.status != NOT_ASSESSABLE else np.nan
-    speeds = pd.Series(fit_line(sequence.frames[:, lesion], sequence.times)[0], dtype=float)
-    row = {
-        "area_px": lesion.sum() * cell,
+    area = lesion.sum() * cell
+    speed = pd.Series(fit_line(frames[:, lesion], sequence.times)[0], dtype=float).mean()
+    staining = doubts.staining_share(frames, sequence.times, lesion, sequence.phases_s)
+    cut_off = bool(np.isnan(severity[binary_dilation(lesion)]).any())
+    saturated = doubts.is_saturated(frames, lesion)
+    causes = {"staining": staining > MOST_STAINING, "cut off": cut_off, "saturated": saturated}
+    # Where no part spreads, the frames may be too soft to show it, and the area stands.
+    if found.doubt or cut_off or MOST_STAINING < staining < 1:
+        area = np.nan
+    row: Row = {
+        "area_px": area,
         "mean_severity": pd.Series(severity[lesion]).mean(),
-        "leakage_speed": speeds.mean(),
+        "leakage_speed": np.nan if saturated or sequence.levelled else speed,
         **dict.fromkeys([*SCORES, "traced_px"], np.nan),
-        "area_mm2": lesion.sum() * cell * sequence.facts["pixel_mm"] ** 2,
+        "area_mm2": area * sequence.facts["pixel_mm"] ** 2,
         "status": found.status,
-        "assessed": assessed,
-        "cut_off": bool(np.isnan(severity[binary_dilation(lesion)]).any()),
+        "assessed": found.assessed,
+        "cut_off": cut_off,
+        "doubt": ", ".join(filter(None, [found.doubt, *filter(causes.get, causes)])),
     }
     if scored and sequence.mask is not None and found.status != NOT_ASSESSABLE:
         row |= compare(lesion, sequence.mask) | {"traced_px": sequence.mask.sum() * cell}

@@ -37,6 +37,7 @@ COLUMNS_SHOWN = [
     "mean_severity",
     "leakage_speed",
     "accuracy",
+    "doubt",
 ]
 
 
@@ -175,9 +176,10 @@ def _outlines(results: StudyResults, task: TaskResults) -> list[Block]:
         ),
     ]
     if count := (lesions["status"] == NOT_ASSESSABLE).sum():
-        blocks.append(Notice(f"{count} sequence(s) lack the phases to be assessed. They may leak."))
-    if count := lesions["cut_off"].sum():
-        blocks.append(Notice(f"{count} outline(s) reach the edge of the field, and may be larger."))
+        blocks.append(Notice(f"{count} sequence(s) could not be assessed. They may leak."))
+    if len(counts := lesions.loc[lesions["doubt"] != "", "doubt"].value_counts()):
+        listed = "; ".join(f"{doubt}: {count}" for doubt, count in counts.items())
+        blocks.append(Notice(f"In doubt, with the values that this affects left empty: {listed}."))
     return blocks
 
 

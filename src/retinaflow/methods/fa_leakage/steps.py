@@ -60,6 +60,7 @@ class LesionEvaluation(Evaluation):
 class LesionPredictor(Predictor):
     sequences: Source
     outline: Outline
+    late_brightness: float | None
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -76,7 +77,8 @@ class LesionPredictor(Predictor):
         from retinaflow.methods.fa_leakage.model import LesionModel, Sequences
 
         sequences = Sequences(details[self.sequences.recipe])
-        return predict_lesions(LesionModel(arrays, self.outline), sequences, rows)
+        model = LesionModel(arrays, self.outline, self.late_brightness)
+        return predict_lesions(model, sequences, rows)
 
     def with_truth(self, predictions: "pd.DataFrame") -> "pd.DataFrame":
         return predictions[predictions["traced_px"].notna()]

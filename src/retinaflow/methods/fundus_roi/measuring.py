@@ -10,7 +10,7 @@ from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding, Measurement, Scale
 from retinaflow.io.cubes import Cube, Layout, read_cube
 from retinaflow.io.masks import mask_shape, read_labels
-from retinaflow.measure.fundus.healthy import find_anatomy, place_twins
+from retinaflow.measure.fundus.healthy import find_anatomy, place_controls
 from retinaflow.measure.fundus.region_features import (
     FEATURES,
     PROFILE,
@@ -80,12 +80,13 @@ def measure_sample(sample: Sample, settings: RegionFeatures) -> Measurement:
         rows=rows[["region", "label", *PLACE]],
         values=counts | means.to_dict(),
         flags=list(_flags(table, rows)),
+        masks={("", "lesion"): lesions.regions.mask(cube.pixels.shape)},
         tables={"regions": table.drop(columns=features)},
     )
 
 
 def measure_regions(scan: Scan, settings: RegionFeatures) -> tuple[Cube, Measured, Measured]:
-    """The picture, its lesions and its healthy regions. A twin takes its lesion's number."""
+    """The picture, its lesions and its healthy regions. A control takes its lesion's number."""
     cube = read_cube(scan.path, settings.mosaic)
     pixels = cube.pixels
 
@@ -106,10 +107,10 @@ def measure_regions(scan: Scan, settings: RegionFeatures) -> tuple[Cube, Measure
 
     usable = (lesions.table["left_out"] == "").to_numpy()
     room = find_anatomy(pixels, marked).healthy(pixels.shape)
-    twins, placed = place_twins(lesions.regions.select(usable), room, settings.seed)
+    controls, placed = place_controls(lesions.regions.select(usable), room, settings.seed)
     owners = np.flatnonzero(usable)[placed]
-    healthy = _measured(pixels, twins, "healthy", owners, settings)
-    # Were a lesion kept without its twin, the classes would differ in size.
+    healthy = _measured(pixels, controls, "healthy", owners, settings)
+    # Were a lesion kept without its control, the classes would differ in size.
     alone = np.setdiff1d(np.flatnonzero(usable), owners[healthy.table["left_out"] == ""])
     lesions.table.loc[alone, "left_out"] = "no_twin"
     return cube, lesions, healthy

@@ -15,6 +15,8 @@ class RingFeatures(Extractor):
     to_scale: bool  # whether the field of view is known
     centre: Literal["image", "fovea"]
 
+    version = 2
+
     @property
     def name(self) -> str:
         return "rings"
@@ -29,7 +31,7 @@ class RingFeatures(Extractor):
 
     def cost(self, sample: Sample) -> Cost:
         area = float(sample.scans[0].values.get("fov_mm", ASSUMED_FIELD_MM)) ** 2
-        return Cost(len(sample.scans) * (0.02 + area / 400), 100 + area)
+        return Cost(len(sample.scans) * (0.02 + area / 300), 100 + area)
 
     def measure(self, sample: Sample) -> Measurement:
         from retinaflow.methods.octa_rings.measuring import measure_rings

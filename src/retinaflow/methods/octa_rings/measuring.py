@@ -4,31 +4,33 @@ Points and radii are held in image widths from the top left corner, so that they
 its own resolution and at the one on which vessels are traced.
 """
 
-from collections.abc import Iterator
-
+import cv2
 import numpy as np
 
 from retinaflow.errors import InputError, Problem
-from retinaflow.framework.extractor import Finding, Measurement
+from retinaflow.framework.extractor import Measurement
 from retinaflow.io.images import read_grey
 from retinaflow.io.levels import grey_level
 from retinaflow.measure.octa import vessels
-from retinaflow.measure.octa.rings import ring_map, ring_means, ring_percentiles
+from retinaflow.measure.octa.filters import PIXEL_MM
+from retinaflow.measure.octa.rings import ring_map, ring_means, ring_percentiles, without_missing
+from retinaflow.measure.octa.zone import zone_mask
 from retinaflow.methods.octa_rings.columns import PERCENTILE_MEASURES, VESSEL_MEASURES, ring_column
 from retinaflow.methods.octa_rings.extractors import ASSUMED_FIELD_MM, RingFeatures
+from retinaflow.methods.octa_rings.flags import layer_flags, placement_flags
 from retinaflow.study.samples import Sample
 from retinaflow.study.sheet_cells import number
 
 FIELDS_MM = (1.0, 24.0)
 FEWEST_PIXELS = 32
-OFF_CENTRE = 75 / 1024  # one of the paper's rings
+LEAST_IN_IMAGE = 0.5  # of a ring's area
 
 
 def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
     images = _read_layers(sample)
     field = _field_mm(sample) if rings.to_scale else ASSUMED_FIELD_MM
     height, width = next(iter(images.values())).shape
-    shape = round(field / vessels.PIXEL_MM * height / width), round(field / vessels.PIXEL_MM)
+    shape = round(field / PIXEL_MM * height / width), round(field / PIXEL_MM)
     resampled = {layer: vessels.resample(image, shape) for layer, image in images.items()}
     # All layers together, since some have no avascular zone of their own.
     whole = vessels.trace(np.mean(list(resampled.values()), axis=0))
@@ -40,25 +42,29 @@ def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
     layouts = {name: np.array(edges) * scale for name, edges in rings.layouts.items()}
 
     features: dict[str, float] = {}
-    outlines = {}
+    networks, outlines, masks = {}, {}, {}
     start = np.clip(np.round(fovea * shape[1] - 0.5), 0, np.array(shape[::-1]) - 1).astype(int)
     for layer, image in images.items():
         alone = len(images) == 1 and given is None
         network = whole if alone else vessels.trace(resampled[layer], (start[0], start[1]))
+        networks[layer] = network
         features |= _layer_features(layer, image, network, centre, layouts)
         if network.zone:
-            outlines[f"zone/{layer}"] = (network.zone.outline + 0.5) / shape[1]
+            outlines[f"zone/{layer}"] = outline = (network.zone.outline + 0.5) / shape[1]
+            masks[layer, "zone"] = zone_mask(outline * image.shape[1] - 0.5, image.shape)
 
     known = fovea if given is not None or whole.zone else np.full(2, np.nan)
     offset, (x, y) = float(np.hypot(*(known - middle))), known * width - 0.5
     unit, per_mm = ("mm", 1.0) if rings.to_scale else ("px", width / field)
     place = {"fovea_x": x, "fovea_y": y, f"fovea_offset_{unit}": offset * field * per_mm}
+    shares = [_share_in_image(centre, edges, shape).min() for edges in layouts.values()]
     reach = max(edges[-1] for edges in layouts.values()) / middle.min()
-    flags = _flags(offset, followed, len(outlines) > 0, reach)
+    cut = reach > 1.02 or min(shares) < LEAST_IN_IMAGE
     return Measurement(
         features=features,
         values={**place, **_with_units(features, unit, per_mm)},
-        flags=list(flags),
+        flags=[*placement_flags(offset, followed, cut), *layer_flags(networks)],
+        masks=masks,
         arrays={"placement": np.array([*centre, scale]), **outlines},
     )
 
@@ -109,28 +115,39 @@ def _layer_features(
     centre: np.ndarray,
     layouts: dict[str, np.ndarray],
 ) -> dict[str, float]:
-    def rings_of(picture: np.ndarray, edges: np.ndarray) -> np.ndarray:
-        x, y = centre * picture.shape[1] - 0.5
-        return ring_map(picture.shape, (x, y), edges * picture.shape[1])
+    def rings_of(missing: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        x, y = centre * missing.shape[1] - 0.5
+        rings = ring_map(missing.shape, (x, y), edges * missing.shape[1])
+        return without_missing(rings, len(edges) - 1, missing)
 
     zone = network.zone
     features = {
-        f"{layer}_zone_area": zone.area * vessels.PIXEL_MM**2 if zone else np.nan,
+        f"{layer}_zone_area": zone.area * PIXEL_MM**2 if zone else np.nan,
         f"{layer}_zone_circularity": zone.circularity if zone else np.nan,
     }
-    maps = network.vessels, vessels.centre_lines(network.vessels) / vessels.PIXEL_MM
+    maps = network.vessels, vessels.centre_lines(network.vessels) / PIXEL_MM
+    unread = cv2.resize(network.unread.view(np.uint8) * 255, image.shape[::-1]) > 0
     for width, edges in layouts.items():
-        count, traced = len(edges) - 1, rings_of(network.vessels, edges)
+        count, traced = len(edges) - 1, rings_of(network.unread | network.noisy, edges)
         table = np.column_stack(
             [
-                ring_percentiles(image, rings_of(image, edges), count) / grey_level(image),
+                ring_percentiles(image, rings_of(unread, edges), count) / grey_level(image),
                 *(ring_means(values, traced, count) for values in maps),
             ]
         )
+        table[_share_in_image(centre, edges, image.shape) < LEAST_IN_IMAGE] = np.nan
         for ring, values in enumerate(table.tolist(), 1):
             for name, value in zip(PERCENTILE_MEASURES + VESSEL_MEASURES, values, strict=True):
                 features[ring_column(layer, width, ring, name)] = value
     return features
+
+
+def _share_in_image(centre: np.ndarray, edges: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Of each ring, by the circle along its middle."""
+    turns = np.exp(2j * np.pi * np.arange(360) / 360)
+    points = complex(*centre) + np.outer((edges[:-1] + edges[1:]) / 2, turns)
+    x, y = points.real, points.imag * shape[1] / shape[0]
+    return ((x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)).mean(axis=1)
 
 
 def _with_units(features: dict[str, float], unit: str, per_mm: float) -> dict[str, float]:
@@ -143,20 +160,6 @@ def _with_units(features: dict[str, float], unit: str, per_mm: float) -> dict[st
         else:
             named[name] = value
     return named
-
-
-def _flags(offset: float, followed: bool, has_zone: bool, reach: float) -> Iterator[Finding]:
-    if not has_zone or np.isnan(offset):
-        rest = "" if followed else ", and the rings are centred on the image"
-        yield Finding("no_avascular_zone", "warning", f"No enclosed avascular zone was found{rest}")
-    if offset > OFF_CENTRE:
-        how = "The rings follow it" if followed else "Set centre: fovea to follow it"
-        message = f"The fovea is {offset:.0%} of the image's width from the middle. {how}"
-        yield Finding("off_centre", "note" if followed else "warning", message)
-    if reach > 1.02:
-        yield Finding(
-            "rings_cut", "warning", "The outer rings reach beyond the image, and are incomplete"
-        )
 
 
 def network_input(sample: Sample, size: int) -> np.ndarray:

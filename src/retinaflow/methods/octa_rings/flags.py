@@ -1,0 +1,49 @@
+"""An eye's rows of qc.csv: where its rings lie, and why any of its values are empty."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from retinaflow.framework.extractor import Finding
+from retinaflow.measure.octa.vessels import Network
+
+OFF_CENTRE = 75 / 1024  # one of the paper's rings
+
+# For each of `Artefacts`: its check, and its name in a message
+ARTEFACTS = (
+    ("blink", "a blink or another dark band"),
+    ("motion_lines", "motion lines"),
+    ("weak_signal", "a shadow, or a wide loss of flow that cannot be told from one"),
+)
+
+
+def placement_flags(offset: float, followed: bool, cut: bool) -> Iterator[Finding]:
+    """`offset` is the fovea's from the middle, in image widths, or NaN if it is unknown."""
+    if np.isnan(offset):
+        message = "No fovea was found, and the rings are centred on the image"
+        yield Finding("no_avascular_zone", "warning", message)
+    if offset > OFF_CENTRE:
+        how = "The rings follow it" if followed else "Set centre: fovea to follow it"
+        message = f"The fovea is {offset:.0%} of the image's width from the middle. {how}"
+        yield Finding("off_centre", "note" if followed else "warning", message)
+    if cut:
+        message = "The outer rings reach beyond the image. One that is mostly outside is empty"
+        yield Finding("rings_cut", "warning", message)
+
+
+def layer_flags(networks: dict[str, Network]) -> Iterator[Finding]:
+    for layer, network in networks.items():
+        name = f"Layer {layer}" if len(networks) > 1 else "The image"
+        if network.zone is None:
+            message = f"{name} shows no enclosed avascular zone, so the zone's measures are empty"
+            yield Finding("no_avascular_zone", "warning", message)
+        if network.noisy:
+            message = f"{name} shows no capillaries above its noise, so its densities are empty"
+            yield Finding("weak_signal", "warning", message)
+        for (check, cause), mask in zip(ARTEFACTS, network.artefacts, strict=True):
+            if mask.any():
+                message = (
+                    f"{name} loses {mask.mean():.1%} to {cause}. Those pixels are left out, "
+                    "and a ring that loses over a third is empty"
+                )
+                yield Finding(check, "warning", message)

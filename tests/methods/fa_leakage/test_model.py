@@ -1,0 +1,66 @@
+"""What a frozen model of format 2 says of sequences with the faults of real ones."""
+
+import numpy as np
+import pytest
+from support.places import MODELS
+
+from retinaflow import load_model
+from retinaflow.demo.angiogram import (
+    film,
+    generate_background,
+    generate_eye,
+    with_automatic_gain,
+    with_clock,
+)
+from retinaflow.demo.fa import GeneratedVisit, write_study
+
+
+def angiogram(lesions=1, scars=0, leakage=1.0):
+    rng = np.random.default_rng(3)
+    return film(generate_eye(generate_background(192, rng), rng, lesions, scars), rng, leakage)
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    plain = angiogram()
+    bright = [np.clip(1.9 * frame, 0, 255).astype(np.uint8) for frame in plain.frames]
+    angiograms = {
+        "plain": plain,
+        "clock": with_clock(plain),
+        "levelled": with_automatic_gain(angiogram(lesions=0)),
+        "scarred": angiogram(scars=1),
+        "faint": angiogram(leakage=0.42),
+        "clipped": plain._replace(frames=bright),
+    }
+    visits = [GeneratedVisit(name, each, {"patient": name}) for name, each in angiograms.items()]
+    visits.append(GeneratedVisit("wide", plain, {"patient": "wide", "fov_mm": 35}))
+    sheet = write_study(tmp_path_factory.mktemp("faults"), visits)
+    return load_model(MODELS / "fa_leakage-2.zip").predict(sheet).predictions.set_index("sample")
+
+
+def test_it_outlines_as_it_did_and_a_clock_changes_nothing(found):
+    assert found.loc["plain", "area_px"] == pytest.approx(found.loc["plain", "traced_px"], rel=0.15)
+    assert found.loc["plain", "mean_severity"] == pytest.approx(0.912, abs=0.01)
+    assert found.loc["clock", "area_px"] == pytest.approx(found.loc["plain", "area_px"], rel=0.05)
+    assert found.loc[["plain", "clock"], "doubt"].tolist() == ["", ""]
+
+
+@pytest.mark.parametrize(
+    ("sample", "doubt", "withheld"),
+    [
+        ("levelled", "automatic gain", "area_px"),
+        ("scarred", "staining", "area_px"),
+        ("faint", "faint leak", "area_px"),
+        ("clipped", "saturated", "leakage_speed"),
+    ],
+)
+def test_a_doubted_value_is_empty_and_its_cause_is_named(found, sample, doubt, withheld):
+    assert found.loc[sample, "doubt"] == doubt
+    assert np.isnan(found.loc[sample, withheld])
+
+
+def test_the_camera_is_flagged(found):
+    assert "automatic_gain" in found.loc["levelled", "flags"]
+    assert found.loc["levelled", "status"] == "not assessable"
+    assert "wide_field" in found.loc["wide", "flags"]
+    assert np.isnan(found.loc["wide", "area_mm2"])
