@@ -6,7 +6,7 @@ from skimage.draw import polygon2mask
 
 from retinaflow.demo.octa import generate_eye, spoil, traced_eye
 from retinaflow.io.images import read_grey
-from retinaflow.measure.octa.vessels import resample, trace
+from retinaflow.measure.octa.vessels import resample, trace, trace_layers
 from retinaflow.measure.octa.zone import ONTO_WALL, zone_mask
 
 Y, X = np.indices((300, 300))
@@ -52,6 +52,17 @@ def test_there_is_no_zone_without_a_fovea_or_where_much_of_its_edge_is_hidden():
     for layer in generate_eye("healthy", layers=["outer", "choriocapillaris"]).values():
         assert zone_of(layer) is None
     assert trace(np.where(Y > 150, np.float32(np.nan), image)).zone is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_retinal_layers_have_the_zone_whatever_the_others_show(seed):
+    def have_zones(condition):
+        layers = generate_eye(condition, seed=seed).values()
+        networks = trace_layers([resample(layer, (300, 300)) for layer in layers])
+        return [network.zone is not None for network in networks]
+
+    assert have_zones("healthy") == [True, True, False, False]
+    assert have_zones("wet")[:3] == [True, True, False]
 
 
 def test_an_outline_is_filled_as_scikit_image_fills_it_even_past_the_edge():

@@ -4,6 +4,7 @@ Everything here takes an image that `resample` has brought to pixels of `PIXEL_M
 of sizes serves every device. Points are (x, y), with the first pixel's middle at (0, 0).
 """
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -20,6 +21,7 @@ SPECK = 10  # an island whose heights sum to less is noise
 CLEAR = 2  # what passes this multiple of those three thresholds bounds the avascular zone
 HIDES_CAPILLARIES, HIDES_ZONE = 0.55, 0.7  # the noise that does so
 
+LEAST_SHARED = 1 / 3  # of the clearest layer's zone, which any other layer's must cover
 MESH = 3.2  # in pixels: tissue is perfused if a disc of this radius has no room between vessels
 
 
@@ -35,8 +37,8 @@ class Network(NamedTuple):
     artefacts : Artefacts
     unread : bool array (H, W)
         The pixels that are missing or spoilt. No density may count them.
-    noisy : bool
-        Whether noise rivals the vessels, so that `vessels` is not to be trusted anywhere.
+    noise : float
+        The amplitude of the ridges where no vessel is, over that of the whole image.
     """
 
     vessels: np.ndarray
@@ -44,7 +46,12 @@ class Network(NamedTuple):
     fovea: tuple[float, float]
     artefacts: Artefacts
     unread: np.ndarray
-    noisy: bool
+    noise: float
+
+    @property
+    def noisy(self) -> bool:
+        """Whether noise rivals the vessels, so that `vessels` is not to be trusted anywhere."""
+        return self.noise >= HIDES_CAPILLARIES
 
 
 def trace(image: np.ndarray, start: tuple[int, int] | None = None) -> Network:
@@ -88,11 +95,57 @@ def trace(image: np.ndarray, start: tuple[int, int] | None = None) -> Network:
         vessels &= ~inside  # what shows in there is not flow
         noise = min(noise, amplitude(filtered.ridges[inside]))  # a reflex may lie at the fovea
     fovea = zone.centre if zone else point
-    noisy = noise >= HIDES_CAPILLARIES * contrast
-    if noisy:  # in a layer without capillaries, a dark part is no sign of a fault
+    noise = noise / contrast if contrast else 1.0
+    if (
+        noise >= HIDES_CAPILLARIES
+    ):  # in a layer without capillaries, a dark part is no sign of a fault
         nothing = np.zeros(image.shape, bool)
         artefacts, unread = Artefacts(nothing, bands.motion, nothing), missing | bands.motion
-    return Network(vessels, zone, fovea, artefacts, unread, noisy)
+    return Network(vessels, zone, fovea, artefacts, unread, noise)
+
+
+def trace_layers(
+    images: Sequence[np.ndarray], start: tuple[int, int] | None = None
+) -> list[Network]:
+    """`trace` the layers of one eye, which share their fovea.
+
+    The layer whose zone is clearest places it, since some layers have no zone of their own. In
+    those, a dark patch is not taken for one unless it covers much of the clearest zone.
+
+    Parameters
+    ----------
+    images : sequence of float32 arrays (H, W)
+        All of one size.
+    start : (x, y), optional
+        A pixel near the fovea.
+
+    Returns
+    -------
+    networks : list of Network
+        One for each image.
+    """
+    networks = [trace(image, start) for image in images]
+    best = clearest(networks)
+    if best.zone is None or len(images) == 1:
+        return networks
+    shape, fovea = best.vessels.shape, (round(best.fovea[0]), round(best.fovea[1]))
+    reference = zone_mask(best.zone.outline, shape)
+
+    def agrees(network: Network) -> bool:
+        if network.zone is None or (network.noisy and network is not best):
+            return False
+        return bool(zone_mask(network.zone.outline, shape)[reference].mean() >= LEAST_SHARED)
+
+    for layer, image in enumerate(images):
+        if not agrees(networks[layer]):
+            again = networks[layer] if start else trace(image, fovea)
+            networks[layer] = again if agrees(again) else again._replace(zone=None)
+    return networks
+
+
+def clearest(networks: Iterable[Network]) -> Network:
+    """The least noisy of those that have a zone, or else of all."""
+    return min(networks, key=lambda network: (network.zone is None, network.noise))
 
 
 def resample(

@@ -31,29 +31,30 @@ def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
     field = _field_mm(sample) if rings.to_scale else ASSUMED_FIELD_MM
     height, width = next(iter(images.values())).shape
     shape = round(field / PIXEL_MM * height / width), round(field / PIXEL_MM)
-    resampled = {layer: vessels.resample(image, shape) for layer, image in images.items()}
-    # All layers together, since some have no avascular zone of their own.
-    whole = vessels.trace(np.mean(list(resampled.values()), axis=0))
-    given = _given_fovea(sample, images)
-    found = (np.array(whole.fovea) + 0.5) / shape[1]
+    given, start = _given_fovea(sample, images), None
+    if given is not None:
+        column, row = np.clip(np.round(given * shape[1] - 0.5), 0, np.array(shape[::-1]) - 1)
+        start = int(column), int(row)
+    traced = vessels.trace_layers(
+        [vessels.resample(each, shape) for each in images.values()], start
+    )
+    networks, clearest = dict(zip(images, traced, strict=True)), vessels.clearest(traced)
+    found = (np.array(clearest.fovea) + 0.5) / shape[1]
     fovea, middle = found if given is None else given, np.array([1, height / width]) / 2
-    followed = given is not None or (rings.centre == "fovea" and whole.zone is not None)
+    followed = given is not None or (rings.centre == "fovea" and clearest.zone is not None)
     centre, scale = fovea if followed else middle, 1 / field if rings.unit == "mm" else 1.0
     layouts = {name: np.array(edges) * scale for name, edges in rings.layouts.items()}
 
     features: dict[str, float] = {}
-    networks, outlines, masks = {}, {}, {}
-    start = np.clip(np.round(fovea * shape[1] - 0.5), 0, np.array(shape[::-1]) - 1).astype(int)
+    outlines, masks = {}, {}
     for layer, image in images.items():
-        alone = len(images) == 1 and given is None
-        network = whole if alone else vessels.trace(resampled[layer], (start[0], start[1]))
-        networks[layer] = network
+        network = networks[layer]
         features |= _layer_features(layer, image, network, centre, layouts)
         if network.zone:
             outlines[f"zone/{layer}"] = outline = (network.zone.outline + 0.5) / shape[1]
             masks[layer, "zone"] = zone_mask(outline * image.shape[1] - 0.5, image.shape)
 
-    known = fovea if given is not None or whole.zone else np.full(2, np.nan)
+    known = fovea if given is not None or clearest.zone else np.full(2, np.nan)
     offset, (x, y) = float(np.hypot(*(known - middle))), known * width - 0.5
     unit, per_mm = ("mm", 1.0) if rings.to_scale else ("px", width / field)
     place = {"fovea_x": x, "fovea_y": y, f"fovea_offset_{unit}": offset * field * per_mm}
