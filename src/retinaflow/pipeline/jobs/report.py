@@ -15,6 +15,7 @@ from retinaflow.io.digests import refuse_changed
 from retinaflow.pipeline.folders import RESULTS, writing
 from retinaflow.pipeline.jobs.arguments import Report
 from retinaflow.report.cohort import applied_sections, cohort_section, quality_section
+from retinaflow.report.empty_values import empty_value_sections
 from retinaflow.report.page import Page
 from retinaflow.report.results import Reporter, StudyResults, task_results
 from retinaflow.report.wording import methods_section, tripod_section
@@ -60,7 +61,8 @@ def _add_chapters(page: Page, job: Report, reporter: Reporter, results: StudyRes
         sections = reporter.task_sections(results, task)
         sections += [cohort_section(results, task), *applied_sections(results, task)]
         page.add(f"Task {task.name}", sections, prefix=f"{task.name}.")
-    page.add("The scans", [*reporter.study_sections(results), quality_section(results)])
+    scans = [*reporter.study_sections(results), *empty_value_sections(results)]
+    page.add("The scans", [*scans, quality_section(results)])
     software = {"retinaflow": version("retinaflow"), "Python": python_version(), **job.libraries}
     after = f", after “{job.method.paper}”" if job.method.paper else ""
     methods = methods_section(
