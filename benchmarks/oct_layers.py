@@ -1,27 +1,28 @@
-"""OCT segmentation: error against tracings and generated truth, speed, and a contact sheet.
+"""OCT segmentation: error against tracings and generated truth, speed, and contact sheets.
 
-python benchmarks/oct_layers.py [SHEET.png]
+python benchmarks/oct_layers.py [FOLDER_FOR_CONTACT_SHEETS]
 """
 
 from timing import REAL_DATA, cpu_seconds  # isort: skip
 
 import sys
 import tracemalloc
+from collections import Counter
 
 import cv2
 import numpy as np
 import pandas as pd
 from eyepy.io.he import HeVolReader
-from matplotlib.figure import Figure
-from skimage.graph import route_through_array
+from oct_sets import analyse, bscans_of, diseased, sheet, spacing_of
 
 from retinaflow.demo.oct import generate_eye
 from retinaflow.io.volumes import read_volume
 from retinaflow.measure.oct.boundaries import BM, BOUNDARIES, ILM, IZ_RPE, MZ_EZ
 from retinaflow.measure.oct.features import Criteria, measure
-from retinaflow.measure.oct.quality import DOUBTFUL
+from retinaflow.measure.oct.quality import DOUBTFUL, OUTLINE, PAST_TRUST
 from retinaflow.measure.oct.segment import segment
 from retinaflow.measure.oct.spacing import Spacing
+from retinaflow.methods.oct_layers.overlay import overlay
 
 TRACED = ["ILM", "RNFL-GCL", "IPL-INL", "INL-OPL", "OPL-ONL", "MZ-EZ", "BM"]
 SET_ON = ["subject01", "subject02", "subject04", "subject08"]  # 08 shares B-scans with 01
@@ -70,49 +71,65 @@ def generated():
         thickness.append(np.abs(ours / true - 1))
         if label == "AMD":
             features = measure(eye.bscans, found, eye.spacing, Criteria())
-            drusen.append(abs(features.paper["drusen_mm3"] / eye.drusen_mm3 - 1))
+            drusen.append(abs(features.values["drusen_mm3"] / eye.drusen_mm3 - 1))
     print("Worst of 15 generated eyes: retina, EZ to BM and RPE", end=" ")
     print(f"{(100 * np.max(thickness, axis=0)).round(1)}%, drusen volume {max(drusen):.1%}")
+
+
+def beside_the_disc():
+    traced = pd.read_parquet(REAL_DATA / "oct-disc-lines/traced.parquet")
+    for row in sheet("oct-disc-lines").itertuples():
+        own = traced["sample"] == row.sample
+        lines = segment(bscans_of(row), spacing_of(row)).lines[0]
+        y = lines[traced.boundary[own].map(BOUNDARIES.index).astype(int), traced.x[own]]
+        traced.loc[own, "error"] = (y - traced.y[own]).abs()
+    errors = traced.groupby("boundary").error.mean().astype(float).round(2).to_dict()
+    print(f"oct-disc-lines against the device: {errors} px", end=" ")
+    print(f"over {traced.error.notna().mean():.0%} of its columns")
 
 
 def speed():
     bscans = np.resize(read_volume(REAL_DATA / "oct-miami/bscans/subject01").bscans, (51, 496, 610))
     bscans = np.stack([cv2.resize(bscan, (644, 496)) for bscan in bscans])
     spacing = Spacing(3.87, 9.3, 120)
-    slope = np.gradient(bscans[0].astype(float), axis=0)
-    cost = (slope.max() - slope) / np.ptp(slope) + 1e-5
-    cost[:, [0, -1]] = 1e-5
-    one = cpu_seconds(lambda: route_through_array(cost, (0, 0), (495, 643)), 5)
-    ours = cpu_seconds(lambda: segment(bscans, spacing), 3)
-    print(f"496×644×51: {ours:.2f} s; route_through_array {one:.3f} s a call;", end=" ")
-    print(f"{12 * 51 * one / ours:.0f} times as fast")
+    print(f"496×644×51: {cpu_seconds(lambda: analyse(bscans, spacing), 3):.2f} s")
+    singles = [bscans_of(row) for row in diseased(set_aside=False).itertuples()]
+    seconds = cpu_seconds(lambda: [analyse(each, Spacing()) for each in singles], 2)
+    print(f"{len(singles)} diseased B-scans without spacing: {seconds:.2f} s")
     tracemalloc.start()
-    measure(bscans, segment(bscans, spacing), spacing, Criteria())
+    analyse(bscans, spacing)
     print(f"Peak memory beside the volume's {bscans.nbytes / 1e6:.0f} MB:", end=" ")
     print(f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
 
 
-def contact_sheet(out):
-    """Sixty diseased scans from the odd runs of oct-noor; the even ones served development."""
-    sheet = pd.read_csv(REAL_DATA / "oct-noor/samples.csv").query("label != 'normal'")
-    sheet = sheet[sheet.patient.str[-1].astype(int) % 2 == 1].sample(60, random_state=2)
-    figure = Figure(figsize=(20, 24), layout="constrained")
-    for axes, row in zip(figure.subplots(12, 5).flat, sheet.itertuples(), strict=True):
-        bscans = read_volume(REAL_DATA / "oct-noor" / row.path).bscans
-        found = segment(bscans)
-        axes.imshow(bscans[0], cmap="gray", aspect="auto")
-        axes.plot(found.lines[0, ILM], "r", found.lines[0, BM], "lime", linewidth=0.7)
-        colour = "red" if found.quality[0] < DOUBTFUL else "yellow"
-        axes.text(4, 20, f"{row.sample}  {found.quality[0]:.2f}", color=colour)
-        axes.set_axis_off()
-    figure.savefig(out)
+def contact_sheets(folder):
+    """The diseased scans that were set aside, twenty to a sheet, for judging by eye."""
+    tiles, scores, withheld = [], [], Counter()
+    for row in diseased(set_aside=True).itertuples():
+        bscans = bscans_of(row)
+        found, features = analyse(bscans, Spacing())
+        masks = {name: mask for (_, name), mask in features.masks.items()} if features else {}
+        withheld.update(list(features.withheld) if features else [])
+        lines = np.full_like(found.lines[0], np.nan)
+        lines[OUTLINE] = found.lines[0, OUTLINE]
+        tile = overlay(bscans[0], lines, found.confidence[0], masks, found.axial_um)
+        scores.append(found.quality[0])
+        colour = (255, 60, 60) if scores[-1] < DOUBTFUL else (255, 255, 0)
+        tiles.append(cv2.putText(tile, f"{row.sample} {scores[-1]:.2f}", (4, 16), 0, 0.55, colour))
+    for number, grid in enumerate(np.reshape(tiles, (-1, 5, 4, *tiles[0].shape))):
+        picture = np.vstack([np.hstack(line) for line in grid])
+        cv2.imwrite(f"{folder}/sheet{number}.png", picture[..., ::-1])
+    scores = np.array(scores)
+    print(f"Of {len(scores)}: {(scores < PAST_TRUST).sum()} left out,", end=" ")
+    print(f"{((scores >= PAST_TRUST) & (scores < DOUBTFUL)).sum()} flagged; withheld {withheld}")
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     if sys.argv[1:]:
-        contact_sheet(sys.argv[1])
+        contact_sheets(sys.argv[1])
     else:
         accuracy()
+        beside_the_disc()
         generated()
         speed()

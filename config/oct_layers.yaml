@@ -29,7 +29,7 @@ studies:
     # The rest are the defaults.
     features: [paper, extended]       # the paper's ten, and those with a wider set
     curviness: {alpha: 3, delta: 5}   # in rows of 3.9 µm
-    drusen_ratio: 1.3
+    drusen_ratio: 1.3                 # of the paper's rule for drusen
     trees: 100                        # the most that the random forest may choose
     kernel_scales: [0.5, 1, 2, 4]     # from which the RBF SVM chooses
     published: {folds: 15, repeats: 10}

@@ -25,6 +25,7 @@ class GeneratedEye(NamedTuple):
     drusen_mm3: float
     fluid_mm3: float
     spots_mm3: float
+    cysts: np.ndarray  # (B-scan, row, column) of bool
 
 
 def generate_eye(
@@ -75,13 +76,13 @@ def generate_eye(
         (rng.uniform(-2800, 2800), rng.uniform(-0.4, 0.4), rng.uniform(25, 50)) for _ in range(5)
     ]
     bscans = np.empty(shape, np.uint8)
-    cyst_pixels = spot_pixels = 0
+    cysts, spot_pixels = np.zeros(shape, bool), 0
     for i in range(count):
         lines = surfaces[:, i]
         image = _layered(rows, lines, axial_um)
-        cysts, spots = _oedema(rng, rows * axial_um, x[0], lines * axial_um, swelling[i])
-        image[cysts], image[spots] = GREY[0] + 4, 250
-        cyst_pixels, spot_pixels = cyst_pixels + cysts.sum(), spot_pixels + spots.sum()
+        cysts[i], spots = _oedema(rng, rows * axial_um, x[0], lines * axial_um, swelling[i])
+        image[cysts[i]], image[spots] = GREY[0] + 4, 250
+        spot_pixels += spots.sum()
         shade = sum(np.exp(-(((x - at - slope * y[i]) / size) ** 2)) for at, slope, size in vessels)
         image -= (image - GREY[0]) * 0.55 * np.minimum(shade * (1 - pit[i]), 1) * (rows > lines[2])
         image = blur(image, 2.5 / axial_um, 0.4)
@@ -89,9 +90,10 @@ def generate_eye(
         bscans[i] = np.clip(image + speckle, 0, 255)
 
     column_mm2 = FIELD_UM**2 / (count * width) / 1e6
-    volumes = np.array([lift.sum(), cyst_pixels * axial_um, spot_pixels * axial_um])
+    volumes = np.array([lift.sum(), cysts.sum() * axial_um, spot_pixels * axial_um])
     lines = np.delete(surfaces, 11, axis=0).swapaxes(0, 1)
-    return GeneratedEye(bscans, lines, spacing, *(volumes * column_mm2 / 1e3).tolist())
+    drusen_mm3, fluid_mm3, spots_mm3 = (volumes * column_mm2 / 1e3).tolist()
+    return GeneratedEye(bscans, lines, spacing, drusen_mm3, fluid_mm3, spots_mm3, cysts)
 
 
 def _layered(rows: np.ndarray, lines: np.ndarray, axial_um: float) -> np.ndarray:

@@ -41,7 +41,7 @@ class Measurement:
     flags: list[Finding] = field(default_factory=list)
     # By picture (a B-scan's number or a layer's name) and structure, as (H, W) of bool.
     masks: "dict[tuple[str, str], np.ndarray]" = field(default_factory=dict)
-    boundaries: "pd.DataFrame | None" = None  # bscan, boundary, x, y
+    boundaries: "pd.DataFrame | None" = None  # bscan, boundary, x, y, confidence
     # Further tables, each stacked over the samples as STUDY/NAME.csv. Their columns never vary.
     tables: "dict[str, pd.DataFrame]" = field(default_factory=dict)
     arrays: "dict[str, np.ndarray]" = field(default_factory=dict)  # for evaluation and reports

@@ -61,18 +61,6 @@ def _texture(search: Json, arrays: Arrays) -> Json:
     return {"search": kernel, "scales": [{}] * len(settings["layers"])}
 
 
-def _layers(search: Json, arrays: Arrays) -> Json:
-    settings = search["settings"]
-    features = {
-        "type": "LayerFeatureSet",
-        "columns": settings["features"],
-        "roots": settings["roots"],
-    }
-    units = arrays[f"search/{search['name']}/units"].tobytes().decode().split(" and ")
-    scale = dict(zip(("lengths in", "lesions in"), units, strict=True))
-    return _classifiers(search, [features | {"name": search["name"]}], scale)
-
-
 def _regions(search: Json, arrays: Arrays) -> Json:
     features = {
         "type": "RegionFeatureSet",
@@ -93,6 +81,5 @@ def _classifiers(search: Json, sets: list[Json], scale: Json) -> Json:
 
 SEARCHES: dict[str, Callable[[Json, Arrays], Json]] = {
     "octa_texture": _texture,
-    "oct_layers": _layers,
     "fundus_roi": _regions,
 }

@@ -23,7 +23,8 @@ EMPTY_SHARDS = {
     "features": {"sample": "str"},
     "masks": dict.fromkeys(("sample", "picture", "structure"), "str")
     | dict.fromkeys(("x", "top", "bottom"), "int32"),
-    "boundaries": {"sample": "str", "bscan": "int32", "boundary": "str", "x": "int32", "y": "f4"},
+    "boundaries": {"sample": "str", "bscan": "int32", "boundary": "str", "x": "int32"}
+    | dict.fromkeys(("y", "confidence"), "float32"),
 }
 NOT_EXPORTED = ("flags", "rows")  # the tables among the details that are not a Measurement's own
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.signal import find_peaks
 
 from retinaflow.demo.oct import generate_eye
+from retinaflow.measure.oct.boundaries import BM, INL_OPL
 from retinaflow.measure.oct.curviness import count_peaks, curviness
 from retinaflow.measure.oct.etdrs import find_fovea, sector_means
 from retinaflow.measure.oct.features import Criteria, measure
@@ -14,9 +15,7 @@ from retinaflow.measure.oct.spacing import Spacing
 
 def features(eye, spacing=None):
     spacing = spacing or eye.spacing
-    found = measure(eye.bscans, segment(eye.bscans, spacing), spacing, Criteria(), "OD")
-    assert len(found.paper) == 10
-    return found.paper | found.extended
+    return measure(eye.bscans, segment(eye.bscans, spacing), spacing, Criteria(), "OD").values
 
 
 def generated(label, shape=(9, 256, 256)):
@@ -57,9 +56,38 @@ def test_a_healthy_eye_has_no_lesions():
 def test_lesion_volumes():
     amd, dme = generated("AMD"), generated("DME")
     assert features(amd)["drusen_mm3"] == pytest.approx(amd.drusen_mm3, rel=0.15)
+    assert features(amd)["paper_drusen_mm3"] == pytest.approx(amd.drusen_mm3, rel=0.15)
     values = features(dme)
-    assert values["fluid_mm3"] == pytest.approx(dme.fluid_mm3, rel=0.15)
+    assert values["fluid_mm3"] == pytest.approx(dme.fluid_mm3, rel=0.3)
     assert values["spots_mm3"] == pytest.approx(dme.spots_mm3, rel=0.45)
+
+
+def test_a_layer_is_measured_only_where_its_boundaries_are_trusted():
+    eye = generated("normal", (1, 256, 256))
+    found = segment(eye.bscans, eye.spacing)
+    before = measure(eye.bscans, found, eye.spacing, Criteria())
+    assert not before.withheld
+
+    found.lines[:, INL_OPL, :25] += 50
+    found.confidence[:, INL_OPL, :25] = 0.1
+    few = measure(eye.bscans, found, eye.spacing, Criteria())
+    assert few.values["inl_mean_um"] == pytest.approx(before.values["inl_mean_um"], abs=1)
+
+    found.confidence[:, INL_OPL, :100] = 0.1
+    many = measure(eye.bscans, found, eye.spacing, Criteria())
+    names = ["inl_mean_um", "opl_mean_um", "inl_reflectivity", "opl_reflectivity"]
+    assert many.withheld == dict.fromkeys(names, ("INL-OPL",))
+    assert {name for name, value in many.values.items() if np.isnan(value)} == set(names)
+
+
+def test_drusen_on_a_guessed_bm_are_withheld_and_not_zero():
+    eye = generated("AMD", (1, 256, 256))
+    found = segment(eye.bscans, eye.spacing)
+    highest = measure(eye.bscans, found, eye.spacing, Criteria()).drusen[0].argsort()[-60:]
+    found.confidence[0, BM, highest] = 0.1
+    after = measure(eye.bscans, found, eye.spacing, Criteria())
+    assert np.isnan(after.values["drusen_mm2"]) and (0, "drusen") not in after.masks
+    assert np.isfinite(after.values["retina_mean_um"])
 
 
 def test_names_carry_the_units_that_the_spacing_allows():

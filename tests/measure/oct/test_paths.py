@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retinaflow.measure.oct.filters import band_mean, blur_known, envelope, rise, smooth
-from retinaflow.measure.oct.paths import Link, shortest_path, trace_stack
+from retinaflow.measure.oct.filters import band_mean, blur_known, smooth, spline
+from retinaflow.measure.oct.paths import shortest_path
 
 
 @given(st.integers(0, 10_000), st.floats(0, 0.3), st.integers(1, 3))
@@ -28,18 +28,19 @@ def test_a_path_jumps_with_its_band():
     assert shortest_path(np.zeros((40, 4)), 1, top=band, bottom=band).tolist() == band.tolist()
 
 
-def test_a_stack_leaves_the_stronger_edge_to_the_boundary_that_has_no_other():
-    cost = np.zeros((30, 8), np.float32)
-    cost[10], cost[18] = -1, -0.3
-    upper, lower = trace_stack([Link(cost), Link(cost, 4, 12)], [1, 0], 0.1)
-    assert (upper == 10).all() and (lower == 18).all()
-
-
 def test_filters_on_values_worked_by_hand():
     image = np.arange(12, dtype=np.float32).reshape(6, 2)
     assert band_mean(image, np.array([1, 4]), np.array([3, 4])).tolist() == [3, 9]
-    assert rise(image, 2)[2].tolist() == [6, 6]
     assert np.allclose(smooth(np.arange(9.0), 2), np.arange(9))
-    assert np.allclose(envelope(np.array([0.0, -5, -5, -5, 0]), 1), [0, -1.5, -2, -1.5, 0])
     holed = np.array([[2, np.nan, 2, 2]])
     assert np.allclose(blur_known(holed, 0, 1), holed, equal_nan=True)
+
+
+@given(st.integers(0, 10_000), st.floats(0.5, 5))
+def test_the_spline_solves_its_least_squares_problem(seed, length):
+    rng = np.random.default_rng(seed)
+    line, weights = rng.normal(size=20), rng.uniform(0.01, 1, 20)
+    bends = length**2 * np.diff(np.eye(20), 2, axis=0)
+    system = np.vstack([np.diag(weights**0.5), bends])
+    expected = np.linalg.lstsq(system, np.r_[weights**0.5 * line, np.zeros(18)])[0]
+    assert np.allclose(spline(line, weights, length), expected)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,11 @@ from support.places import MODELS
 import retinaflow
 from retinaflow.demo.oct import generate_eye, write_study
 from retinaflow.errors import InputError
-from retinaflow.methods.oct_layers.names import FEATURES, UNIT
+from retinaflow.methods.oct_layers.extractors import LayerFeatures
+from retinaflow.methods.oct_layers.names import FEATURES, LESIONS, UNIT
 from retinaflow.methods.oct_layers.supplied import read_boundaries
 
+RECIPES = MODELS.parent / "recipes"
 CONFIG = """
 studies:
   oct:
@@ -65,7 +68,7 @@ def scan(tmp_path):
 def test_outputs(study):
     results = study / "results/oct"
     boundaries = pd.read_parquet(results / "boundaries")
-    assert list(boundaries) == ["sample", "bscan", "boundary", "x", "y"]
+    assert list(boundaries) == ["sample", "bscan", "boundary", "x", "y", "confidence"]
     assert boundaries["sample"].nunique() == boundaries["boundary"].nunique() == 12
     measured = pd.read_csv(results / "measurements.csv")
     assert sorted(UNIT.sub("", name) for name in measured.columns[6:]) == sorted(
@@ -80,7 +83,10 @@ def test_outputs(study):
         "published",
     }
     page = (results / "report.html").read_text("utf-8")
-    assert all(text in page for text in ("table 3", "2 × 4-fold", "superior at the top", "magenta"))
+    assert all(
+        text in page
+        for text in ("table 3", "2 × 4-fold", "superior at the top", "magenta", "a guess")
+    )
     assert "eye000" not in page
 
 
@@ -101,10 +107,52 @@ def test_the_saved_model_predicts_as_apply_does_and_refuses_other_units(study):
         model.predict(study / "mixed.csv")
 
 
-def test_a_model_of_format_1_still_predicts_the_same():
-    found = retinaflow.load_model(MODELS / "oct_layers-1.zip").predict(MODELS / "oct_layers-1.csv")
-    for name, expected in json.loads((MODELS / "oct_layers-1.json").read_text()).items():
+def test_a_model_of_the_first_recipe_opens_and_asks_to_be_refitted():
+    model = retinaflow.load_model(MODELS / "oct_layers-1.zip")
+    assert sorted(model.card.classes) == ["AMD", "DME", "normal"]
+    with pytest.raises(InputError, match="Refit it"):
+        model.predict(MODELS / "oct_layers-1.csv")
+
+
+def test_a_model_of_format_2_still_predicts_the_same():
+    found = retinaflow.load_model(MODELS / "oct_layers-2.zip").predict(MODELS / "oct_layers-1.csv")
+    for name, expected in json.loads((MODELS / "oct_layers-2.json").read_text()).items():
         assert found.predictions[name].tolist() == pytest.approx(expected, abs=0.02)
+
+
+def test_values_do_not_change_unless_the_recipes_version_does():
+    """If this fails, raise `LayerFeatures.version` and freeze the new values under its number."""
+    frozen = pd.read_csv(RECIPES / f"oct_layers-{LayerFeatures.version}.csv", index_col=0)["value"]
+    found = retinaflow.measure_image(
+        RECIPES / "oct_layers.png", "oct_layers", axial_um=3.9, fov_mm=6
+    )
+    assert found["layers"]["features"].iloc[0].to_dict() == pytest.approx(
+        frozen.to_dict(), rel=0.005, abs=5e-4, nan_ok=True
+    )
+
+
+def test_masks_add_up_to_the_measurements_and_empty_values_have_a_cause():
+    found = retinaflow.measure_image(
+        RECIPES / "oct_layers.png", "oct_layers", axial_um=3.9, fov_mm=6
+    )
+    masks, values = found["layers"]["masks"], found["layers"]["features"].iloc[0]
+    pixels = (masks["bottom"] - masks["top"]).groupby(masks["structure"]).sum()
+    assert set(pixels.index) == set(LESIONS) and set(masks["picture"]) == {"0"}
+    for name, count in pixels.items():
+        assert values[f"{name}_mm2"] == pytest.approx(count * 3.9 * 6000 / 256 / 1e6)
+    causes = " ".join(found["layers"]["flags"]["message"])
+    assert values.isna().any()
+    assert set(values.index[values.isna()]) == set(re.findall(r"\w+_\w+", causes))
+
+
+def test_a_scan_past_trust_is_excluded_and_has_no_values(tmp_path):
+    rng = np.random.default_rng(0)
+    bscan = generate_eye(rng, shape=(1, 256, 256)).bscans[0]
+    bscan[:, 70:] = rng.normal(22, 9, (256, 186)).clip(0)  # a blink
+    Image.fromarray(bscan).save(tmp_path / "eye.png")
+    found = retinaflow.measure_image(tmp_path / "eye.png", "oct_layers")["layers"]
+    assert found["flags"].query("severity == 'excluded'")["check"].tolist() == ["past_trust"]
+    assert "features" not in found and "masks" not in found
 
 
 def test_our_boundaries_given_back_measure_the_same_and_corrections_count(scan, tmp_path):
@@ -112,7 +160,9 @@ def test_our_boundaries_given_back_measure_the_same_and_corrections_count(scan, 
     table = ours["boundaries"].assign(sample="007")
     table.to_csv(tmp_path / "same.csv", index=False)
     same = scan(axial_um=3.9, fov_mm=6, boundaries=tmp_path / "same.csv")
-    pd.testing.assert_frame_equal(same["boundaries"], ours["boundaries"])
+    pd.testing.assert_frame_equal(
+        same["boundaries"], ours["boundaries"].assign(confidence=np.float32(1))
+    )
     assert "drusen_mm2" in same["features"]
 
     table.query("boundary == 'BM'").eval("y = y + 2").to_parquet(tmp_path / "lower.parquet")

@@ -6,3 +6,6 @@ BOUNDARIES = (
 )  # fmt: skip
 ILM, RNFL_GCL, GCL_IPL, IPL_INL, INL_OPL, OPL_ONL = range(6)
 ONL_ELM, ELM_MZ, MZ_EZ, EZ_OSL, IZ_RPE, BM = range(6, 12)
+
+# The layer under each boundary but the last.
+LAYERS = ("rnfl", "gcl", "ipl", "inl", "opl", "onl", "elm", "mz", "ez", "osl", "rpe")

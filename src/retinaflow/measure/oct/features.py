@@ -5,23 +5,41 @@ A name ends in its unit. Lengths are in `um`, or `px` without an axial spacing. 
 """
 
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from retinaflow.measure.oct import lesions
-from retinaflow.measure.oct.boundaries import BM, ILM, IPL_INL, IZ_RPE, MZ_EZ, ONL_ELM, OPL_ONL
-from retinaflow.measure.oct.curviness import count_peaks, curviness
+from retinaflow.measure.oct import appearance, lesions, paper_rules
+from retinaflow.measure.oct.boundaries import (
+    BM,
+    BOUNDARIES,
+    ILM,
+    IPL_INL,
+    IZ_RPE,
+    LAYERS,
+    MZ_EZ,
+    ONL_ELM,
+    OPL_ONL,
+    RNFL_GCL,
+)
 from retinaflow.measure.oct.etdrs import find_fovea, sector_means
-from retinaflow.measure.oct.filters import blur, blur_known, bridge, shift_columns
-from retinaflow.measure.oct.outline import working_image
+from retinaflow.measure.oct.filters import blur_known, bridge
+from retinaflow.measure.oct.grid import resample, rescale, working_image, working_shape
+from retinaflow.measure.oct.quality import TRUSTED
 from retinaflow.measure.oct.raster import SUPERIOR_FIRST, Raster
-from retinaflow.measure.oct.segment import Segmentation, resample, working_shape
+from retinaflow.measure.oct.segment import Segmentation
 from retinaflow.measure.oct.spacing import Spacing
 
-LAYERS = ("rnfl", "gcl", "ipl", "inl", "opl", "onl", "elm", "mz", "ez", "osl", "rpe")
+LESIONS = ("drusen", "detachment", "fluid", "subretinal_fluid", "spots")
 STRUCTURES = {"retina": ILM, "ez_to_bm": MZ_EZ, "rpe": IZ_RPE}  # each reaches down to BM
-LESIONS = ("spots", "drusen", "fluid")
+MOST_GUESSED = 0.25  # a value is withheld if its boundaries are guesses in more of the retina
+MOST_GUESSED_LESION = 0.5  # or if more of a lesion lies between guesses
+SLIGHT_LESION_UM2 = 5000.0  # per B-scan; so little between guesses withholds nothing
+MAP_BLUR_UM = 30.0
+USUAL_WIDTH_UM = 6000.0
 
 
 class Criteria(NamedTuple):
@@ -32,34 +50,31 @@ class Criteria(NamedTuple):
     drusen_ratio: float = 1.3
 
 
-class Inspection(NamedTuple):
-    """A B-scan in rows of 3.9 µm and columns of 12 µm, with its boundaries and lesion masks."""
+@dataclass
+class Features:
+    """What was measured in a volume.
 
-    image: np.ndarray
-    lines: np.ndarray
-    masks: dict[str, np.ndarray]
+    Attributes
+    ----------
+    values : dict
+        Every feature by name. One that could not be measured is NaN.
+    withheld : dict
+        For each value that is NaN because of guesses, the boundaries that were guessed.
+    masks : dict
+        By B-scan and lesion, the (rows, columns) masks that are neither empty nor withheld.
+    thickness, drusen : (B-scans, columns) ndarray
+        Maps of the retina's thickness and of the drusen's height, in the unit of length.
+    """
 
+    thickness: np.ndarray
+    drusen: np.ndarray
+    values: dict[str, float] = field(default_factory=dict)
+    withheld: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    masks: dict[tuple[int, str], np.ndarray] = field(default_factory=dict)
 
-class Features(NamedTuple):
-    paper: dict[str, float]
-    extended: dict[str, float]
-    thickness: np.ndarray  # (B-scan, column) of the retina, in the unit of length
-    drusen: np.ndarray  # (B-scan, column): their height, likewise
-
-
-def inspect(
-    bscan: np.ndarray, lines: np.ndarray, axial_um: float, lateral_um: float | None, ratio: float
-) -> Inspection:
-    """Find the lesions of a B-scan whose `lines` (12, columns) hold some retina."""
-    rows, columns = working_shape(bscan.shape, axial_um, lateral_um)
-    image = working_image(bscan, (rows, 2 * columns))
-    lines = (resample(lines, 2 * columns) + 0.5) * rows / len(bscan) - 0.5
-    masks = (
-        lesions.spots(image, lines),
-        lesions.drusen(image, lines, ratio),
-        lesions.fluid(image, lines),
-    )
-    return Inspection(image, lines, dict(zip(LESIONS, masks, strict=True)))
+    def withhold(self, name: str, boundaries: list[int]) -> None:
+        self.values[name] = np.nan
+        self.withheld[name] = tuple(BOUNDARIES[boundary] for boundary in boundaries)
 
 
 def measure(
@@ -70,62 +85,164 @@ def measure(
     eye: str = "",
     raster: Raster = SUPERIOR_FIRST,
 ) -> Features:
-    """The features of a volume of which at least one B-scan is `found.readable`."""
-    count, height, width = bscans.shape
+    """Measure a volume's layers and lesions.
+
+    Parameters
+    ----------
+    bscans : (B-scans, rows, columns) ndarray
+        The volume.
+    found : Segmentation
+        Its boundaries, which must be `found.usable`.
+    spacing : Spacing
+        Its spacing, as far as that is known.
+    criteria : Criteria
+        The paper's constants.
+    eye : str
+        "OD" or "OS", for the nasal and temporal sectors.
+    raster : Raster
+        How the B-scans lie on the fundus.
+
+    Returns
+    -------
+    Features
+        The values, masks and maps.
+    """
     per_row, length = (spacing.axial_um, "um") if spacing.axial_um else (1.0, "px")
-    per_pixel, size = _lesion_unit(spacing, count)
-    series: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(count))
-    drusen = np.full((count, width), np.nan, np.float32)
-    for i in np.flatnonzero(found.readable):
-        seen = inspect(
-            bscans[i], found.lines[i], found.axial_um, spacing.lateral_um, criteria.drusen_ratio
-        )
-        for name, mask in seen.masks.items():
-            series[f"{name}_{size}"][i] = mask.mean() * height * width * per_pixel
-        for name, value in (
-            _shape(seen.lines, criteria) | _reflectivity(seen) | _outer_bands(seen)
-        ).items():
-            series[name][i] = value
-        drusen[i] = resample(seen.masks["drusen"].mean(axis=0), width) * height * per_row
-    # A B-scan that was repaired has boundaries but no picture: its neighbours speak for it.
-    has_retina = np.isfinite(found.lines[:, ILM]).any(axis=1)
-    values = {
-        name: float(
-            (bridge(line, found.readable) * has_retina).sum()
-            / (count if name.endswith("mm3") else has_retina.sum())
-        )
-        for name, line in series.items()
-    }
-
-    def thickness(top: int, bottom: int) -> np.ndarray:
-        across = 30 / spacing.lateral_um if spacing.lateral_um else width / 200
-        down = 30 / spacing.bscan_um if spacing.bscan_um else 0
-        return blur_known(found.lines[:, bottom] - found.lines[:, top], down, across) * per_row
-
-    paper = {
-        name: values.pop(name)
-        for name in (f"spots_{size}", f"drusen_{size}", "mz_ez_curviness", "opl_onl_curviness")
-    }
-    for name, top in STRUCTURES.items():
-        layer = thickness(top, BM)
-        paper[f"{name}_mean_{length}"] = float(np.nanmean(layer))
-        paper[f"{name}_p70_{length}"] = float(np.nanpercentile(layer, 70))
-        values[f"{name}_sd_{length}"] = float(np.nanstd(layer))
-        values[f"{name}_p99_{length}"] = float(np.nanpercentile(layer, 99))
-    for top, name in enumerate(LAYERS[:-1]):
-        values[f"{name}_mean_{length}"] = float(np.nanmean(thickness(top, top + 1)))
-    middle = thickness(IPL_INL, ONL_ELM)  # where oedema gathers
-    values[f"inl_to_onl_sd_{length}"] = float(np.nanstd(middle))
-    values[f"inl_to_onl_p99_{length}"] = float(np.nanpercentile(middle, 99))
-
-    retina = thickness(ILM, BM)
-    if size == "mm3" and spacing.bscan_um and spacing.lateral_um:
+    elevations = lesions.find_elevations(found, spacing)
+    retina = _thickness(found, spacing, ILM, BM)
+    features = Features(retina, elevations.drusen * per_row)
+    _measure_bscans(features, bscans, found, spacing, criteria, elevations)
+    _withhold_guesses(features, found, spacing, elevations)
+    _measure_layers(features, found, spacing, length)
+    if spacing.axial_um and spacing.lateral_um and spacing.bscan_um and len(bscans) > 1:
         steps = spacing.bscan_um, spacing.lateral_um
-        fovea = find_fovea(*raster.upright(thickness(ILM, OPL_ONL), *steps))
+        inner = found.lines[:, OPL_ONL] - found.lines[:, ILM]
+        fovea = find_fovea(*raster.upright(inner, *steps))
         upright, row_um, column_um = raster.upright(retina, *steps)
         for name, value in sector_means(upright, fovea, row_um, column_um, eye).items():
-            values[f"etdrs_{name}_um"] = value
-    return Features(paper, values, retina, drusen)
+            features.values[f"etdrs_{name}_um"] = value
+    return features
+
+
+def _measure_bscans(
+    features: Features,
+    bscans: np.ndarray,
+    found: Segmentation,
+    spacing: Spacing,
+    criteria: Criteria,
+    elevations: lesions.Elevations,
+) -> None:
+    """Add the masks, and the values that are measured in each B-scan and then averaged."""
+    count, height, width = bscans.shape
+    rows, columns = working_shape((height, width), found.axial_um, spacing.lateral_um)
+    fine = rows, 2 * columns  # spots are too small for the working grid
+    per_pixel, size = _lesion_unit(spacing, count)
+    series: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(count))
+    for i in np.flatnonzero(found.readable).tolist():
+        image = working_image(bscans[i], fine)
+        lines = rescale(found.lines[i], (height, width), fine)
+        bm = found.lines[i, BM]
+        spots = paper_rules.spots(image, lines).astype(np.uint8)
+        masks = (
+            *(lesions.between(height, bm - lift[i], bm) for lift in elevations),
+            *lesions.find_fluid(found, i, height, spacing),
+            cv2.resize(spots, (width, height), interpolation=cv2.INTER_NEAREST_EXACT) > 0,
+        )
+        for name, mask in zip(LESIONS, masks, strict=True):
+            pixels = np.count_nonzero(mask)
+            series[f"{name}_{size}"][i] = pixels * per_pixel
+            if pixels:
+                features.masks[i, name] = mask
+        bumps = paper_rules.drusen_height(image, lines, criteria.drusen_ratio)
+        values = {f"paper_drusen_{size}": bumps.mean() / rows * height * width * per_pixel}
+        sure = np.where(resample(found.confidence[i], fine[1]) >= TRUSTED, lines, np.nan)
+        values |= appearance.waviness(sure, criteria.alpha, criteria.delta)
+        values |= appearance.reflectivity(image, sure) | appearance.outer_bands(image, lines)
+        for name, value in values.items():
+            series[name][i] = value
+
+    # A B-scan that is past trust has no lesions of its own: its neighbours speak for it.
+    has_retina = np.isfinite(found.lines[:, ILM]).any(axis=1)
+    scanned = np.arange(count) >= has_retina.argmax()
+    scanned &= np.arange(count) < count - has_retina[::-1].argmax()
+    for name, line in series.items():
+        known = found.readable & np.isfinite(line)
+        total = bridge(line, known)[scanned].sum() if known.any() else np.nan
+        features.values[name] = float(total / (count if name.endswith("mm3") else scanned.sum()))
+
+
+def _withhold_guesses(
+    features: Features, found: Segmentation, spacing: Spacing, elevations: lesions.Elevations
+) -> None:
+    """Withhold what `_measure_bscans` found on boundaries that are too often guesses."""
+    _, size = _lesion_unit(spacing, len(found.lines))
+    floor_and_roof = [IZ_RPE, BM]
+    guessed = found.confidence[:, floor_and_roof].min(axis=1) < TRUSTED
+    lateral_um = spacing.lateral_um or USUAL_WIDTH_UM / guessed.shape[1]
+    slight = SLIGHT_LESION_UM2 * len(guessed) / (found.axial_um * lateral_um)
+    for name, lift in elevations._asdict().items():
+        if np.nansum(lift[guessed]) > max(MOST_GUESSED_LESION * np.nansum(lift), slight):
+            features.withhold(f"{name}_{size}", floor_and_roof)
+
+    rests_on = {f"{name}_{size}": floor_and_roof for name in (*elevations._fields, "paper_drusen")}
+    rests_on |= {f"{name}_curviness": [line, BM] for name, line in appearance.CURVY.items()}
+    rests_on |= {f"{name}_roughness": [line] for name, line in appearance.ROUGH.items()}
+    rests_on |= {f"{name}_reflectivity": [top, top + 1] for top, name in enumerate(LAYERS)}
+    rests_on |= {name: [MZ_EZ, BM] for name in ("mz_ez_peaks", *appearance.OUTER_BANDS)}
+    rests_on |= {f"{name}_{size}": [ILM, IZ_RPE] for name in ("fluid", "subretinal_fluid")}
+    rests_on |= {f"spots_{size}": [IPL_INL, MZ_EZ]}
+    for name, boundaries in rests_on.items():
+        if guesses := _guesses(found, boundaries):
+            features.withhold(name, guesses)
+    for bscan, lesion in list(features.masks):
+        if f"{lesion}_{size}" in features.withheld:
+            del features.masks[bscan, lesion]
+    if f"drusen_{size}" in features.withheld:
+        features.drusen[:] = np.nan
+
+
+def _measure_layers(features: Features, found: Segmentation, spacing: Spacing, unit: str) -> None:
+    """Add statistics of each layer's thickness, over the columns in which it is trusted."""
+    statistics: dict[str, Callable[[np.ndarray], np.floating]] = {
+        "mean": np.mean,
+        "p70": lambda values: np.percentile(values, 70),
+        "sd": np.std,
+        "p99": lambda values: np.percentile(values, 99),
+    }
+    layers = [(name, top, BM, list(statistics)) for name, top in STRUCTURES.items()]
+    layers += [(name, top, top + 1, ["mean"]) for top, name in enumerate(LAYERS[:-1])]
+    layers.append(("gcl_and_ipl", RNFL_GCL, IPL_INL, ["mean"]))  # they are often hard to part
+    layers.append(("inl_to_onl", IPL_INL, ONL_ELM, ["sd", "p99"]))  # where oedema gathers
+    for layer, top, bottom, wanted in layers:
+        guesses = _guesses(found, [top, bottom])
+        thickness = _thickness(found, spacing, top, bottom)
+        known = thickness[np.isfinite(thickness)]
+        for statistic in wanted:
+            name = f"{layer}_{statistic}_{unit}"
+            if guesses:
+                features.withhold(name, guesses)
+            else:
+                features.values[name] = float(statistics[statistic](known))
+
+
+def _thickness(found: Segmentation, spacing: Spacing, top: int, bottom: int) -> np.ndarray:
+    """A smoothed map in the unit of length, NaN where either boundary is a guess."""
+    trusted = found.trusted([top, bottom]).all(axis=1)
+    rows = np.where(trusted, found.lines[:, bottom] - found.lines[:, top], np.nan)
+    across = MAP_BLUR_UM / (spacing.lateral_um or USUAL_WIDTH_UM / rows.shape[1])
+    down = MAP_BLUR_UM / spacing.bscan_um if spacing.bscan_um else 0
+    return blur_known(rows, down, across) * (spacing.axial_um or 1.0)
+
+
+def _guesses(found: Segmentation, boundaries: list[int]) -> list[int]:
+    """Those of the boundaries that are to blame, if too much of the retina rests on guesses."""
+    present = np.isfinite(found.lines[:, [ILM]])
+    guessed = present & ~found.trusted(boundaries)
+    allowed = MOST_GUESSED * present.sum()
+    if guessed.any(axis=1).sum() <= allowed:
+        return []
+    counts = guessed.sum(axis=(0, 2))
+    return [line for line, count in zip(boundaries, counts, strict=True) if count >= allowed / 2]
 
 
 def _lesion_unit(spacing: Spacing, count: int) -> tuple[float, str]:
@@ -136,48 +253,3 @@ def _lesion_unit(spacing: Spacing, count: int) -> tuple[float, str]:
     if spacing.bscan_um and count > 1:
         return area * count * spacing.bscan_um / 1e3, "mm3"
     return area, "mm2"
-
-
-def _shape(lines: np.ndarray, criteria: Criteria) -> dict[str, float]:
-    values = {
-        f"{name}_curviness": curviness(lines[top], lines[BM], criteria.alpha, criteria.delta)
-        for name, top in (("mz_ez", MZ_EZ), ("opl_onl", OPL_ONL))
-    }
-    # Roughness is the ripple shorter than about half a millimetre, in rows.
-    ripple = lines - blur_known(lines, 0, 12)
-    ripple -= blur_known(ripple, 0, 12)
-    for name, top in (("ilm", ILM), ("opl_onl", OPL_ONL), ("mz_ez", MZ_EZ), ("iz_rpe", IZ_RPE)):
-        values[f"{name}_roughness"] = float(np.nanmean(np.abs(ripple[top])))
-    outer = (lines[BM] - lines[MZ_EZ])[np.isfinite(lines[BM])]
-    return values | {"mz_ez_peaks": count_peaks(outer, criteria.delta / 2)}
-
-
-def _reflectivity(seen: Inspection) -> dict[str, float]:
-    """Each layer's brightness, where the background is 0 and the brightest layers are 1."""
-    return {
-        f"{name}_reflectivity": lesions.mean_between(seen.image, *seen.lines[top : top + 2])
-        for top, name in enumerate(LAYERS)
-    }
-
-
-def _outer_bands(seen: Inspection) -> dict[str, float]:
-    """How distinct and how even the bands above BM are, and how much light passes them."""
-    known = np.isfinite(seen.lines[BM])
-    image, (ez, bm) = np.ascontiguousarray(seen.image[:, known]), seen.lines[[MZ_EZ, BM]][:, known]
-    flat = blur(shift_columns(image, blur(bm[None], 0, 8)[0] - 28, 68), 0.8, 2.0)
-    # Dividing by the band's brightness takes the shadows of vessels out.
-    bands = flat[4:30] / np.maximum(flat[10:28].mean(axis=0), 0.2)
-    unevenness = np.abs(bands - blur(bands, 0, 16))
-    under_ez = blur(shift_columns(image, ez - 4, 14), 0.5, 4.0)
-    peak = under_ez[4:8].max(axis=0)
-    choroid = flat[32:].mean(axis=0) / np.maximum(flat[20:28].mean(axis=0), 0.2)
-    return {
-        "photoreceptor_unevenness": float(unevenness[:14].mean()),
-        "rpe_unevenness": float(unevenness[14:].mean()),
-        "unevenness_p95": float(np.percentile(unevenness.mean(axis=0), 95)),
-        "ez_contrast_above": float(np.median(peak - under_ez[:4].min(axis=0))),
-        "ez_contrast_below": float(np.median(peak - under_ez[7:].min(axis=0))),
-        "bm_contrast": float(np.median(flat[22:27].mean(axis=0) - flat[30:34].mean(axis=0))),
-        "choroid_transmission": float(choroid.mean()),
-        "choroid_transmission_sd": float(choroid.std()),
-    }

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy.linalg import solveh_banded
 
 
 def shift_columns(image: np.ndarray, start: np.ndarray, height: int) -> np.ndarray:
@@ -81,31 +82,7 @@ def window_mean(image: np.ndarray, start: int, stop: int) -> np.ndarray:
         The window's mean for each pixel.
     """
     offsets = np.arange(min(start, 0), max(stop, 0) + 1)
-    return _filter_rows(
-        image, offsets, ((offsets >= start) & (offsets <= stop)) / (stop - start + 1)
-    )
-
-
-def rise(image: np.ndarray, span: int) -> np.ndarray:
-    """Measure how much brighter the picture is below each pixel than above it.
-
-    Parameters
-    ----------
-    image : (rows, columns) ndarray of float32
-        The picture.
-    span : int
-        The number of rows to average on each side.
-
-    Returns
-    -------
-    (rows, columns) ndarray
-        The mean below less the mean above.
-    """
-    offsets = np.arange(-span, span + 1)
-    return _filter_rows(image, offsets, np.sign(offsets) / span)
-
-
-def _filter_rows(image: np.ndarray, offsets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    weights = ((offsets >= start) & (offsets <= stop)) / (stop - start + 1)
     anchor = (0, -int(offsets[0]))
     return cv2.sepFilter2D(
         image, -1, np.ones(1), weights, anchor=anchor, borderType=cv2.BORDER_REPLICATE
@@ -137,12 +114,12 @@ def band_mean(image: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> np.ndar
     ----------
     image : (rows, columns) ndarray of float32
         The picture.
-    top, bottom : (columns,) ndarray
-        The band's first row, and the row after its last. No NaN.
+    top, bottom : (..., columns) ndarray
+        Each band's first row, and the row after its last. No NaN.
 
     Returns
     -------
-    (columns,) ndarray
+    (..., columns) ndarray
         The means. A band thinner than a pixel takes the pixel at `top`.
     """
     first = np.clip(np.rint(top), 0, len(image) - 1).astype(int)
@@ -210,29 +187,24 @@ def bridge(line: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.interp(np.arange(len(line)), np.flatnonzero(known), line[known])
 
 
-def envelope(line: np.ndarray, bend: float) -> np.ndarray:
-    """Find the least curve that is nowhere below a line, and spans its dips.
+def spline(line: np.ndarray, weights: np.ndarray, length: float) -> np.ndarray:
+    """Fit a Whittaker smoother, which keeps to a line where it has weight, and spans it elsewhere.
 
     Parameters
     ----------
-    line : (columns,) ndarray
-        The line, without NaN.
-    bend : float
-        The curve's greatest second derivative, in rows per column squared.
+    line, weights : (columns,) ndarray
+        The line, without NaN, and a positive weight of up to 1 for each of its columns.
+    length : float
+        Where the weight is 1, the curve smooths over about so many columns.
 
     Returns
     -------
     (columns,) ndarray
-        The curve. With a `bend` of 0 it is the upper convex hull.
+        The curve with the least sum of weighted squared errors and squared second differences.
     """
-    bowl = bend / 2 * (np.arange(len(line)) - len(line) / 2) ** 2
-    y = (line - bowl).tolist()
-    hull: list[int] = []
-    for x, height in enumerate(y):
-        while len(hull) > 1:
-            a, b = hull[-2:]
-            if (y[b] - y[a]) * (x - a) > (height - y[a]) * (b - a):
-                break
-            hull.pop()
-        hull.append(x)
-    return np.interp(np.arange(len(y)), hull, np.take(y, hull)) + bowl
+    bends = np.full(len(line) - 2, length**4)
+    bands = np.zeros((3, len(line)))
+    bands[0] = weights + np.convolve(bends, [1, 4, 1])
+    bands[1, :-1] = np.convolve(bends, [-2, -2])
+    bands[2, :-2] = bends
+    return solveh_banded(bands, weights * line, lower=True, check_finite=False)

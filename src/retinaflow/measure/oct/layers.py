@@ -1,137 +1,185 @@
-"""The twelve boundaries of one B-scan on the working grid, given its outline."""
+"""The twelve boundaries of one B-scan on the working grid, each with its confidence.
+
+Sizes are in the grid's rows of 3.9 µm and columns of 24 µm.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, median_filter
 
-from retinaflow.measure.oct.filters import (
-    band_mean,
-    blur,
-    bridge,
-    edges,
-    envelope,
-    rise,
-    runs,
-    shift_columns,
-    smooth,
-    window_mean,
+from retinaflow.measure.oct.boundaries import (
+    BM,
+    BOUNDARIES,
+    ELM_MZ,
+    EZ_OSL,
+    GCL_IPL,
+    ILM,
+    INL_OPL,
+    IPL_INL,
+    IZ_RPE,
+    MZ_EZ,
+    ONL_ELM,
+    OPL_ONL,
+    RNFL_GCL,
 )
-from retinaflow.measure.oct.paths import Link, between_rows, refine, shortest_path, trace_stack
+from retinaflow.measure.oct.bruch import settle_bm
+from retinaflow.measure.oct.filters import blur, shift_columns, smooth, window_mean
+from retinaflow.measure.oct.network import ROWS_PER_CELL, TissueMap
+from retinaflow.measure.oct.paths import between_rows, refine, shortest_path
+from retinaflow.measure.oct.tissues import Tissue
+
+# The boundaries that the network sees, each with the first tissue under it.
+TISSUE_UNDER = {
+    ILM: Tissue.RNFL,
+    RNFL_GCL: Tissue.GCL_AND_IPL,
+    IPL_INL: Tissue.INL,
+    INL_OPL: Tissue.OPL,
+    OPL_ONL: Tissue.ONL,
+    MZ_EZ: Tissue.PHOTORECEPTORS,
+    IZ_RPE: Tissue.RPE,
+    BM: Tissue.CHOROID,
+}
+STIFFNESS = 0.03  # the cost of a step of one cell, in misplaced cells
+STEEPEST = 8  # cells from one column to the next, as on the flank of a detachment
+TOLERANCE = 2  # cells: a confidence is the chance that the boundary lies within 16 µm
+
+# Boundaries that are moved onto the picture's own edge: whether that gets brighter (+1) or darker
+# (-1) downwards, the rows by which they may move, and the blur along them in columns.
+EDGES = {
+    ILM: (+1, 2, 1.0),
+    RNFL_GCL: (-1, 1, 1.5),
+    IPL_INL: (-1, 1, 3.0),
+    INL_OPL: (+1, 1, 3.0),
+    OPL_ONL: (-1, 1, 3.5),
+    MZ_EZ: (+1, 1, 1.5),
+    BM: (-1, 1, 2.0),
+}
+EDGE_STIFFNESS = 0.03
+LIFTED = 2.0  # rows under the RPE from which BM is no longer its underside
+JUMP = 9.0  # rows by which a step exceeds those around it
+JUMP_REACH = 7  # columns
+
+# The faint boundaries are sought near their usual places.
+FAINT_BLUR = 3.0  # columns
+ELM_ABOVE_EZ = 5.5  # rows from the middle of the external limiting membrane to MZ-EZ
+ELM_TOP, ELM_BOTTOM = -1.5, 1.2  # rows from its middle
+EZ_ROWS = 4.5
+CLEAR_EDGE = 0.02  # a step in brightness that leaves no doubt of a faint boundary
+EVIDENCE_COLUMNS = 6  # that step is averaged over about so many columns
 
 
-def find_layers(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray:
-    """Rows of the boundaries, (12, columns). They never cross."""
-    *outer, underside = _outer_boundaries(image, rpe)
-    inner = _inner_boundaries(image, ilm, outer[0])
-    lines = np.stack([ilm, *inner, *outer, _bruchs_membrane(image, underside)])
-    return np.maximum(np.minimum.accumulate(lines[::-1])[::-1], ilm)
+class Layers(NamedTuple):
+    """Boundaries and their confidence, from 0 to 1. Both are (12, columns)."""
+
+    lines: np.ndarray
+    confidence: np.ndarray
 
 
-def _outer_boundaries(image: np.ndarray, rpe: np.ndarray) -> list[np.ndarray]:
-    """ONL-ELM, ELM-MZ, MZ-EZ, EZ-OSL, IZ-RPE and the underside of the RPE."""
-    rows = np.arange(-36, 20, dtype=np.float32)[:, None]
-    start = smooth(rpe, 1.5) + rows[0]
-    flat = shift_columns(image, start, len(rows))
-    slope, soft = edges(flat, 1.5, 0.9), blur(flat, 0.8, 1.5)
-    top = -slope - 0.1 * rise(soft, 6) + 0.01 * _beyond(rows, -np.inf, -6)
-    bottom = slope + 0.1 * rise(soft, 4) + 0.01 * _beyond(rows, 0, 10) + (rows < 0)
-    ez, underside = trace_stack([Link(top), Link(bottom, 9, 20)], [1, 0], 0.015)
-    ez = refine(image, smooth(start + ez, 1.5), +1, 1, 0.02, 1.5)
-    underside = refine(image, smooth(start + underside, 2), -1, 1, 0.02, 2.0)
-    # In a shadow the path strays into the choroid, and would pull BM down all around it.
-    brightness = smooth(band_mean(image, underside - 6, underside), 1)
-    lit = brightness >= min(0.7 * np.median(brightness), brightness.max())
-    course = smooth(rpe, 25)
-    underside = np.minimum(underside, course + bridge(underside - course, lit) + 1)
+def find_layers(image: np.ndarray, seen: TissueMap) -> Layers:
+    """Trace the boundaries across a stretch of retina.
 
-    elm = _thin_band(image, ez - 5.5)
-    ez_osl = refine(image, ez + np.minimum(4.5, 0.3 * (underside - ez)), -1, 2, 0.02, 3.0)
-    iz_rpe = refine(image, underside - np.minimum(5.6, 0.45 * (underside - ez)), +1, 2, 0.02, 3.0)
-    elm_top, elm_bottom = (
-        refine(image, elm - 1.5, +1, 0, 0, 3.0),
-        refine(image, elm + 1.2, -1, 0, 0, 3.0),
-    )
-    return [elm_top, elm_bottom, ez, ez_osl, iz_rpe, underside]
+    Each boundary that the network sees is the shortest path that leaves the fewest pixels on its
+    wrong side. The four faint ones are then sought in the picture, between those.
+
+    Parameters
+    ----------
+    image : (rows, columns) ndarray of float32
+        The stretch, from `working_image`.
+    seen : TissueMap
+        The network's chances for the same columns.
+
+    Returns
+    -------
+    Layers
+        The boundaries in rows of `image`. They never cross.
+    """
+    lines, confidence = np.zeros((2, len(BOUNDARIES), image.shape[1]))
+    at_or_under = _chance_at_or_under(seen.tissue)
+    for boundary, tissue in TISSUE_UNDER.items():
+        under = at_or_under[tissue]
+        cells, confidence[boundary] = _divide(at_or_under[Tissue.VITREOUS] - under, under)
+        lines[boundary] = seen.top + cells * ROWS_PER_CELL - 0.5
+        if ILM < boundary < MZ_EZ:  # a cyst has no layers in it
+            confidence[boundary] *= 1 - _around(seen.fluid, cells, 1).min(axis=0)
+
+    thickness = seen.tissue.sum(axis=1) * ROWS_PER_CELL
+    lift = smooth(thickness[Tissue.UNDER_RPE], 1)
+    lifted = np.minimum(lift / LIFTED, 1)
+    for boundary, (sign, span, across) in EDGES.items():
+        edge = refine(
+            image, smooth(lines[boundary], across / 2), sign, span, EDGE_STIFFNESS, across
+        )
+        lines[boundary] += (edge - lines[boundary]) * (1 - lifted if boundary == BM else 1)
+    lines[BM], confidence[BM] = settle_bm(lines[BM], confidence[BM], lines[IZ_RPE], lift)
+    for boundary in (ILM, IZ_RPE):
+        confidence[boundary] *= ~_near_a_jump(lines[boundary])
+
+    _add_faint_boundaries(image, lines, confidence)
+    displaced = thickness[Tissue.SUBRETINAL_FLUID] + thickness[Tissue.SUBRETINAL_MATERIAL]
+    confidence[EZ_OSL] *= displaced < LIFTED  # or the outer segments' layer would include it
+    ordered = np.maximum(np.minimum.accumulate(lines[::-1])[::-1], lines[ILM])
+    return Layers(ordered, confidence)
+
+
+def _chance_at_or_under(tissue: np.ndarray) -> np.ndarray:
+    """For each tissue, the chance that a cell is it or one that lies deeper in the eye."""
+    chances = tissue[: Tissue.OTHER].copy()
+    for index in reversed(range(len(chances) - 1)):
+        chances[index] += chances[index + 1]
+    return chances
+
+
+def _divide(over: np.ndarray, under: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The number of cells above a boundary, and its confidence, from each side's chances."""
+    misplaced = np.cumsum(under - over, axis=0)
+    cells = 1 + shortest_path(misplaced, STIFFNESS, reach=STEEPEST)
+    # The chance of being under the boundary, cell by cell, is the distribution of its depth.
+    window = _around(under, cells, TOLERANCE + 1)
+    exact = cells + TOLERANCE + 1 - window.sum(axis=0)
+    confidence = window[-2:].mean(axis=0) - window[:2].mean(axis=0)
+    return exact, np.clip(confidence, 0, 1)
+
+
+def _around(chances: np.ndarray, cells: np.ndarray, reach: int) -> np.ndarray:
+    """The `reach` cells above a line and the `reach` cells under it: (2 × reach, columns)."""
+    rows = np.rint(cells).astype(int) + np.arange(-reach, reach)[:, None]
+    return np.take_along_axis(chances, np.clip(rows, 0, len(chances) - 1), axis=0)
+
+
+def _near_a_jump(line: np.ndarray) -> np.ndarray:
+    """The columns around a break in a line, on one side of which the network must be wrong."""
+    steps = np.abs(np.diff(line, prepend=line[0]))
+    jumps = steps - median_filter(steps, 5) > JUMP
+    jumps[[1, -1]] = False  # a single column at the edge casts no doubt on the others
+    return maximum_filter1d(jumps | np.roll(jumps, -1), 2 * JUMP_REACH + 1)
+
+
+def _add_faint_boundaries(image: np.ndarray, lines: np.ndarray, confidence: np.ndarray) -> None:
+    """Fill in GCL-IPL, the two sides of the external limiting membrane, and EZ-OSL."""
+    elm = _thin_band(image, lines[MZ_EZ] - ELM_ABOVE_EZ)
+    middle = smooth((lines[RNFL_GCL] + lines[IPL_INL]) / 2, 2)
+    under_ez = lines[MZ_EZ] + np.minimum(EZ_ROWS, (lines[IZ_RPE] - lines[MZ_EZ]) / 2)
+    # Each has a usual place, an edge's sign, the rows it may move, and the boundary it hangs on.
+    for boundary, usual, sign, span, anchor in (
+        (GCL_IPL, middle, +1, 3, IPL_INL),
+        (ONL_ELM, elm + ELM_TOP, +1, 0, MZ_EZ),
+        (ELM_MZ, elm + ELM_BOTTOM, -1, 0, MZ_EZ),
+        (EZ_OSL, under_ez, -1, 2, MZ_EZ),
+    ):
+        lines[boundary] = refine(image, usual, sign, span, EDGE_STIFFNESS, FAINT_BLUR)
+        above, below = shift_columns(image, lines[boundary] - 1.5, 4).reshape(2, 2, -1).mean(axis=1)
+        step = smooth(sign * (below - above), EVIDENCE_COLUMNS)
+        confidence[boundary] = confidence[anchor] * np.clip(step / CLEAR_EDGE, 0, 1)
+    lines[GCL_IPL] = np.maximum(lines[GCL_IPL], lines[RNFL_GCL])
+    # The membrane is one thin line: if its top shows, so does it.
+    confidence[ELM_MZ] = confidence[ONL_ELM]
 
 
 def _thin_band(image: np.ndarray, line: np.ndarray) -> np.ndarray:
     """The middle of a thin bright band within two rows of a line."""
-    soft = blur(shift_columns(image, line - 6, 13), 0.7, 3.0)
-    cost = window_mean(soft, -2, 2) - soft
-    return line - 6 + smooth(between_rows(cost, shortest_path(cost, 0.01, top=4, bottom=8)), 3)
-
-
-def _inner_boundaries(image: np.ndarray, ilm: np.ndarray, elm: np.ndarray) -> list[np.ndarray]:
-    """RNFL-GCL, GCL-IPL, IPL-INL, INL-OPL and OPL-ONL."""
-    depth = np.maximum(smooth(elm, 4) - ilm, 4)
-    rows = np.arange(-4, int(depth.max()) + 4, dtype=np.float32)[:, None]
-    start = ilm + rows[0]
-    share = rows / depth.astype(np.float32)
-    inside = ((rows >= 0) & (rows <= depth - 3)).astype(np.float32)
-
-    # In the foveal pit the inner layers thin out to nothing, and do not dip with the surface.
-    rim = envelope(smooth(depth, 2), 0.006)
-    pit = rim - depth
-    room = (np.clip(1.15 - 4 * pit / rim, 0, 1) * np.minimum(depth / 45, 1)).astype(np.float32)
-    course = smooth(depth - 0.4 * rim - 0.25 * pit, 1)
-
-    # Speckle is averaged along the layers, which in a tilted or swollen retina is not along rows.
-    lift = course - course.max()
-    along = shift_columns(image, start + lift, len(rows) + int(-lift.min()) + 1)
-    along = shift_columns(blur(along, 0, 2.5), -lift, len(rows))
-    soft = blur(along, 1, 0)
-    slope = _tamed(edges(along, 0, 1.2)) + 0.07 * np.clip(rise(soft, 4), -0.2, 0.2)
-
-    level = smooth((soft * inside).sum(axis=0) / inside.sum(axis=0), 4).astype(np.float32)
-    fibres_above = np.cumsum(inside * np.clip(soft - level - 0.15, -0.1, 0.1), axis=0)
-    fibre_edge = _tamed(edges(shift_columns(image, start, len(rows)), 1.5)) - 0.03 * fibres_above
-
-    unswollen = np.minimum(62 / depth, 1).astype(np.float32)
-
-    def misplaced(low: float, high: float) -> np.ndarray:
-        return 1 - inside + 0.2 * _beyond(share, low * room * unswollen, high * (0.3 + 0.7 * room))
-
-    stack = [
-        Link(fibre_edge + misplaced(0.03, 0.6)),
-        Link(slope + misplaced(0.3, 0.7), 7 * room, 26, course),
-        Link(-slope + misplaced(0.45, 0.85), 4 * room, 11, course),
-        Link(slope + misplaced(0.55, 0.92), 3 * room, 10, course),
-    ]
-    rnfl, *deeper = trace_stack(stack, [3, 2, 1, 0], 0.012)
-    rnfl = start + smooth(rnfl, 1.5)
-    ipl, inl, opl = (start + course + smooth(line - course, 2) for line in deeper)
-    gcl = refine(image, smooth((rnfl + ipl) / 2, 2), +1, 3, 0.02, 4.0)
-    return [rnfl, np.maximum(gcl, rnfl), ipl, inl, opl]
-
-
-def _bruchs_membrane(image: np.ndarray, underside: np.ndarray) -> np.ndarray:
-    """The underside of the RPE, carried on beneath drusen and detachments."""
-    x = np.linspace(-1, 1, len(underside))
-    end = min(24, len(x) // 4)  # the RPE dives at the optic disc, which must not drag BM down
-    middle = weights = np.pad(np.ones(len(x) - 2 * end), end, constant_values=0.05)
-    for _ in range(6):
-        globe = np.polyval(np.polyfit(x, underside, 2, w=weights), x)
-        weights = middle / np.hypot(1, np.maximum(globe - underside, 0))
-    relief = smooth(underside - globe, 1.5)
-    for side in (relief, relief[::-1]):
-        side[:end] = np.minimum(side[:end], side[end : 2 * end].max() + 1)
-    wide, narrow = (envelope(relief, bend) - relief for bend in (0.002, 0.02))
-
-    # A detachment has steep flanks. A gentle wave is the shape of the eye, and BM follows it.
-    lift = np.zeros(len(x))
-    for part in runs(wide > 0.5):
-        steep = narrow[part].max() > min(0.45 * wide[part].max(), 7)
-        lift[part] = (wide if steep else narrow)[part]
-    bm = underside.copy()
-    for dome in runs(lift > 0.5):
-        if lift[dome].max() > 2.5:
-            bm[dome] = np.maximum(globe + relief + lift - 0.5, underside)[dome]
-    settled = np.maximum(refine(image, bm, -1, 2, 0.1, 3.0), underside)
-    return np.where(smooth(bm > underside + 1, 1) > 0.1, settled, underside)
-
-
-def _beyond(value: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
-    return np.maximum(np.maximum(low - value, value - high), 0)
-
-
-def _tamed(slope: np.ndarray) -> np.ndarray:
-    """Strong edges compressed, so that an exudate does not outweigh a faint layer."""
-    return 0.04 * np.arcsinh(slope / 0.04)
+    margin, span = 6, 2
+    soft = blur(shift_columns(image, line - margin, 2 * margin + 1), 0.7, FAINT_BLUR)
+    cost = window_mean(soft, -span, span) - soft
+    rows = shortest_path(cost, EDGE_STIFFNESS / 2, top=margin - span, bottom=margin + span)
+    return line - margin + smooth(between_rows(cost, rows), FAINT_BLUR)

@@ -1,84 +1,172 @@
-"""Drusen, hyper-reflective spots and fluid in one B-scan, as masks.
+"""Drusen, detachments of the RPE, and fluid in and under the retina, in the pixels of the input."""
 
-`image` comes from `working_image`, in rows of 3.9 µm and columns of 12 µm. `lines` holds the
-twelve boundaries in those rows, with NaN where there is no retina.
-"""
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
-from retinaflow.measure.oct.boundaries import (
-    BM,
-    ILM,
-    IPL_INL,
-    IZ_RPE,
-    ONL_ELM,
-    OPL_ONL,
-    RNFL_GCL,
-)
-from retinaflow.measure.oct.filters import band_mean, blur, runs, smooth
+from retinaflow.measure.oct.boundaries import BM, ILM, IZ_RPE, MZ_EZ
+from retinaflow.measure.oct.filters import blur_known, runs, shift_columns
+from retinaflow.measure.oct.grid import COLUMN_UM, USUAL_COLUMNS, resample, rescale, working_shape
+from retinaflow.measure.oct.neighbours import COHERENCE_UM, REPAIR_UM, neighbour_weights
+from retinaflow.measure.oct.network import ROWS_PER_CELL
+from retinaflow.measure.oct.segment import Segmentation
+from retinaflow.measure.oct.spacing import Spacing
 
+RPE_PERCENTILE = 25  # of IZ-RPE to BM: the thickness of an eye's RPE where it lies flat
+RPE_UM = (20.0, 30.0)  # the limits of that, for an eye in which it lies flat nowhere
+LEAST_LIFT_UM = 18.0  # a healthy RPE varies by less
 
-def between(image: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """The pixels whose centres lie between two lines."""
-    rows = np.arange(len(image))[:, None]
-    return (rows >= top) & (rows < bottom)
+# An elevation is a detachment if it is high, or wide, or has fluid or a membrane on top.
+CORE_UM = 40.0  # its cover is judged where it is at least this high
+DETACHMENT_HEIGHT_UM = 200.0
+PLATEAU_UM = 65.0  # and its width, where it is this high
+DETACHMENT_WIDTH_UM = 1000.0
+COVER_UM = 90.0  # from MZ-EZ to IZ-RPE, about twice the length of healthy photoreceptors
+COVER_WIDTH_UM = 150.0
+SKIRT_UM = 400.0  # how far the lower part of a detachment reaches from its core
 
-
-def mean_between(image: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> float:
-    known = np.isfinite(top + bottom)
-    return float(band_mean(image, np.nan_to_num(top), np.nan_to_num(bottom))[known].mean())
-
-
-def excess(thickness: np.ndarray) -> np.ndarray:
-    """How far a thickness lies above its straight-line fit, which bumps do not pull upwards."""
-    x = np.arange(len(thickness))
-    known = flat = np.isfinite(thickness)
-    for _ in range(8):
-        above = thickness - np.polyval(np.polyfit(x[flat], thickness[flat], 1), x)
-        flat = above <= max(1.0, np.percentile(above[known], 35))
-    return np.where(known, above, 0)
+FLUID_CHANCE = 0.5
+SMALLEST_FLUID_UM2 = 1500.0  # a cyst 45 µm across; anything smaller may be speckle
 
 
-def drusen(image: np.ndarray, lines: np.ndarray, ratio: float = 1.3) -> np.ndarray:
-    """Bumps in the ELM-to-BM thickness whose RPE is `ratio` times as bright as what it covers."""
-    bm, rpe = np.nan_to_num(lines[[BM, IZ_RPE]])
-    height = smooth(excess(lines[BM] - lines[ONL_ELM]), 1)
-    # Longer photoreceptors, as at the fovea, raise the ELM but not the RPE.
-    lift = smooth(excess(lines[BM] - lines[IZ_RPE]), 1)
-    upper, lower = band_mean(image, rpe + 1, rpe + 6), band_mean(image, bm - 0.8 * lift, bm)
-    found = np.zeros(len(bm))
-    for part in runs((height > 0.5) & (lift > 0.5)):
-        crown = np.minimum(height, lift)[part] > max(3, lift[part].max() / 3)
-        if crown.any() and upper[part][crown].mean() > ratio * lower[part][crown].mean():
-            found[part] = height[part]
-    return between(image, lines[BM] - found, lines[BM])
+class Elevations(NamedTuple):
+    """How far the RPE is lifted off BM, in rows: (B-scans, columns), NaN without a retina."""
+
+    drusen: np.ndarray
+    detachment: np.ndarray
 
 
-def spots(image: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    """Pixels from the INL to the ONL that are brighter than the mean of the RNFL and the RPE."""
-    bright = between(image, lines[ILM], lines[RNFL_GCL])
-    bright |= between(image, lines[IZ_RPE], np.minimum(lines[BM], lines[IZ_RPE] + 8))
-    if not bright.any():
-        return bright
-    threshold = image[bright].mean()
-    # Beside the disc, nerve fibres fill the place of the inner layers.
-    clear = band_mean(image, *np.nan_to_num(lines[[RNFL_GCL, IPL_INL]])) < 0.9 * threshold
-    return (
-        (blur(image, 0.6, 0.6) > threshold) & clear & between(image, lines[IPL_INL], lines[ONL_ELM])
+def find_elevations(found: Segmentation, spacing: Spacing) -> Elevations:
+    """Measure how far the RPE is lifted, and tell drusen from detachments.
+
+    Parameters
+    ----------
+    found : Segmentation
+        The volume's boundaries.
+    spacing : Spacing
+        Its spacing. An unknown width is taken as about 6 mm.
+
+    Returns
+    -------
+    Elevations
+        Each is 0 where the RPE is lifted by less than `LEAST_LIFT_UM`, or by the other lesion.
+    """
+    lines = found.lines
+    lateral_um = spacing.lateral_um or USUAL_COLUMNS * COLUMN_UM / lines.shape[2]
+    down = COHERENCE_UM / spacing.bscan_um if spacing.bscan_um else 0
+    thickness = blur_known(lines[:, BM] - lines[:, IZ_RPE], down, 0) * found.axial_um
+    lift = thickness - np.clip(np.nanpercentile(thickness, RPE_PERCENTILE), *RPE_UM)
+    covered = (lines[:, IZ_RPE] - lines[:, MZ_EZ]) * found.axial_um > COVER_UM
+
+    detached = np.zeros(lift.shape, bool)
+    if spacing.bscan_um and spacing.bscan_um <= REPAIR_UM:
+        detached[:] = _is_detachment(lift, covered, spacing.bscan_um, lateral_um)
+    else:
+        for i in range(len(lift)):
+            detached[i] = _is_detachment(lift[[i]], covered[[i]], REPAIR_UM, lateral_um)[0]
+    rows = lift * (lift >= LEAST_LIFT_UM) / found.axial_um
+    return Elevations(rows * ~detached, rows * detached)
+
+
+def _is_detachment(
+    lift: np.ndarray, covered: np.ndarray, bscan_um: float, lateral_um: float
+) -> np.ndarray:
+    """Where a map of the lift belongs to a detachment. One that is so in any B-scan is in all."""
+    cores = lift >= CORE_UM
+    seeds = lift >= DETACHMENT_HEIGHT_UM
+    for i, core in enumerate(cores):
+        for part in runs(lift[i] >= PLATEAU_UM):
+            seeds[i, part] |= (part.stop - part.start) * lateral_um >= DETACHMENT_WIDTH_UM
+        for part in runs(core):
+            seeds[i, part] |= covered[i, part].sum() * lateral_um >= COVER_WIDTH_UM
+    if not seeds.any():
+        return seeds
+    detached = ndimage.binary_propagation(seeds, mask=cores)
+    distance, nearest = ndimage.distance_transform_edt(
+        ~cores, (bscan_um, lateral_um), return_indices=True
     )
+    skirts = detached[tuple(nearest)] & (distance <= SKIRT_UM) & (lift >= LEAST_LIFT_UM)
+    return ndimage.binary_propagation(detached, mask=skirts)
 
 
-def fluid(image: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    """Spaces in the retina that are nearly as dark as the vitreous."""
-    vitreous = mean_between(image, lines[ILM] - 25, lines[ILM] - 5)
-    tissue = mean_between(image, lines[RNFL_GCL], lines[IPL_INL])
-    dark = blur(image, 1.2, 1.5) < vitreous + 0.25 * (tissue - vitreous)
-    # A healthy ONL can be as dark, so it counts only where it is swollen. So can a shadow.
-    swollen = lines[ONL_ELM] - lines[IPL_INL] > 42
-    rpe = np.nan_to_num(lines[IZ_RPE])
-    lit = band_mean(image, rpe, rpe + 6) > 0.6 * mean_between(image, lines[IZ_RPE], rpe + 6)
-    floor = np.where(swollen, lines[ONL_ELM] - 2, lines[OPL_ONL] - 2)
-    spaces = (dark & lit & between(image, lines[RNFL_GCL], floor)).astype(np.uint8)
-    smallest = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 7))
-    return cv2.morphologyEx(spaces, cv2.MORPH_OPEN, smallest) > 0
+def find_fluid(
+    found: Segmentation, index: int, height: int, spacing: Spacing
+) -> tuple[np.ndarray, np.ndarray]:
+    """Outline the fluid of one B-scan, with the help of those that lie close to it.
+
+    Parameters
+    ----------
+    found : Segmentation
+        The volume's boundaries and chances of fluid.
+    index : int
+        The B-scan, which must be `found.readable`.
+    height : int
+        Its number of rows.
+    spacing : Spacing
+        The volume's spacing.
+
+    Returns
+    -------
+    intraretinal, subretinal : (rows, columns) ndarray of bool
+        The masks. They lie between the ILM and the RPE, and do not overlap.
+    """
+    size = height, found.lines.shape[2]
+    shape = working_shape(size, found.axial_um, spacing.lateral_um)
+    own = found.fluid[index]
+    chances = np.zeros((*own.intraretinal.shape, 2), np.float32)
+    for i, weight in neighbour_weights(index, found.readable, spacing.bscan_um).items():
+        other = found.fluid[i]
+        # The eye moves between B-scans, so each is laid on this one by its BM.
+        drop = np.nan_to_num(resample(found.lines[i, BM] - found.lines[index, BM], shape[1]))
+        start = (drop * shape[0] / height + own.top - other.top) / ROWS_PER_CELL
+        theirs = np.dstack([other.intraretinal, other.subretinal])
+        chances += weight / 255 * shift_columns(theirs, start, len(chances))
+
+    ilm, rpe = rescale(found.lines[index, [ILM, IZ_RPE]], size, shape)
+    rows = own.top + ROWS_PER_CELL * np.arange(len(chances))[:, None] + 0.5
+    chances[~((rows > ilm) & (rows < rpe))] = 0
+    # A space that is surely fluid counts, even if it is not sure on which side of the retina.
+    wet = chances.sum(axis=2)
+    count, parts, stats, _ = cv2.connectedComponentsWithStats((wet > FLUID_CHANCE).astype(np.uint8))
+    cell_um2 = ROWS_PER_CELL * found.axial_um * height / shape[0] * COLUMN_UM
+    specks = (stats[:, cv2.CC_STAT_AREA] * cell_um2 < SMALLEST_FLUID_UM2) & (np.arange(count) > 0)
+    chances[specks[parts]] = 0
+
+    masks = np.zeros((2, *size), bool)
+    if specks[1:].all():
+        return masks[0], masks[1]
+    top, bottom = int(np.nanmin(found.lines[index, ILM])), int(np.nanmax(found.lines[index, BM]))
+    cells = ((np.arange(top, bottom) + 0.5) * shape[0] / height - own.top) / ROWS_PER_CELL - 0.5
+    columns = (np.arange(size[1]) + 0.5) * shape[1] / size[1] - 0.5
+    x, y = np.meshgrid(columns.astype(np.float32), cells.astype(np.float32))
+    inside, under = np.moveaxis(cv2.remap(chances, x, y, cv2.INTER_LINEAR), 2, 0)
+    is_fluid = (inside + under > FLUID_CHANCE) & np.isfinite(found.lines[index, ILM])
+    masks[0, top:bottom] = is_fluid & (inside >= under)
+    masks[1, top:bottom] = is_fluid & (inside < under)
+    return masks[0], masks[1]
+
+
+def between(height: int, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """Mark the pixels whose centres lie between two lines.
+
+    Parameters
+    ----------
+    height : int
+        The picture's number of rows.
+    top, bottom : (columns,) ndarray
+        The lines. A column with NaN stays empty.
+
+    Returns
+    -------
+    (height, columns) ndarray of bool
+        The mask.
+    """
+    mask = np.zeros((height, len(top)), bool)
+    filled = top < bottom
+    if filled.any():
+        first, stop = max(int(top[filled].min()), 0), min(int(bottom[filled].max()) + 1, height)
+        rows = np.arange(first, stop)[:, None]
+        mask[first:stop] = (rows >= top) & (rows < bottom)
+    return mask

@@ -1,17 +1,11 @@
 """Shortest paths from the left edge of a cost image to its right edge, one row per column."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit
 
 from retinaflow.measure.oct.filters import edges, shift_columns, smooth
 
 FORBIDDEN = 1e4  # the cost of a pixel or step that is not allowed
-COST_CAP = 10  # keeps a column in which nothing is allowed from swamping the others
-# The cost of each row by which a layer is thicker than usual: low enough for a swollen layer, and
-# high enough not to skip a healthy one.
-STRAIN = 0.004
 FILTER_MARGIN = 4  # rows that the edge filter needs on each side
 
 
@@ -89,95 +83,6 @@ def _cheapest_rows(
             if value < best:
                 best, rows[x] = value, y
     return rows
-
-
-@njit(cache=True)
-def _cost_from_above(cost: np.ndarray, least: np.ndarray, most: int) -> np.ndarray:
-    """For each pixel, the cheapest place in its column for a boundary above it.
-
-    The gap is at least `least` (columns,) rows, and each row past `most` costs `STRAIN`.
-    """
-    height, width = cost.shape
-    result = np.full((height, width), FORBIDDEN, np.float32)
-    strained = np.full(width, FORBIDDEN, np.float32)
-    for y in range(height):
-        here = result[y]
-        if y >= most:
-            for x in range(width):
-                strained[x] = here[x] = min(strained[x] + np.float32(STRAIN), cost[y - most, x])
-        for gap in range(min(most, y + 1)):
-            above = cost[y - gap]
-            for x in range(width):
-                here[x] = min(here[x], above[x] if gap >= least[x] else np.float32(FORBIDDEN))
-    return result
-
-
-def _cost_from_below(cost: np.ndarray, least: np.ndarray, most: int) -> np.ndarray:
-    """As `_cost_from_above`, for a boundary below."""
-    return _cost_from_above(np.ascontiguousarray(cost[::-1]), least, most)[::-1]
-
-
-class Link(NamedTuple):
-    """One boundary of a stack.
-
-    Attributes
-    ----------
-    cost : (rows, columns) ndarray
-        The cost of passing through each pixel.
-    least : (columns,) ndarray or float
-        The least gap to the boundary above, in rows.
-    most : int
-        The usual greatest gap. Each further row costs `STRAIN`.
-    guide : (columns,) ndarray or float
-        A line whose slope is free of cost.
-    """
-
-    cost: np.ndarray
-    least: np.ndarray | float = 0.0
-    most: int = 0
-    guide: np.ndarray | float = 0.0
-
-
-def trace_stack(stack: list[Link], order: list[int], stiffness: float) -> list[np.ndarray]:
-    """Trace boundaries that lie one under another.
-
-    Edges alone cannot tell one layer from the next. So a pixel's cost includes the best that its
-    column can then do for all the other boundaries, given those that are already found.
-
-    Parameters
-    ----------
-    stack : list of Link
-        The boundaries from the top down, with costs of one shape.
-    order : list of int
-        Their indices, in the order in which to trace them.
-    stiffness : float
-        As in `shortest_path`.
-
-    Returns
-    -------
-    list of (columns,) ndarray
-        Each boundary's fractional rows, in the order of `stack`.
-    """
-    height, width = stack[0].cost.shape
-    costs = [link.cost.astype(np.float32) for link in stack]
-    gaps = [(np.full(width, np.rint(link.least), np.int32), link.most) for link in stack]
-    found: dict[int, np.ndarray] = {}
-    for k in order:
-        start = max((j for j in found if j < k), default=0)
-        stop = min((j for j in found if j > k), default=len(stack) - 1)
-        above = below = np.zeros((height, width), np.float32)
-        for j in range(start, k):
-            above = _cost_from_above(costs[j] + above, *gaps[j + 1])
-        for j in range(stop, k, -1):
-            below = _cost_from_below(costs[j] + below, *gaps[j])
-        total = costs[k] + above + below
-        rows = shortest_path(
-            np.minimum(total - total.min(axis=0), COST_CAP), stiffness, stack[k].guide
-        )
-        found[k] = between_rows(costs[k], rows)
-        costs[k] = np.full((height, width), FORBIDDEN, np.float32)
-        costs[k][rows, np.arange(width)] = 0
-    return [found[k] for k in range(len(stack))]
 
 
 def refine(

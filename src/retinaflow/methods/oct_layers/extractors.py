@@ -68,6 +68,7 @@ class LayerFeatures(Extractor):
     curviness: Curviness
     drusen_ratio: float
 
+    version = 2
     gives_boundaries = True
     selects_rows = True
 
@@ -76,7 +77,7 @@ class LayerFeatures(Extractor):
         return "layers"
 
     def cost(self, sample: Sample) -> Cost:
-        return Cost(0.06 if _is_single(sample) else 2.5, 400)
+        return Cost(0.09 if _is_single(sample) else 3.5, 400)
 
     def measure(self, sample: Sample) -> Measurement:
         from retinaflow.methods.oct_layers.measuring import measure_layers

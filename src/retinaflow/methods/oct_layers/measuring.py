@@ -1,5 +1,6 @@
 """One eye: its boundaries, features, flags, and small pictures for the report."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import cv2
@@ -8,8 +9,8 @@ import pandas as pd
 
 from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.measure.oct.boundaries import BOUNDARIES, ILM
-from retinaflow.measure.oct.features import Criteria, inspect, measure
-from retinaflow.measure.oct.quality import DOUBTFUL
+from retinaflow.measure.oct.features import Criteria, Features, measure
+from retinaflow.measure.oct.quality import DOUBTFUL, OUTLINE
 from retinaflow.measure.oct.segment import Segmentation
 from retinaflow.methods.oct_layers.extractors import LayerFeatures
 from retinaflow.methods.oct_layers.names import UNIT
@@ -31,24 +32,27 @@ def measure_layers(sample: Sample, settings: LayerFeatures) -> Measurement:
     }
     result = Measurement(
         flags=[*scan.flags, *_quality_flags(found, scan.numbers)],
-        boundaries=_boundary_rows(found.lines, scan.numbers),
+        boundaries=_boundary_rows(found, scan.numbers),
         tables={"bscans": pd.DataFrame(by_bscan)},
     )
-    if not found.readable.any():
+    if not found.usable:
         return result
 
     criteria = Criteria(settings.curviness.alpha, settings.curviness.delta, settings.drusen_ratio)
     features = measure(bscans, found, spacing, criteria, scan.eye, scan.raster)
-    result.features = named = features.paper | features.extended
+    result.features = named = features.values
+    result.flags += _withheld_flags(features)
+    result.masks = {
+        (str(scan.numbers[i]), name): mask for (i, name), mask in features.masks.items()
+    }
     result.scale = {"lengths in": _unit("retina_mean", named), "lesions in": _unit("drusen", named)}
     spacings = {name: float(um or np.nan) for name, um in spacing._asdict().items()}
     result.values = {"bscans": len(bscans), "quality": found.quality.mean(), **spacings, **named}
 
     def picture(i: int) -> np.ndarray:
-        seen = inspect(
-            bscans[i], found.lines[i], found.axial_um, spacing.lateral_um, criteria.drusen_ratio
-        )
-        return cv2.imencode(".jpg", overlay(seen), [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
+        masks = {name: mask for (bscan, name), mask in features.masks.items() if bscan == i}
+        drawn = overlay(bscans[i], found.lines[i], found.confidence[i], masks, found.axial_um)
+        return cv2.imencode(".jpg", drawn, [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
 
     readable = np.flatnonzero(found.readable)
     result.arrays["middle"] = picture(readable[len(readable) // 2])
@@ -67,27 +71,33 @@ def _unit(feature: str, names: Iterable[str]) -> str:
     return next(name.rpartition("_")[2] for name in names if UNIT.sub("", name) == feature)
 
 
-def _boundary_rows(lines: np.ndarray, numbers: np.ndarray) -> pd.DataFrame:
-    bscan, boundary, x = np.nonzero(known := np.isfinite(lines))
+def _boundary_rows(found: Segmentation, numbers: np.ndarray) -> pd.DataFrame:
+    bscan, boundary, x = np.nonzero(known := np.isfinite(found.lines))
     return pd.DataFrame(
         {
             "bscan": numbers[bscan].astype(np.int32),
             "boundary": pd.Categorical.from_codes(boundary, pd.Index(BOUNDARIES)),
             "x": x.astype(np.int32),
-            "y": np.rint(lines[known] * 64) / 64,  # few distinct values pack well
+            "y": np.rint(found.lines[known] * 64) / 64,  # few distinct values pack well
+            "confidence": np.floor(found.confidence[known] * 16) / 16,
         }
     )
 
 
 def _quality_flags(found: Segmentation, numbers: np.ndarray) -> Iterator[Finding]:
-    if not found.readable.any():
+    empty = np.isnan(found.lines[:, ILM]).all(axis=1)
+    if empty.all():
         yield Finding("no_retina", "excluded", "No retina was found")
         return
-    empty = np.isnan(found.lines[:, ILM]).all(axis=1)
+    if not found.usable:
+        share = f"{found.quality.mean():.0%} of the scan"
+        yield Finding("past_trust", "excluded", f"The ILM, RPE and BM are clear in only {share}")
+        return
     repaired = found.borrowed.any(axis=1)
     for check, hit, what in (
         ("no_retina", empty, "No retina was found in"),
         ("repaired", repaired, "Neighbours gave some or all of the boundaries of"),
+        ("past_trust", ~found.readable & ~empty & ~repaired, "Too unclear, and left out, are"),
         ("doubtful", (found.quality < DOUBTFUL) & found.readable, "Check the boundaries of"),
     ):
         if hit.any():
@@ -95,3 +105,22 @@ def _quality_flags(found: Segmentation, numbers: np.ndarray) -> Iterator[Finding
             yield Finding(
                 check, "warning", f"{what} {hit.sum()} of {hit.size} B-scans (from 0: {listed})"
             )
+
+
+def _withheld_flags(features: Features) -> Iterator[Finding]:
+    """The cause of each empty value."""
+    by_cause = defaultdict(list)
+    for name, boundaries in features.withheld.items():
+        by_cause[boundaries].append(name)
+    outline = {BOUNDARIES[boundary] for boundary in OUTLINE}
+    for boundaries, names in by_cause.items():
+        message = f"Left empty, as too much of {' and '.join(boundaries)} is a guess: "
+        # Faint inner boundaries are often guesses, and no cause to look at the scan.
+        if outline.isdisjoint(boundaries):
+            yield Finding("faint_layers", "note", message + ", ".join(names))
+        else:
+            yield Finding("withheld", "warning", message + ", ".join(names))
+    sectors = [name for name in features.values if name.startswith("etdrs_")]
+    if empty := [name for name in sectors if np.isnan(features.values[name])]:
+        message = "Left empty, as a third of the sector was not measured or the eye is unknown: "
+        yield Finding("sectors", "note", message + ", ".join(empty))

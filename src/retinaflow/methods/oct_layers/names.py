@@ -4,12 +4,14 @@ import re
 
 UNIT = re.compile(r"_(um|px|mm3|mm2|px2)$")
 
+LESIONS = ["drusen", "detachment", "fluid", "subretinal_fluid", "spots"]
 PAPER = (
-    "spots drusen mz_ez_curviness opl_onl_curviness retina_mean retina_p70 "
+    "spots paper_drusen mz_ez_curviness opl_onl_curviness retina_mean retina_p70 "
     "ez_to_bm_mean ez_to_bm_p70 rpe_mean rpe_p70"
 )
 WIDER = (
-    "fluid rnfl_mean gcl_mean ipl_mean inl_mean opl_mean onl_mean elm_mean mz_mean ez_mean "
+    "drusen detachment fluid subretinal_fluid gcl_and_ipl_mean "
+    "rnfl_mean gcl_mean ipl_mean inl_mean opl_mean onl_mean elm_mean mz_mean ez_mean "
     "osl_mean retina_sd retina_p99 ez_to_bm_sd ez_to_bm_p99 rpe_sd rpe_p99 inl_to_onl_sd "
     "inl_to_onl_p99 ilm_roughness opl_onl_roughness mz_ez_roughness iz_rpe_roughness mz_ez_peaks "
     "rnfl_reflectivity gcl_reflectivity ipl_reflectivity inl_reflectivity opl_reflectivity "
@@ -22,4 +24,4 @@ WIDER = (
 FEATURES = {"paper": PAPER.split(), "extended": PAPER.split() + WIDER.split()}
 
 # These span orders of magnitude. The wider set takes their cube roots, for the linear classifiers.
-SKEWED = ["spots", "drusen", "fluid", "mz_ez_curviness", "opl_onl_curviness"]
+SKEWED = [*LESIONS, "paper_drusen", "mz_ez_curviness", "opl_onl_curviness"]

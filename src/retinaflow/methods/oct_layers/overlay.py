@@ -4,29 +4,56 @@ import cv2
 import numpy as np
 
 from retinaflow.measure.oct.boundaries import BM, BOUNDARIES, ILM
-from retinaflow.measure.oct.features import Inspection
 from retinaflow.measure.oct.filters import runs
+from retinaflow.measure.oct.quality import TRUSTED
 
 WIDTH, HEIGHT = 520, 320
+MARGIN_UM, LEAST_DEPTH_UM = 110, 620
 OUTLINE, LAYERS = (255, 80, 60), [(90, 220, 160), (240, 228, 66), (130, 190, 255)]
-LESIONS = {"drusen": (255, 150, 0), "spots": (255, 0, 255), "fluid": (0, 110, 255)}
+LESIONS = {
+    "drusen": (255, 150, 0),
+    "detachment": (255, 235, 0),
+    "fluid": (0, 110, 255),
+    "subretinal_fluid": (0, 230, 210),
+    "spots": (255, 0, 255),
+}
+KEY = (
+    "ILM and BM are red, drusen orange, detachments of the RPE yellow, intraretinal fluid blue, "
+    "subretinal fluid turquoise and hyper-reflective spots magenta. A dotted boundary is a guess."
+)
+DOT_SPACING = 5  # pixels of the overlay
+SUBPIXEL_BITS = 4
 
 
-def overlay(seen: Inspection) -> np.ndarray:
-    """RGB, cut to the rows around the retina."""
-    top = max(int(np.nanmin(seen.lines)) - 25, 0)
-    rows = slice(top, max(int(np.nanmax(seen.lines)) + 30, top + 160))
-    picture = np.dstack([np.clip(20 + 200 * seen.image[rows], 0, 255)] * 3)
-    for name, colour in LESIONS.items():
-        mask = seen.masks[name][rows]
-        picture[mask] = 0.35 * picture[mask] + 0.65 * np.array(colour)
-    scale = np.array([WIDTH, HEIGHT]) / picture.shape[1::-1]
-    plain = cv2.resize(picture.astype(np.uint8), (WIDTH, HEIGHT))
+def overlay(
+    bscan: np.ndarray,
+    lines: np.ndarray,
+    confidence: np.ndarray,
+    masks: dict[str, np.ndarray],
+    axial_um: float,
+) -> np.ndarray:
+    """RGB, cut to the rows around the retina. All inputs are in the B-scan's own pixels."""
+    rows = slice(0, len(bscan))
+    if np.isfinite(lines).any():
+        top = max(int(np.nanmin(lines) - MARGIN_UM / axial_um), 0)
+        bottom = max(np.nanmax(lines) + MARGIN_UM / axial_um, top + LEAST_DEPTH_UM / axial_um)
+        rows = slice(top, int(bottom))
+    grey = bscan[rows].astype(np.float32)
+    low, high = np.percentile(grey[::2, ::2], [1, 99.8])
+    picture = np.dstack([255 * np.clip((grey - low) / max(high - low, 1e-6), 0, 1)] * 3)
+    for name, mask in masks.items():
+        picture[mask[rows]] = 0.5 * picture[mask[rows]] + 0.5 * np.array(LESIONS[name])
+    plain = cv2.resize(picture.astype(np.uint8), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+
     drawn = plain.copy()
-    for k in range(len(BOUNDARIES)):
-        points = np.column_stack([np.arange(seen.lines.shape[1]), seen.lines[k] - top])
-        points = ((points + 0.5) * scale - 0.5) * 16
-        parts = [points[part].astype(np.int32) for part in runs(np.isfinite(seen.lines[k]))]
-        colour = OUTLINE if k in (ILM, BM) else LAYERS[k % len(LAYERS)]
-        cv2.polylines(drawn, parts, False, colour, 1, cv2.LINE_AA, shift=4)
+    scale = np.array([WIDTH, HEIGHT]) / picture.shape[1::-1]
+    columns = np.arange(lines.shape[1])
+    dots = columns * scale[0] % DOT_SPACING < max(scale[0], 1)
+    for boundary in range(len(BOUNDARIES)):
+        points = np.column_stack([columns, lines[boundary] - rows.start])
+        points = ((points + 0.5) * scale - 0.5) * 2**SUBPIXEL_BITS
+        shown = np.isfinite(lines[boundary]) & ((confidence[boundary] >= TRUSTED) | dots)
+        parts = [np.repeat(points[part], 2, axis=0).astype(np.int32) for part in runs(shown)]
+        colour = OUTLINE if boundary in (ILM, BM) else LAYERS[boundary % len(LAYERS)]
+        cv2.polylines(drawn, parts, False, colour, 1, cv2.LINE_AA, shift=SUBPIXEL_BITS)
     return cv2.addWeighted(drawn, 0.65, plain, 0.35, 0)

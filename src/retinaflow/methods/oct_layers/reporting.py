@@ -10,7 +10,8 @@ import pandas as pd
 from retinaflow.learn.classifiers.catalogue import TITLES
 from retinaflow.methods.oct_layers.evaluation import headline_classifier
 from retinaflow.methods.oct_layers.method import OctLayers
-from retinaflow.methods.oct_layers.names import FEATURES, UNIT
+from retinaflow.methods.oct_layers.names import FEATURES, LESIONS, UNIT
+from retinaflow.methods.oct_layers.overlay import KEY
 from retinaflow.report.blocks import Block, Gallery, Plot, Section, Table, new_figure
 from retinaflow.report.classification import ClassificationReporter, classifiers_text
 from retinaflow.report.results import StudyResults, TaskResults
@@ -29,14 +30,17 @@ class LayerReporter(ClassificationReporter):
     def measuring_text(self, results: StudyResults) -> str:
         settings = self.method.settings
         text = (
-            "Twelve retinal boundaries were traced in each B-scan as shortest paths. They gave "
-            "ten features: the amounts of hyper-reflective spots and of drusen, the curviness of "
-            "MZ-EZ and of OPL-ONL, and the mean and 70th percentile of the thickness of the "
-            "retina, of MZ-EZ to BM and of IZ-RPE to BM."
+            "Twelve retinal boundaries were traced in each B-scan as shortest paths through the "
+            "output of a U-Net that was fitted on generated scans. A value was left out where its "
+            "boundaries were uncertain, and classifiers took the training median for it. "
+            "There were ten features: the amounts of hyper-reflective spots and of drusen, "
+            "the curviness of MZ-EZ and of OPL-ONL, and the mean and 70th percentile of the "
+            "thickness of the retina, of MZ-EZ to BM and of IZ-RPE to BM."
         )
         if "extended" in settings.features:
             text += (
-                " A wider set added each layer's thickness and reflectivity, intraretinal fluid, "
+                " A wider set added each layer's thickness and reflectivity, drusen and "
+                "detachments by the lift of the RPE, intraretinal and subretinal fluid, "
                 "the regularity of the outer bands and, for volumes, ETDRS sector means."
             )
         return f"{text} {classifiers_text(settings.classifiers)}" if results.tasks else text
@@ -109,10 +113,7 @@ def _overlays(
     examples = [
         each for samples in shown.values() for each in pictures("middle", samples, SHOWN_PER_LABEL)
     ]
-    caption = (
-        "The middle B-scan of some eyes of each label, taken blindly. ILM and BM are red, drusen "
-        "orange, hyper-reflective spots magenta and fluid blue."
-    )
+    caption = f"The middle B-scan of some eyes of each label, taken blindly. {KEY}"
     blocks: list[Block] = [Gallery("boundaries", caption, examples, 420)]
     poorest = sorted(
         measured.index, key=lambda sample: (measured.at[sample, "quality"], results.alias(sample))
@@ -131,7 +132,7 @@ def _summary(shown: dict[str, list[str]], measured: pd.DataFrame) -> Table:
         rounded = [float(f"{value:.3g}") for value in values.quantile([0.5, 0.25, 0.75])]
         return "{:g} ({:g} to {:g})".format(*rounded) if values.count() else "–"
 
-    names = [name for name in measured if UNIT.sub("", name) in [*FEATURES["paper"], "fluid"]]
+    names = [name for name in measured if UNIT.sub("", name) in [*FEATURES["paper"], *LESIONS]]
     table = pd.DataFrame(
         {label: measured.loc[samples, names].apply(quartiles) for label, samples in shown.items()}
     )

@@ -1,13 +1,12 @@
 # Real B-scans, three classes. From the checkout:
-#   snakemake --cores 2 --configfile benchmarks/oct_noor.yaml
+#   snakemake --cores 2 --configfile benchmarks/oct_studies.yaml
 studies:
-  noor_ten: &study
+  noor: &study
     method: oct_layers
     samples: ../shared/data/oct-noor/samples.csv
-    features: paper
     tasks:
       diagnosis: {classes: [normal, AMD, DME]}
     published: {repeats: 1}
-  noor_wider:
+  octdl:
     <<: *study
-    features: extended
+    samples: ../shared/data/oct-octdl/samples.csv

@@ -1,0 +1,1 @@
+"""Generated B-scans as varied as real ones, on which the OCT network is fitted and tested."""

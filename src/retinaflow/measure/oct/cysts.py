@@ -1,0 +1,56 @@
+"""The chance of fluid in one B-scan, from the network and from the picture's own dark spaces."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from retinaflow.measure.oct.filters import blur, shift_columns
+from retinaflow.measure.oct.network import ROWS_PER_CELL, TissueMap
+from retinaflow.measure.oct.tissues import Tissue
+
+# The network is slow to call a small cyst, or the rim of a large one, fluid. So its odds are raised
+# where a cell is darker than those beside it. Blurs are in cells and columns.
+CELL_BLUR, SURROUND_BLUR = (0.8, 0.6), (1.5, 5.0)
+SPECKLE_MARGIN = 3.0  # times the usual darkness of speckle, which does not count
+LOG_ODDS_PER_GREY = 40.0
+MOST_LOG_ODDS = 3.0
+# Rows of nerve fibres from which a column is at the rim of the disc. The shadows of the great
+# vessels there look like cysts.
+RIM_OF_DISC = 36
+
+
+class FluidChances(NamedTuple):
+    """The chances of fluid in one B-scan, from 0 to 255, in the cells of its `TissueMap`."""
+
+    top: int
+    intraretinal: np.ndarray
+    subretinal: np.ndarray
+
+
+def fluid_chances(image: np.ndarray, seen: TissueMap) -> FluidChances:
+    """Weigh the network's chances of fluid with the picture.
+
+    Parameters
+    ----------
+    image : (rows, columns) ndarray of float32
+        The B-scan, from `working_image`.
+    seen : TissueMap
+        What the network sees in it.
+
+    Returns
+    -------
+    FluidChances
+        Small enough to keep for every B-scan of a volume.
+    """
+    cells, columns = seen.fluid.shape
+    rows = shift_columns(image, np.full(columns, seen.top), cells * ROWS_PER_CELL)
+    grey = rows.reshape(cells, ROWS_PER_CELL, columns).mean(axis=1)
+    darkness = blur(grey, *SURROUND_BLUR) - blur(grey, *CELL_BLUR)
+    nuclear = seen.tissue[Tissue.ONL] > 0.5
+    if nuclear.any():  # speckle makes dark cells too
+        darkness -= SPECKLE_MARGIN * np.median(np.abs(darkness - blur(darkness, 0, 2))[nuclear])
+    raised = seen.fluid * np.exp(np.clip(LOG_ODDS_PER_GREY * darkness, 0, MOST_LOG_ODDS))
+    intraretinal = raised / (raised + 1 - seen.fluid)
+    intraretinal *= seen.tissue[Tissue.RNFL].sum(axis=0) * ROWS_PER_CELL < RIM_OF_DISC
+    chances = np.stack([intraretinal, seen.tissue[Tissue.SUBRETINAL_FLUID]])
+    return FluidChances(seen.top, *np.rint(255 * chances).astype(np.uint8))

@@ -1,0 +1,177 @@
+"""Each trait on which real eyes failed, on generated scans whose tissues are known."""
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+
+from retinaflow.demo.bscan.picture import generate_bscan
+from retinaflow.demo.oct import generate_eye
+from retinaflow.io.volumes import read_volume
+from retinaflow.measure.oct.boundaries import BM, ILM, IZ_RPE, MZ_EZ
+from retinaflow.measure.oct.features import Criteria, measure
+from retinaflow.measure.oct.lesions import find_elevations
+from retinaflow.measure.oct.quality import TRUSTED
+from retinaflow.measure.oct.segment import Segmentation, segment
+from retinaflow.measure.oct.spacing import Spacing
+from retinaflow.measure.oct.tissues import Tissue
+
+SPACING = Spacing(3.9, 24.0)
+LESIONS = ["drusen", "detachment", "fluid", "subretinal_fluid"]
+
+
+def scans(*traits, count=10):
+    return [generate_bscan(np.random.default_rng([1, seed]), traits) for seed in range(count)]
+
+
+def analyse(bscans, spacing=SPACING):
+    found = segment(bscans, spacing)
+    return found, measure(bscans, found, spacing, Criteria())
+
+
+def mask_of(bscan, *names, spacing=SPACING):
+    masks = analyse(bscan[None], spacing)[1].masks
+    return np.any([masks.get((0, name), np.zeros(bscan.shape, bool)) for name in names], axis=0)
+
+
+def dice(ours, theirs):
+    return 2 * np.sum(np.logical_and(ours, theirs)) / (np.sum(ours) + np.sum(theirs))
+
+
+@pytest.mark.parametrize(
+    ("trait", "names", "tissue"),
+    [
+        ("drusen", ["drusen", "detachment"], Tissue.UNDER_RPE),
+        ("detachment", ["drusen", "detachment"], Tissue.UNDER_RPE),
+        ("subretinal_fluid", ["subretinal_fluid"], Tissue.SUBRETINAL_FLUID),
+        ("oedema", ["fluid"], None),
+    ],
+)
+def test_lesions_are_outlined(trait, names, tissue):
+    eyes = scans(trait)
+    truth = [eye.fluid if tissue is None else eye.tissue == tissue for eye in eyes]
+    assert dice([mask_of(eye.bscan, *names) for eye in eyes], truth) > 0.65
+
+
+@pytest.mark.parametrize("trait", ["disc", "hyaloid", "exudates", "traction", "pseudodrusen"])
+def test_what_is_no_lesion_is_not_measured_as_one(trait):
+    areas = [mask_of(eye.bscan, *LESIONS).sum() * 3.9 * 24 / 1e6 for eye in scans(trait)]
+    assert np.mean(areas) < 0.005
+
+
+@pytest.mark.parametrize(
+    "trait", ["drusen", "detachment", "subretinal_material", "disc", "hyaloid"]
+)
+def test_the_outline_is_right_or_is_not_trusted(trait):
+    errors, trusted = [], []
+    for eye in scans(trait):
+        found = segment(eye.bscan[None], SPACING)
+        for boundary, under in ((ILM, Tissue.RNFL), (IZ_RPE, Tissue.RPE), (BM, Tissue.CHOROID)):
+            true = (eye.tissue >= under).argmax(axis=0) - 0.5
+            present = np.isfinite(found.lines[0, boundary])
+            errors += list(np.abs(found.lines[0, boundary] - true)[present])
+            trusted += list(found.confidence[0, boundary, present] >= TRUSTED)
+    assert np.mean(trusted) > 0.9
+    assert np.mean(np.array(errors)[trusted] > 5) < 0.02
+
+
+def test_a_mirror_image_measures_the_same():
+    for eye in scans("drusen", "oedema", "disc", count=3):
+        one, other = (analyse(bscan[None])[1].values for bscan in (eye.bscan, eye.bscan[:, ::-1]))
+        for name in ["retina_mean_um", *(f"{lesion}_mm2" for lesion in LESIONS)]:
+            assert other[name] == pytest.approx(one[name], rel=1e-3, abs=1e-3, nan_ok=True)
+
+
+@pytest.mark.parametrize(("power", "noise"), [(0.83, 0), (1.2, 0), (1, 2)])
+def test_grey_curves_and_faint_noise_change_little(power, noise):
+    rng = np.random.default_rng(0)
+    for label in ("AMD", "DME"):
+        bscans = generate_eye(rng, label, (1, 256, 256)).bscans
+        changed = 255 * (bscans / 255) ** power + rng.normal(0, noise, bscans.shape)
+        before, after = (analyse(each)[1].values for each in (bscans, changed))
+        assert after["retina_mean_um"] == pytest.approx(before["retina_mean_um"], abs=3)
+        for name in LESIONS:
+            assert after[f"{name}_mm2"] == pytest.approx(before[f"{name}_mm2"], rel=0.15, abs=0.005)
+
+
+def test_a_very_dark_export_keeps_its_boundaries():
+    eye = generate_eye(np.random.default_rng(0), "normal", (1, 256, 256))
+    found, features = analyse(np.rint(255 * (eye.bscans / 255) ** 2.2))
+    assert np.abs(found.lines - eye.lines)[:, [ILM, MZ_EZ, BM]].max() < 1.5
+    assert features.values["mz_ez_curviness"] == 0 and not features.masks
+
+
+def lifted(lift_um, cover_um=45.0):
+    """Flat boundaries in rows of 1 µm, with an RPE 25 µm thick that is lifted by this map."""
+    lines = np.zeros((len(lift_um), 12, lift_um.shape[1]))
+    lines[:, BM] = 900
+    lines[:, IZ_RPE] = 875 - lift_um
+    lines[:, MZ_EZ] = lines[:, IZ_RPE] - cover_um
+    sure, own = np.ones_like(lines), np.zeros(lift_um.shape, bool)
+    return Segmentation(lines, sure, np.ones(len(lines)), own, {}, 1.0)
+
+
+@pytest.mark.parametrize(
+    ("height", "width", "cover", "kind"),
+    [
+        (10, 300, 45, None),
+        (60, 300, 45, "drusen"),
+        (30, 2000, 45, "drusen"),  # small drusen that have merged
+        (80, 1200, 45, "detachment"),
+        (250, 600, 45, "detachment"),
+        (60, 600, 150, "detachment"),  # under fluid or a membrane
+    ],
+)
+def test_drusen_are_told_from_detachments(height, width, cover, kind):
+    lift = np.zeros((1, 600))
+    lift[:, 100 : 100 + width // 10] = height
+    for name, found in find_elevations(lifted(lift, cover), Spacing(1, 10))._asdict().items():
+        assert found == pytest.approx(lift * (name == kind))
+
+
+def test_the_rim_of_a_detachment_is_no_druse_in_the_bscans_that_graze_it():
+    down, across = np.mgrid[-1200:1201:120, -3000:3000:10]
+    dome = 180 * np.maximum(1 - (down**2 + across**2) / 900**2, 0)
+    druse = 60 * (np.hypot(down, across - 2000) < 150)
+    found = find_elevations(lifted(dome + druse), Spacing(1, 10, 120))
+    assert found.drusen == pytest.approx(druse, abs=0.1)
+    assert found.detachment.sum() == pytest.approx(dome.sum(), rel=0.02)
+
+
+def test_a_cyst_that_close_neighbours_do_not_show_is_not_counted():
+    rng = np.random.default_rng(0)
+    eye = generate_eye(rng, "DME", (1, 256, 256))
+    dry = generate_eye(rng, "normal", (1, 256, 256)).bscans[0]
+    volume = np.stack([dry, dry, eye.bscans[0], dry, dry])
+    far, close = (analyse(volume, Spacing(3.9, 23.4, apart))[1] for apart in (250, 20))
+    assert (2, "fluid") in far.masks and close.values["fluid_mm3"] == 0
+
+
+def test_real_drusen(real_data):
+    folder, spacing = real_data / "oct-bonn-drusen", Spacing(3.872, 11.182, 30)
+    traced = pd.read_parquet(folder / "traced.parquet")
+    lines = traced.pivot(index=["boundary", "bscan"], columns="x", values="y")
+    lift = (lines.loc["BM"] - lines.loc["RPE"]).to_numpy()[40:60] - 6
+    features = analyse(read_volume(folder / "bscans").bscans[40:60], spacing)[1]
+    assert dice(features.drusen > 0, lift >= 5) > 0.6
+    volume = lift[lift >= 5].sum() * np.prod(spacing) / 1e9
+    assert features.values["drusen_mm3"] == pytest.approx(volume, rel=0.25)
+
+
+def test_real_fluid(real_data):
+    folder = real_data / "oct-duke-dme"
+    bscan, traced = (cv2.imread(str(folder / kind / "d005.png"), 0) for kind in ("images", "fluid"))
+    ours = mask_of(bscan, "fluid", "subretinal_fluid", spacing=Spacing(3.87, 11.3))
+    assert dice(ours, traced > 0) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("name", "lateral_um", "thickness"),
+    [("dark-grey-curve", 11.82, 318), ("reaches-the-disc", 12.1, 293)],
+)
+def test_real_healthy_exports(cases, name, lateral_um, thickness):
+    bscans = read_volume(cases / "oct" / f"{name}.png").bscans
+    features = analyse(bscans, Spacing(3.872, lateral_um))[1]
+    assert features.values["retina_mean_um"] == pytest.approx(thickness, abs=3)
+    assert features.values["mz_ez_curviness"] == 0
+    assert [features.values[f"{lesion}_mm2"] for lesion in LESIONS] == [0, 0, 0, 0]
