@@ -76,7 +76,7 @@ class Classification(Evaluator):
         grounds = self._held_out_grounds(task, result, folds)
         predictions = _held_out_predictions(task, folds, grounds)
         scored, leaderboard = scored_rows(predictions), leaderboard_table(result)
-        nested = table_metrics(scored, task.classes)
+        nested = table_metrics(scored, task.classes, task.scoring.ordered)
         if len(null := task.analyses.table("permutations")):
             nested["permutation_p"] = permutation_p(nested["auc"].value, null["auc"].to_numpy())
         published = self.published(task, leaderboard)

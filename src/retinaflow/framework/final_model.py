@@ -30,6 +30,7 @@ class EnsemblePredictor(Predictor):
     classes: list[str]
     searches: list[FittedSearch]
     members: list[Candidate]  # each names its search
+    ordered: bool = False
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -62,7 +63,7 @@ class EnsemblePredictor(Predictor):
 
     def score(self, predictions: pd.DataFrame) -> pd.DataFrame:
         scored = scored_rows(predictions.assign(repeat=0, fold=0))
-        return metric_table("external", table_metrics(scored, self.classes))
+        return metric_table("external", table_metrics(scored, self.classes, self.ordered))
 
 
 def _refuse_other_scale(trained: Scale, given: Scale) -> None:
@@ -87,4 +88,7 @@ def fit_final_model(task: TaskData, final: FoldResult) -> tuple[EnsemblePredicto
     if failed:  # a member may converge in every fold and still not on all rows
         return fit_final_model(task, final.without(failed))
     arrays |= prefixed("novelty", fit_novelty(np.hstack(profiles)))
-    return EnsemblePredictor(classes=task.classes, searches=searches, members=final.members), arrays
+    predictor = EnsemblePredictor(
+        classes=task.classes, searches=searches, members=final.members, ordered=task.scoring.ordered
+    )
+    return predictor, arrays

@@ -41,6 +41,7 @@ class Scoring(NamedTuple):
     unit: Unit = "sample"
     threshold: tuple[str, float] = ("youden", 0.0)
     top: int | None = None  # how many candidates to average, if not the best tenth
+    ordered: bool = False  # whether the classes are grades
 
 
 class Step(Spec):

@@ -22,6 +22,7 @@ from retinaflow.report.decisions import decision_text, mistake_blocks
 from retinaflow.report.results import Reporter, StudyResults, TaskResults
 from retinaflow.report.table_one import plain_name
 from retinaflow.report.wording import folds_note, validation_design
+from retinaflow.stats.grades import DISTANCE, KAPPA
 
 # By their names in a leaderboard, where the kernel search has its own SVM.
 CLASSIFIERS = {str(kind): title for kind, title in TITLES.items()} | {"svm": "SVM"}
@@ -74,7 +75,7 @@ class ClassificationReporter(Reporter):
 
     def headline(self, results: StudyResults, task: TaskResults) -> Headline:
         value, low, high = task.metric("auc")
-        sentences = [self.answer(task)]
+        sentences = [self.answer(task), *_grades_text(task)]
         if low <= 0.5:
             sentences.append("The interval includes 0.5: this result could be chance.")
         for metric, name in (("auc", "AUC"), ("accuracy", "accuracy")):
@@ -169,6 +170,18 @@ class ClassificationReporter(Reporter):
 def classifiers_text(chosen: Collection[str]) -> str:
     titles = [title for kind, title in CLASSIFIERS.items() if kind in chosen]
     return f"The classifiers were: {', '.join(titles)}."
+
+
+def _grades_text(task: TaskResults) -> list[str]:
+    """Empty unless the classes are ordered."""
+    kappa, low, high = task.metric(KAPPA)
+    if np.isnan(kappa):
+        return []
+    near, *far = (task.metric(f"{DISTANCE}{n}")[0] for n in range(1, len(task.classes)))
+    return [
+        f"Quadratic weighted kappa is {kappa:.2f} ({low:.2f} to {high:.2f}): {near:.0%} were off "
+        f"by one grade, and {sum(far):.0%} by more."
+    ]
 
 
 def _saved_model_text(task: TaskResults) -> str:

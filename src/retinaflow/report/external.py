@@ -5,6 +5,7 @@ import math
 import pandas as pd
 
 from retinaflow.report.blocks import metric_title
+from retinaflow.stats.grades import KAPPA
 from retinaflow.study.familiar import TALLIES
 
 HEADLINE_METRICS = ("auc", "accuracy")  # the first that a sheet's labels allow
@@ -25,6 +26,8 @@ def external_text(name: str, metrics: pd.DataFrame, classes: list[str]) -> str:
         for metric in shares
         if metric in found.index
     ]
+    if KAPPA in found.index:
+        figures.append(f"weighted kappa {found.at[KAPPA, 'value']:.2f}")
     samples, patients, _ = found.loc[TALLIES, "value"].astype(int)
     return (
         f"External test on {name} ({samples:,} samples, {patients:,} patients), with the model "

@@ -24,7 +24,7 @@ _MOST_CORRELATION = 0.99  # so that a difference's interval has some width
 
 
 class Estimate(NamedTuple):
-    """A value from 0 to 1 and its 95% interval. All three are NaN where it is undefined."""
+    """A value and its 95% interval. All three are NaN where it is undefined."""
 
     value: float
     low: float
@@ -40,9 +40,10 @@ def _variance(influence: np.ndarray, patients: int) -> float:
     return float(influence @ influence) * patients / max(patients - 1, 1)
 
 
-def _score_interval(
+def score_interval(
     value: float, variance_at: Callable[[np.ndarray], np.ndarray], influence: np.ndarray
 ) -> Estimate:
+    """The truths from 0 to 1 that could have given `value`, given the variance at each."""
     truths = np.append(_TRUTHS, value)
     plausible = truths[(truths - value) ** 2 <= Z**2 * variance_at(truths)]
     return Estimate(value, float(plausible.min()), float(plausible.max()), influence)
@@ -88,7 +89,7 @@ def ratio_estimate(
     effective_size = patients
     if variance > _LEAST_VARIANCE:
         effective_size = min(value * (1 - value) / variance, totals.sum())
-    return _score_interval(value, lambda p: dependence * p * (1 - p) / effective_size, influence)
+    return score_interval(value, lambda p: dependence * p * (1 - p) / effective_size, influence)
 
 
 def auc_estimate(
@@ -138,7 +139,7 @@ def auc_estimate(
     patients = len(np.unique(patient))
     observed = _variance(influence, patients) * (stdtrit(max(patients - 1, 1), QUANTILE) / Z) ** 2
     scale = max(1, observed / expected) if expected else 1
-    return _score_interval(
+    return score_interval(
         value, lambda truth: scale * fold_dependence(truth, fold) * modelled(truth), influence
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from retinaflow.stats.auc import ranked_classes, within_fold_auc
+from retinaflow.stats.grades import grade_metrics
 from retinaflow.stats.intervals import Estimate, auc_estimate, fold_dependence, ratio_estimate
 
 
@@ -38,6 +39,7 @@ def estimate_metrics(
     patient: np.ndarray,
     fold: np.ndarray,
     repeat: np.ndarray | None = None,
+    ordered: bool = False,
 ) -> dict[str, Estimate]:
     """Every metric with its 95% interval.
 
@@ -50,11 +52,13 @@ def estimate_metrics(
         Of two, the second is the positive one. More are averaged, each against the rest.
     patient, fold, repeat
         As for `auc_estimate`.
+    ordered : bool
+        Whether the classes are grades, in their order. That adds `grade_metrics`.
 
     Returns
     -------
     dict of Estimate
-        By the metric's name. All lie between 0 and 1.
+        By the metric's name. All but kappa lie between 0 and 1.
     """
     estimates = {"auc": auc_estimate(probabilities, y, patient, fold, repeat)}
     ratios = _ratios(y, predicted, len(classes))
@@ -64,10 +68,13 @@ def estimate_metrics(
         for label, name in enumerate(classes):
             ratios[f"sensitivity_{name}"] = (predicted == label) & (y == label), y == label
     # A row that is predicted once in each repeat is still one row.
-    weight = 1 if repeat is None else 1 / len(np.unique(repeat))
+    repeats = 1 if repeat is None else len(np.unique(repeat))
+    weight = 1 / repeats
     dependence = float(fold_dependence(np.nan_to_num(estimates["auc"].value, nan=0.5), fold))
     for name, (hits, chances) in ratios.items():
         estimates[name] = ratio_estimate(hits * weight, chances * weight, patient, dependence)
+    if ordered:
+        estimates |= grade_metrics(y, predicted, len(classes), patient, repeats, dependence)
     return estimates
 
 

@@ -22,9 +22,11 @@ def scored_rows(predictions: pd.DataFrame) -> pd.DataFrame:
     return predictions.drop_duplicates(["repeat", "fold", "unit", "label"], ignore_index=True)
 
 
-def table_metrics(scored: pd.DataFrame, classes: Sequence[str]) -> dict[str, Estimate]:
+def table_metrics(
+    scored: pd.DataFrame, classes: Sequence[str], ordered: bool = False
+) -> dict[str, Estimate]:
     """`estimate_metrics` of columns label, predicted, p_CLASS, group (patient), fold and repeat."""
     y, predicted = (pd.Index(classes).get_indexer(scored[name]) for name in ("label", "predicted"))
     probabilities = scored[[f"p_{name}" for name in classes]].to_numpy()
     group, fold, repeat = (scored[name].to_numpy() for name in ("group", "fold", "repeat"))
-    return estimate_metrics(y, probabilities, predicted, classes, group, fold, repeat)
+    return estimate_metrics(y, probabilities, predicted, classes, group, fold, repeat, ordered)

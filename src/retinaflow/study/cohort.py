@@ -214,7 +214,7 @@ def _task_problems(
     task: Task, settings: StudySettings, sheet: Sheet, own: OwnTask | None, where: Where
 ) -> list[Problem]:
     if own:
-        extra = task.settings.model_fields_set & {"classes", "positive", "unit"}
+        extra = task.settings.model_fields_set & {"classes", "positive", "ordered", "unit"}
         what = f"{settings.method} has its own classes and unit"
         problems = [Problem(where(key), what, "Remove this key") for key in sorted(extra)]
     else:

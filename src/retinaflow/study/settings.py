@@ -68,6 +68,7 @@ class Threshold(Strict):
 class TaskSettings(Strict):
     classes: dict[str, OneOrMore[str]] = {}
     positive: str | None = None
+    ordered: bool = False  # the classes are grades, written from the lowest to the highest
     where: Filter = {}
     unit: Literal["sample", "eye", "patient"] = "sample"
     threshold: Threshold = Threshold()

@@ -32,7 +32,9 @@ class Loss(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """`classes` gives each class's labels: sorted, but of two the positive one comes last."""
+    """`classes` gives each class's labels. Of two the positive one comes last; more are sorted,
+    or stand as written if they are ordered.
+    """
 
     name: str
     settings: TaskSettings
@@ -63,6 +65,8 @@ def build_task(
     else:
         positive = value_key(settings.positive or "") if len(settings.classes) == 2 else None
         order = sorted(settings.classes, key=lambda name: (value_key(name) == positive, name))
+        if settings.ordered and len(order) > 2:
+            order = list(settings.classes)
         classes = {name: sorted(settings.classes[name]) for name in order}
         by_label = _by_label(classes)
         found = {sample.id: by_label.get(value_key(sample.label)) for sample in samples}

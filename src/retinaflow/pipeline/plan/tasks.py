@@ -37,7 +37,9 @@ class TaskJobs:
         self._size = TaskSize(rows, len(task.classes), validation.folds, validation.repeats, widths)
         aims = task.settings.threshold.model_dump(exclude_none=True).items()
         threshold = next(iter(aims), Scoring().threshold)
-        self._scoring = Scoring(task.settings.unit, threshold, settings.selection.top)
+        self._scoring = Scoring(
+            task.settings.unit, threshold, settings.selection.top, task.settings.ordered
+        )
 
         self.split = self._split()
         parts = (part for search in procedure.searches for part in search.parts(self._size))
