@@ -42,11 +42,11 @@ class Classification(Evaluator):
         return best(shortlist, count)
 
     def grounds(
-        self, fold: FoldResult, scores: np.ndarray, units: np.ndarray
+        self, fold: FoldResult, probabilities: np.ndarray, classes: list[str]
     ) -> Mapping[str, object]:
         """Columns of predictions.csv that show why an outer fold decided as it did.
 
-        `scores` (member, row, class) and `units` (row,) are those of its test rows.
+        `probabilities` (member, row, class) are its members', for its test rows.
         """
         cutoffs = fold.ensemble.cutoffs
         return {"threshold": cutoffs[0, 1]} if cutoffs.shape == (1, 2) else {}
@@ -109,10 +109,12 @@ class Classification(Evaluator):
     ) -> pd.DataFrame:
         """In the order of `HeldOutRows`."""
         parts = []
-        for number, (_, test) in enumerate(task.design.outer_splits()):
-            listed = {each.candidate["id"]: each.scores for each in result.shortlists[number]}
-            scores = np.array([listed[member["id"]][test] for member in folds[number].members])
-            columns = self.grounds(folds[number], scores, task.units[test])
+        outer = zip(task.design.outer_splits(), folds, result.shortlists, strict=False)
+        for (_, test), fold, shortlist in outer:
+            listed = {each.candidate["id"]: each.scores for each in shortlist}
+            scores = np.array([listed[member["id"]][test] for member in fold.members])
+            probabilities = fold.ensemble.member_probabilities(scores, task.units[test])
+            columns = self.grounds(fold, probabilities, task.classes)
             parts.append(pd.DataFrame(dict(columns), index=test))
         return pd.concat(parts, ignore_index=True)
 

@@ -51,7 +51,7 @@ class ClassificationReporter(Reporter):
         self, results: StudyResults, task: TaskResults, row: pd.Series
     ) -> Pictures:
         """For a wrong row of predictions: the eye, and whatever explains the decision."""
-        return [] if "region" in row else self.pictures(results, row["sample"])
+        return self.pictures(results, row["sample"])
 
     def mistake_key(self, task: TaskResults) -> str:
         """What the colours in those pictures mean."""

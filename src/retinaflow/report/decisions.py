@@ -19,8 +19,8 @@ def decision_text(task: TaskResults) -> str:
     cutoffs, classes = task["cutoffs"], task.classes
     if len(cutoffs) > 1:
         return (
-            "The class with the most votes was called, a tie going to the higher mean probability. "
-            "So the class called need not be the most probable."
+            "The class with the most votes was called, a tie going to the higher mean probability; "
+            "it need not be the most probable class."
         )
     if len(classes) > 2:
         shares = ", ".join(f"{n} {share:.2f}" for n, share in zip(classes, cutoffs[0], strict=True))
@@ -63,15 +63,17 @@ def mistake_blocks(
     width = WIDE_PX if is_wide else PICTURE_PX.get(len(own), USUAL_PX)
     tested = (task["predictions"]["repeat"] == 0).sum()
     caption = f"{len(wrong):,} of {tested:,} were misclassified, the most confident first."
+    table = wrong.loc[:, ~wrong.columns.str.startswith("vote_")]  # single votes are drawn
     return [
-        Table("mistakes", f"{caption} {decision_text(task)}", wrong, shown=MISTAKES_SHOWN),
+        Table("mistakes", f"{caption} {decision_text(task)}", table, shown=MISTAKES_SHOWN),
         Gallery("mistakes", f"The worst of them. {key}".strip(), pictures, width),
     ]
 
 
 def _verdict(row: pd.Series, classes: list[str]) -> str:
     text = f"{row['label']}, called {row['predicted']}"
-    if "threshold" not in row:
-        return text
-    p, threshold = row[f"p_{classes[1]}"], row["threshold"]
-    return f"{text}\np({classes[1]}) {p:.3f}, threshold {threshold:.3f}"
+    if "threshold" in row:
+        p, threshold = row[f"p_{classes[1]}"], row["threshold"]
+        return f"{text}\np({classes[1]}) {p:.3f}, threshold {threshold:.3f}"
+    votes = [f"{count} {name}" for name in classes if (count := row.get(f"votes_{name}"))]
+    return f"{text}\nvotes: {', '.join(votes)}" if votes else text

@@ -18,6 +18,17 @@ def to_image(pixels: np.ndarray) -> Image.Image:
     return _within(Image.fromarray(pixels), SIDES[0])
 
 
+def square_around(marked: np.ndarray, margin: int) -> tuple[slice, slice]:
+    """The rows and columns of a close-up of the marked pixels, or all if there are none."""
+    if not marked.any():
+        return slice(None), slice(None)
+    places = np.argwhere(marked)
+    first, end = places.min(axis=0), places.max(axis=0) + 1
+    side = min(*marked.shape, max(end - first) + 2 * margin)
+    top, left = ((first + end - side) // 2).clip(0, np.subtract(marked.shape, side))
+    return slice(top, top + side), slice(left, left + side)
+
+
 def jpegs_within(images: Sequence[Image.Image], most_bytes: int) -> list[bytes]:
     """With no metadata, at the largest of SIDES at which they fit together, or else the least."""
     for side in SIDES:

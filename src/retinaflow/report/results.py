@@ -92,6 +92,12 @@ class StudyResults:
         """For a picture of the sample, or of some part of it, such as a layer."""
         return self.alias(sample) + ("" if part in ("", ONLY_LAYER) else f", {part}")
 
+    @property
+    def layers_text(self) -> str:
+        """For a sentence: " (deep, superficial)", or nothing if the sheet names no layer."""
+        named = [layer for layer in self.study.layers if layer != ONLY_LAYER]
+        return f" ({', '.join(named)})" if named else ""
+
     def scans(self, sample: str) -> Pictures:
         """Each layer by its name, or else the first scan."""
         scans = self.samples[sample].scans

@@ -118,6 +118,15 @@ def test_a_known_fall_in_leakage_is_measured_in_the_study_and_by_the_saved_model
     assert applied.loc["p002_after", "relative_reduction"] == pytest.approx(0.3, abs=0.05)
 
 
+def test_follow_up_gives_both_areas_and_shows_both_visits(folder):
+    visit, lesions = table(folder, "cnv/follow_up").loc["p001_after"], table(folder, "cnv/lesions")
+    areas = lesions.loc[["p001", "p001_after"], "area_mm2"].tolist()
+    np.testing.assert_equal([visit["area_mm2_before"], visit["area_mm2_after"]], areas)
+    figure = (folder / "results/cnv/figures/lesion.follow_up.svg").read_text("utf-8")
+    assert figure.count("<image") == 4
+    assert f"{areas[0]:.2f} mm²" in figure and "area unknown: faint leak" in figure
+
+
 def test_a_treated_lesion_that_still_leaks_is_never_given_an_area_of_zero(folder):
     row = table(folder, "cnv/lesions").loc["p001_after"]
     assert row[["status", "doubt"]].tolist() == ["no lesion", "faint leak"]

@@ -73,7 +73,9 @@ def test_the_reported_welch_tests_match_scipy(folder):
 def test_the_pages_hold_the_papers_figures_and_the_comparison(folder):
     page = (folder / "results/drusen/report.html").read_text("utf-8")
     assert "of the outlined lesions a lesion" in page and "the model found" not in page
-    assert "area alone gives AUC 0.500" in page
+    assert "area alone gives AUC 0.500" in page and "The classifiers were: " in page
+    worst = pd.read_csv(folder / "results/drusen/tables/lesion.mistakes.csv").iloc[0]
+    assert f'alt="{worst["sample"]}, {worst["region"]}\n{worst["label"]}, called' in page
     for name in ("regions", "lesion.out_of_bag", "lesion.importance", "lesion.top_feature"):
         assert (folder / f"results/drusen/figures/{name}.svg").exists()
     assert "on 384 rows of each study" in (folder / "results/index.html").read_text("utf-8")

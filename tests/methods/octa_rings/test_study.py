@@ -69,11 +69,28 @@ def test_the_explained_votes_are_those_that_made_the_predictions(folder):
         assert rings["predicted"].iloc[0] in rings["vote"].mode().tolist()
 
 
+def test_predictions_hold_the_votes_that_made_them(folder):
+    rows = load_results(folder / "results/dr/grade")["predictions"]
+    votes = rows.filter(like="vote_ring_")
+    assert (votes.count(axis=1) == rows["ring_width"].map({"200px": 3, "256px": 2})).all()
+    for name in ("normal", "mild", "moderate"):
+        assert (rows[f"votes_{name}"] == (votes == name).sum(axis=1)).all()
+    most = rows.filter(like="votes_").max(axis=1)
+    assert (votes.eq(rows["predicted"], axis=0).sum(axis=1) == most).all()
+
+
+def test_the_worst_mistake_is_shown_in_every_layer_and_explained(folder):
+    worst = pd.read_csv(folder / "results/dr/tables/grade.mistakes.csv")["sample"][0]
+    figure = (folder / "results/dr/figures/grade.mistakes.svg").read_text("utf-8")
+    assert all(f"{worst}, {part}<" in figure for part in (*LAYERS, "votes", "weights"))
+
+
 def test_the_report_shows_the_rings_and_no_id(folder):
     page = (folder / "results/dr/report.html").read_text("utf-8")
     for title in ("Rings and the avascular zone", "Ring by ring", "What the vote rests on"):
         assert title in page
     assert "P0001_O" not in page
+    assert "image (deep, superficial) was" in page and "samples: 500" in page
 
 
 def test_the_saved_model_predicts_what_apply_did(folder):

@@ -28,7 +28,7 @@ from retinaflow.stats.intervals import Estimate, ratio_estimate
 
 PAPER_FEATURES = 12
 CURVE_SEQUENCES = 20  # on which every number of rounds is tried
-PICTURED = 12
+PICTURED, PAIRS_PICTURED = 12, 8
 HEALED = 0.85  # the fall in leakage from which a lesion without an outline is taken to be gone
 
 
@@ -76,10 +76,10 @@ class LesionEvaluator(Evaluator):
         details = {
             "lesions": pd.DataFrame.from_dict(lesions, orient="index").reset_index(names="sample"),
             "outlines": outlines,
-            "follow_up": follow_ups,
+            "follow_up": _with_areas(follow_ups, lesions),
             "picks": pd.concat(_picks(model, n) for n, model in enumerate([*models, final])),
             "lesion_seed": final.outlining.lesion_seed,
-            **_pictures(sequences, model_for, lesions),
+            **_pictures(sequences, model_for, lesions, follow_ups),
         }
         return Outcome(
             pd.concat(
@@ -134,7 +134,8 @@ class LesionEvaluator(Evaluator):
 def predict_lesions(model: LesionModel, sequences: Sequences, rows: pd.DataFrame) -> pd.DataFrame:
     lesions = {sample: _row(model, sequences[sample]) for sample in rows["sample"]}
     follow_ups = _follow_ups(sequences, lambda _: model)
-    found = pd.DataFrame(_with_remaining_leaks(lesions, follow_ups).values())
+    lesions = _with_remaining_leaks(lesions, follow_ups)
+    found, follow_ups = pd.DataFrame(lesions.values()), _with_areas(follow_ups, lesions)
     if len(follow_ups):
         return found.join(rows[["sample"]].merge(follow_ups, how="left").drop(columns="sample"))
     return found
@@ -202,6 +203,19 @@ def _with_remaining_leaks(lesions: dict[str, Row], follow_ups: pd.DataFrame) -> 
     }
 
 
+def _with_areas(follow_ups: pd.DataFrame, lesions: dict[str, Row]) -> pd.DataFrame:
+    """Each visit's area is that of its own outline."""
+    if follow_ups.empty:
+        return follow_ups
+    found = pd.DataFrame.from_dict(lesions, orient="index")
+    areas = {
+        f"{area}_{when}": follow_ups[visit].map(found[area])
+        for area in ("area_px", "area_mm2")
+        for when, visit in (("before", "baseline"), ("after", "sample"))
+    }
+    return follow_ups.assign(**areas)
+
+
 def _picks(model: LesionModel, number: int) -> pd.DataFrame:
     return pd.DataFrame(model.rounds).assign(model=number, round=lambda table: table.index + 1)
 
@@ -210,12 +224,24 @@ def _pictures(
     sequences: Sequences,
     model_for: Callable[[str], LesionModel],
     lesions: dict[str, Row],
+    follow_ups: pd.DataFrame,
 ) -> dict[str, object]:
-    """Maps for the report, spread evenly from the worst outline to the best and the unscored."""
-    ranked = pd.DataFrame.from_dict(lesions, orient="index")[SCORES].sort_values("accuracy").index
-    chosen = ranked[np.unique(np.linspace(0, len(ranked) - 1, PICTURED).round().astype(int))]
-    pictures: dict[str, object] = {"pictured": list(chosen)}
-    for number, sample in enumerate(chosen):
+    """Maps for the report, from the worst outline to the best and the unscored, and of pairs of
+    visits, from the least fall in leakage to the greatest."""
+    ranked = pd.DataFrame.from_dict(lesions, orient="index")[SCORES].sort_values("accuracy")
+    chosen = list(_spread(ranked, PICTURED).index)
+    pairs = follow_ups.reindex(columns=["baseline", "sample", "follow_up", "relative_reduction"])
+    pairs = pairs[pairs["follow_up"] == "measured"].sort_values("relative_reduction")
+    paired = _spread(pairs, PAIRS_PICTURED)[["baseline", "sample"]].to_numpy().tolist()
+    mapped = sorted({*chosen, *(sample for pair in paired for sample in pair)})
+    pictures: dict[str, object] = {"pictured": chosen, "paired": paired, "mapped": mapped}
+    for number, sample in enumerate(mapped):
         severity, lesion, *_ = model_for(sample).find(sequences[sample])
         pictures |= {f"severity/{number}": severity.astype(np.float16), f"lesion/{number}": lesion}
     return pictures
+
+
+def _spread(ranked: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Up to that many rows, evenly from the first to the last."""
+    places = np.linspace(0, len(ranked) - 1, min(count, len(ranked)))
+    return ranked.iloc[places.round().astype(int)]

@@ -2,21 +2,30 @@
 
 from dataclasses import dataclass
 
-import cv2
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from retinaflow.measure.fa.leakage import feature_names, region_curve, unit_range
 from retinaflow.methods.fa_leakage.method import FaLeakage, Settings
-from retinaflow.methods.fa_leakage.model import NOT_ASSESSABLE, Measured, Sequences
+from retinaflow.methods.fa_leakage.model import NOT_ASSESSABLE, Sequences
+from retinaflow.methods.fa_leakage.pictures import (
+    OUTLINE,
+    SEVERITY_KEY,
+    TRACING,
+    close_up,
+    coloured,
+    grey,
+    late_frame,
+    paired_close_ups,
+)
 from retinaflow.report.blocks import (
     COLOURS,
     Block,
     Gallery,
     Headline,
     Notice,
+    Pictures,
     Plot,
     Section,
     Table,
@@ -28,7 +37,6 @@ from retinaflow.report.results import Reporter, StudyResults, TaskResults
 from retinaflow.report.wording import validation_design
 
 STEPPED = 12  # sequences whose frames are on the page
-OUTLINE, TRACING, UNSEEN = (255, 140, 0), (0, 170, 255), (30, 30, 60)
 COLUMNS_SHOWN = [
     "sample",
     "status",
@@ -97,7 +105,7 @@ class LesionReporter(Reporter):
         for sample in facts.index[:STEPPED]:
             sequence, alias = sequences[sample], results.alias(sample)
             frames = zip(sequence.times, unit_range(sequence.frames), strict=True)
-            pictures = [(f"{time:g} s", _grey(frame)) for time, frame in frames]
+            pictures = [(f"{time:g} s", grey(frame)) for time, frame in frames]
             blocks.append(Gallery(f"frames_{alias}", alias, pictures, 200, stepped=True))
         return [Section("Registration", blocks)]
 
@@ -146,13 +154,15 @@ def _outlines(results: StudyResults, task: TaskResults) -> list[Block]:
     by_sample = lesions.set_index("sample")
     pictures = []
     figure, axes = new_figure(4.6, 3.0)
-    for number, sample in enumerate(task["pictured"]):
+    for sample in task["pictured"]:
         sequence, row, alias = sequences[sample], by_sample.loc[sample], results.alias(sample)
-        severity, lesion = task[f"severity/{number}"].astype(float), task[f"lesion/{number}"]
+        severity, lesion = _maps(task, sample)
+        traced = {} if sequence.mask is None else {TRACING: sequence.mask}
+        outlined = close_up(late_frame(sequence.frames), traced | {OUTLINE: lesion})
         verdict = f"accuracy {row.accuracy:.2f}" if row.traced_px > 0 else row.status
         pictures += [
-            (f"{alias}: severity", _coloured(severity)),
-            (f"{alias}: {verdict}", _outlined(sequence, lesion)),
+            (f"{alias}: severity", coloured(severity)),
+            (f"{alias}: {verdict}\n{_area(row)}", outlined),
         ]
         regions = {"outlined": lesion, "background": severity < 0.1}
         for colour, (name, region) in zip(COLOURS[1::-1], regions.items(), strict=True):
@@ -164,8 +174,8 @@ def _outlines(results: StudyResults, task: TaskResults) -> list[Block]:
     axes.legend(dict(zip(labels, handles, strict=True)).values(), dict.fromkeys(labels))
     axes.set(xlabel="seconds since the injection", ylabel="mean grey level")
     caption = (
-        "From the worst outline to the best. Severity runs from black (0) through purple to yellow "
-        "(1). The outline is orange and the tracing blue, on a close-up of a late frame."
+        f"From the worst outline to the best. {SEVERITY_KEY} The outline is orange and the tracing "
+        "blue, on a close-up of a late frame."
     )
     shown = lesions.sort_values(["accuracy", "area_px"])[COLUMNS_SHOWN].dropna(axis=1, how="all")
     blocks: list[Block] = [
@@ -225,52 +235,57 @@ def _rounds_figure(scores: pd.DataFrame, used: int) -> Figure:
 def _follow_up(results: StudyResults, task: TaskResults) -> list[Block]:
     if not len(visits := task["follow_up"]):
         return []
-    names = {"sample": "sample", "baseline": "baseline", "follow_up": "state"}
-    names |= {
-        f"{m}_{w}": f"{m} {w}"
-        for m in ("speed", "severity")
-        for w in ("before", "after", "reduction")
-    }
-    names["relative_reduction"] = "relative reduction"
-    table = visits.assign(baseline=visits["baseline"].map(results.alias)).reindex(
-        columns=list(names)
+    visits = visits.assign(baseline=visits["baseline"].map(results.alias))
+    unit = "mm2" if visits["area_mm2_before"].notna().any() else "px"
+    areas = [f"area_{unit}_before", f"area_{unit}_after"]
+    effects = [f"{m}_{w}" for m in ("speed", "severity") for w in ("before", "after", "reduction")]
+    table = visits.reindex(
+        columns=["sample", "baseline", "follow_up", *areas, *effects, "relative_reduction"]
     )
     caption = (
-        "Leakage speed (grey levels per second) and severity inside the baseline's outline, and "
-        "their reductions from 0 to 1. Speed includes the fading of the retina, so it can fall by "
-        "more than 1. Relative is the fall in speed against the retina around the lesion."
+        "Each visit's own area. Leakage speed (grey levels per second) and severity inside the "
+        "baseline's outline, and their reductions from 0 to 1. Speed includes the fading of the "
+        "retina, so it can fall by more than 1. Relative is the fall in speed against the retina "
+        "around the lesion."
     )
-    return [Table("follow_up", caption, table.rename(columns=names))]
+    return [
+        Table("follow_up", caption, table.rename(columns={"follow_up": "state"})),
+        _pairs(results, task),
+    ]
+
+
+def _pairs(results: StudyResults, task: TaskResults) -> Gallery:
+    sequences, lesions = Sequences(results.details["sequence"]), task["lesions"].set_index("sample")
+    pictures: Pictures = []
+    for before, after in task["paired"]:
+        severities, outlines = zip(_maps(task, before), _maps(task, after), strict=True)
+        visits = {"before": before, "after": after}
+        labels = [
+            *(f"{results.alias(s)}, {when}\n{_area(lesions.loc[s])}" for when, s in visits.items()),
+            *(f"{results.alias(s)}, {when}\nseverity" for when, s in visits.items()),
+        ]
+        drawn = paired_close_ups((sequences[before], sequences[after]), severities, outlines)
+        pictures += zip(labels, drawn, strict=True)
+    caption = (
+        "Both visits in register, from the least fall in leakage to the greatest. The baseline's "
+        f"outline is orange and the later one green, on a late frame. {SEVERITY_KEY}"
+    )
+    return Gallery("follow_up", caption, pictures, 200)
+
+
+def _maps(task: TaskResults, sample: str) -> tuple[np.ndarray, np.ndarray]:
+    """A pictured sample's severity and lesion."""
+    number = task["mapped"].index(sample)
+    return task[f"severity/{number}"].astype(float), task[f"lesion/{number}"]
+
+
+def _area(lesion: pd.Series) -> str:
+    if pd.isna(lesion["area_px"]):
+        return f"area unknown: {lesion['doubt'] or lesion['status']}"
+    if pd.isna(lesion["area_mm2"]):
+        return f"{lesion['area_px']:,.0f} px"
+    return f"{lesion['area_mm2']:.2f} mm²"
 
 
 def _feature_names(settings: Settings) -> list[str]:
     return feature_names(settings.phases_s, "extended" in settings.features)
-
-
-def _grey(image: np.ndarray) -> np.ndarray:
-    """An image in 0–1 as RGB, with its shadows lifted so that the vessels of dim frames show."""
-    levels = (255 * np.nan_to_num(image) ** 0.7).astype(np.uint8)
-    return np.where(np.isnan(image)[..., None], np.array(UNSEEN, np.uint8), levels[..., None])
-
-
-def _coloured(severity: np.ndarray) -> np.ndarray:
-    colours = mpl.colormaps["inferno"].with_extremes(bad=f"#{bytes(UNSEEN).hex()}")
-    return colours(severity, bytes=True)[..., :3]
-
-
-def _outlined(sequence: Measured, lesion: np.ndarray) -> np.ndarray:
-    picture = _grey(unit_range(sequence.frames[-2:][0]))
-    marked = lesion if sequence.mask is None else lesion | sequence.mask
-    for region, colour in ((sequence.mask, TRACING), (lesion, OUTLINE)):
-        if region is not None:
-            lines, _ = cv2.findContours(
-                region.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
-            )
-            cv2.drawContours(picture, lines, -1, colour)
-    if not marked.any():
-        return picture
-    left, top, width, height = cv2.boundingRect(marked.astype(np.uint8))
-    side = min(*marked.shape, max(width, height) + marked.shape[1] // 6)
-    corner = np.array([2 * top + height - side, 2 * left + width - side]) // 2
-    y, x = corner.clip(0, np.subtract(marked.shape, side))
-    return picture[y : y + side, x : x + side]

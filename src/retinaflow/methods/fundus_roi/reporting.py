@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 import pandas as pd
 
 from retinaflow.learn.classifiers.catalogue import TITLES, Kind
 from retinaflow.methods.fundus_roi.evaluation import leading_runs, most_accurate
-from retinaflow.methods.fundus_roi.measuring import Measured, measure_regions, picture
+from retinaflow.methods.fundus_roi.measuring import measure_regions
 from retinaflow.methods.fundus_roi.method import FundusRoi
+from retinaflow.methods.fundus_roi.pictures import KEY, close_up, outlined
 from retinaflow.methods.fundus_roi.published import under_sampled_runs
 from retinaflow.report.blocks import (
     Block,
     Gallery,
     Headline,
+    Pictures,
     Plot,
     Section,
     Table,
@@ -26,8 +27,6 @@ from retinaflow.stats.welch import mean_and_margin, welch
 
 METRICS = ("accuracy", "sensitivity", "specificity")
 PICTURES_SHOWN = 6
-PICTURE_WIDTH = 640
-INKS = {"lesion": (255, 255, 255), "healthy": (0, 230, 255), "left out": (255, 0, 255)}
 WELCH_CAVEAT = (
     "The repeats share their rows, so these intervals and tests describe the luck of the split. "
     "They are too narrow to say what would happen in other eyes."
@@ -43,6 +42,14 @@ class RegionReporter(ClassificationReporter):
         "eye, on both sides of a split. It also sees one band at a time, so it can be the lower."
     )
     published_spread = "its best classifier; mean and 95% interval over random splits"
+    overlay_key = "Each is a close-up of the region, outlined in white if a lesion, else in cyan."
+
+    def mistake_pictures(
+        self, results: StudyResults, task: TaskResults, row: pd.Series
+    ) -> Pictures:
+        [extractor], [scan] = self.method.extractors(), results.samples[row["sample"]].scans
+        cube, *classes = measure_regions(scan, extractor)
+        return [(row["region"], close_up(cube.pixels, classes, row["region"]))]
 
     def answer(self, task: TaskResults) -> str:
         lesions, healthy = task.metric("sensitivity")[0], task.metric("specificity")[0]
@@ -92,7 +99,7 @@ class RegionReporter(ClassificationReporter):
         )
         if "extended" in settings.features:
             text += " Some candidates also saw its variation, rim contrast and doming."
-        return text
+        return f"{text} {super().measuring_text(results)}".strip()
 
     def study_sections(self, results: StudyResults) -> list[Section]:
         [extractor] = self.method.extractors()
@@ -102,9 +109,8 @@ class RegionReporter(ClassificationReporter):
         pictures = []
         for sample in shown[:PICTURES_SHOWN]:
             cube, *classes = measure_regions(results.samples[sample].scans[0], extractor)
-            pictures.append((results.alias(sample), _outlined(picture(cube.pixels), classes)))
-        caption = "Lesions in white, healthy regions in cyan, and those left out in magenta."
-        return [Section("Regions", [Gallery("regions", caption, pictures, 2 * PICTURE_WIDTH // 3)])]
+            pictures.append((results.alias(sample), outlined(cube.pixels, classes)))
+        return [Section("Regions", [Gallery("regions", KEY, pictures, 420)])]
 
     def comparison_sections(
         self, task: TaskResults, other: "RegionReporter", other_task: TaskResults
@@ -223,23 +229,3 @@ def _forest(task: TaskResults) -> list[Block]:
         ),
         Table("importance", "Gini importance.", importance, shown=5),
     ]
-
-
-def _outlined(pixels: np.ndarray, classes: list[Measured]) -> np.ndarray:
-    scale = PICTURE_WIDTH / max(pixels.shape[:2])
-    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-
-    def resized(image: np.ndarray) -> np.ndarray:
-        image = np.nan_to_num(image.astype(np.float32), copy=False, posinf=0, neginf=0)
-        return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-
-    small = np.dstack([resized(band) for band in np.moveaxis(np.atleast_3d(pixels), 2, 0)])
-    small = 255 * np.clip(small / (np.percentile(small, 99.9) or 1), 0, 1)
-    canvas = np.broadcast_to(small, (*size[::-1], 3)).astype(np.uint8, order="C")
-    for regions, table in classes:
-        inks = table["label"].where(table["left_out"] == "", "left out")
-        for ink in inks.unique():
-            inside = resized(regions.select((inks == ink).to_numpy()).mask(pixels.shape)) > 0
-            ring = cv2.dilate(inside.view(np.uint8), np.ones((3, 3), np.uint8)) > inside
-            canvas[ring] = INKS[ink]
-    return canvas

@@ -1,6 +1,7 @@
 """The best classifier of each ring votes."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from retinaflow.framework.classification import PAPER_METRICS, Classification, Figures
 from retinaflow.framework.task import Context, Outcome, TaskData, metric_table
+from retinaflow.learn.nested import FoldResult
 from retinaflow.learn.search import ScoredCandidate, best
 from retinaflow.stats.auc import within_fold_auc
 from retinaflow.stats.predictions import table_metrics
@@ -28,6 +30,18 @@ class RingVote(Classification):
         ]
         means = [np.mean([each.scores for each in panel], axis=0) for panel in options]
         return options[within_fold_auc(np.array(means), y, role).argmax()]
+
+    def grounds(
+        self, fold: FoldResult, probabilities: np.ndarray, classes: list[str]
+    ) -> Mapping[str, object]:
+        votes = np.array(classes)[fold.ensemble.votes(probabilities)]
+        rings = [f"vote_ring_{member['ring']}" for member in fold.members]
+        return {
+            **super().grounds(fold, probabilities, classes),
+            **{f"votes_{name}": (votes == name).sum(axis=0) for name in classes},
+            "ring_width": fold.members[0]["width"],
+            **dict(zip(rings, votes, strict=True)),
+        }
 
     def published(self, task: TaskData, leaderboard: pd.DataFrame) -> Figures:
         metrics = table_metrics(task.analyses.table("published_vote"), task.classes)

@@ -1,13 +1,21 @@
 """Rings, votes, weights and the avascular zone, drawn on a scan."""
 
+from itertools import cycle
+
 import cv2
 import numpy as np
+import pandas as pd
 from matplotlib.colors import to_rgb
 
 from retinaflow.measure.octa.rings import ring_map
+from retinaflow.methods.octa_rings.extractors import RingFeatures
+from retinaflow.report.blocks import COLOURS, Pictures
+from retinaflow.report.results import StudyResults, TaskResults
 
-SIZE = 336  # px wide
+WIDTHS = (512, 1024)  # px; a smaller scan is enlarged, so that lines on it stay fine
 ZONE_COLOUR = (255, 221, 0)
+VOTE_OPACITY, WEIGHT_OPACITY, WEIGHT_COLOUR = 0.42, 0.7, "#FF7A00"
+COLOUR_NAMES = ("blue", "red", "green", "orange", "pink", "light blue", "black", "yellow")
 
 
 class Canvas:
@@ -15,15 +23,17 @@ class Canvas:
 
     def __init__(self, scan: np.ndarray, centre: np.ndarray, edges: np.ndarray) -> None:
         grey = np.atleast_3d(scan).mean(axis=2, dtype=np.float32)
-        size = SIZE, round(SIZE * grey.shape[0] / grey.shape[1])
-        small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-        self.grey = np.dstack([255 * (small - small.min()) / (np.ptp(small) or 1)] * 3)
-        self.centre, self.edges = centre * SIZE - 0.5, edges * SIZE
+        self.width = int(np.clip(grey.shape[1], *WIDTHS))
+        size = self.width, round(self.width * grey.shape[0] / grey.shape[1])
+        way = cv2.INTER_AREA if self.width < grey.shape[1] else cv2.INTER_LINEAR
+        sized = cv2.resize(grey, size, interpolation=way)
+        self.grey = np.dstack([255 * (sized - sized.min()) / (np.ptp(sized) or 1)] * 3)
+        self.centre, self.edges = centre * self.width - 0.5, edges * self.width
 
     def with_zone(self, outline: np.ndarray | None) -> np.ndarray:
         picture = self._outlined(self.grey, (86, 180, 233))
         if outline is not None:
-            points = (outline * SIZE - 0.5).round().astype(np.int32)
+            points = (outline * self.width - 0.5).round().astype(np.int32)
             cv2.polylines(picture, [points], True, ZONE_COLOUR, 2, cv2.LINE_AA)
         return picture
 
@@ -40,5 +50,36 @@ class Canvas:
         picture = pixels.astype(np.uint8)
         x, y = (round(16 * value) for value in self.centre)
         for edge in self.edges[1:]:
-            cv2.circle(picture, (x, y), round(16 * edge), colour, 1, cv2.LINE_AA, shift=4)
+            cv2.circle(picture, (x, y), round(16 * edge), colour, 2, cv2.LINE_AA, shift=4)
         return picture
+
+
+def canvas_of(results: StudyResults, sample: str, edges: list[float], layer: str = "") -> Canvas:
+    scans = results.samples[sample].scans
+    scan = next((scan for scan in scans if scan.layer == layer), scans[0])
+    placement = np.asarray(results.details["rings"].array("placement", sample))
+    return Canvas(results.preview(scan).picture, placement[:2], np.array(edges) * placement[2])
+
+
+def explained(
+    results: StudyResults, task: TaskResults, row: pd.Series, layout: RingFeatures
+) -> Pictures:
+    """A row of predictions as each ring's vote and LIME weight, on the eye's first layer."""
+    eye = task.analyses.table("lime").set_index("sample").loc[[row["sample"]]].set_index("ring")
+    weights = eye.filter(like="seed_").mean(axis=1)
+    canvas = canvas_of(results, row["sample"], layout.layouts[row["ring_width"]])
+    colours = dict(zip(task.classes, cycle(COLOURS), strict=False))
+    votes = {k: (colours[row[f"vote_ring_{k}"]], VOTE_OPACITY) for k in eye.index}
+    opacities = WEIGHT_OPACITY * weights / (weights.max() or 1)
+    return [
+        ("votes", canvas.tinted(votes)),
+        ("weights", canvas.tinted({k: (WEIGHT_COLOUR, o) for k, o in opacities.items()})),
+    ]
+
+
+def explanation_key(classes: list[str]) -> str:
+    key = ", ".join(f"{colour} for {name}" for name, colour in zip(classes, cycle(COLOUR_NAMES)))
+    return (
+        f"A ring's vote is {key}. Its LIME weight runs from clear for none to deep orange for the "
+        "eye's greatest."
+    )

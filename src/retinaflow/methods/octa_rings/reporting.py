@@ -1,7 +1,6 @@
 """The report's sections on rings, votes, explanations and the CNN baseline."""
 
 from dataclasses import dataclass
-from itertools import cycle
 from math import ceil
 
 import numpy as np
@@ -10,13 +9,13 @@ from matplotlib.figure import Figure
 
 from retinaflow.methods.octa_rings.extractors import RingFeatures
 from retinaflow.methods.octa_rings.method import OctaRings
-from retinaflow.methods.octa_rings.pictures import Canvas
+from retinaflow.methods.octa_rings.pictures import canvas_of, explained, explanation_key
 from retinaflow.methods.octa_rings.published import SHOWN
 from retinaflow.report.blocks import (
-    COLOURS,
     Block,
     Gallery,
     Notice,
+    Pictures,
     Plot,
     Section,
     Table,
@@ -30,13 +29,12 @@ from retinaflow.stats.predictions import table_metrics
 from retinaflow.study.cohort import fields_of_view
 
 SCANS_SHOWN = 12
-EYES_PER_CLASS = 4
+EYES_PER_CLASS = 2
 CONFUSIONS_SHOWN = 12
 SHORT_TITLES = {
     "logistic_regression": "LR", "knn": "KNN", "random_forest": "forest", "lightgbm": "LGBM",
     "xgboost": "XGB", "rbf_svm": "SVM", "decision_tree": "tree", "adaboost": "Ada",
 }  # fmt: skip
-COLOUR_NAMES = ("blue", "red", "green", "orange", "pink", "light blue", "black", "yellow")
 
 
 @dataclass
@@ -48,6 +46,28 @@ class RingReporter(ClassificationReporter):
         "the vote was then scored on."
     )
     published_spread = "one split, with 95% intervals on its test part"
+    overlay_key = "Rings are blue, and the avascular zone yellow."
+
+    @property
+    def _widest(self) -> str:
+        layouts = self.method.rings().layouts
+        return max(layouts, key=lambda width: layouts[width][1])
+
+    def pictures(self, results: StudyResults, sample: str, width: str = "") -> Pictures:
+        edges, pictures = self.method.rings().layouts[width or self._widest], []
+        for layer in results.study.layers:
+            zone = results.details["rings"].array(f"zone/{layer}", sample)
+            pictures.append((layer, canvas_of(results, sample, edges, layer).with_zone(zone)))
+        return pictures
+
+    def mistake_pictures(
+        self, results: StudyResults, task: TaskResults, row: pd.Series
+    ) -> Pictures:
+        layers = self.pictures(results, row["sample"], row["ring_width"])
+        return [*layers, *explained(results, task, row, self.method.rings())]
+
+    def mistake_key(self, task: TaskResults) -> str:
+        return f"{self.overlay_key} {explanation_key(task.classes)}"
 
     def measuring_text(self, results: StudyResults) -> str:
         settings, layouts = self.method.settings, self.method.rings().layouts
@@ -60,7 +80,7 @@ class RingReporter(ClassificationReporter):
         )
         tuned = f" Each was tuned within each fit by {settings.trials} trials of Bayesian search."
         return (
-            f"Each image was divided into {rings}{scale} around {centre}, or around the fovea "
+            f"Each en-face image{results.layers_text} was divided into {rings}{scale} around {centre}, or around the fovea "
             "where the sheet gave it. Each ring and layer gave the 10th to 90th percentiles of its "
             f"grey levels.{extended if 'extended' in settings.features else ''} "
             f"{classifiers_text(settings.classifiers)}"
@@ -71,7 +91,7 @@ class RingReporter(ClassificationReporter):
         return (
             f"Within each training part, {len(task.leaderboard):,} candidates were ranked by inner "
             "AUC, and the best of each ring was calibrated on inner predictions (Platt scaling). "
-            "These voted, a tie going to the higher mean probability, and that mean was the score."
+            "These voted, and their mean probability was the score."
         )
 
     def study_sections(self, results: StudyResults) -> list[Section]:
@@ -80,21 +100,13 @@ class RingReporter(ClassificationReporter):
         order = sorted(results.samples, key=results.alias)
         shown = [name for name in order if name in flagged][: SCANS_SHOWN // 2]
         shown += [name for name in order if name not in flagged][: SCANS_SHOWN - len(shown)]
-        layouts = self.method.rings().layouts
-        width = max(layouts.items(), key=lambda layout: layout[1][1])[0]
         pictures = []
         for number, name in enumerate(shown):
-            scans = results.samples[name].scans
-            layer = scans[number % len(scans)].layer
-            outline = results.details["rings"].array(f"zone/{layer}", name)
+            layers = self.pictures(results, name)
+            layer, picture = layers[number % len(layers)]
             checks = [check.replace("_", " ") for check in flags["check"][flags["sample"] == name]]
-            label = ", ".join([results.alias(name), layer, *checks])
-            pictures.append(
-                (label, _canvas(results, name, layouts[width], layer).with_zone(outline))
-            )
-        caption = (
-            f"Rings of {width} in blue, the avascular zone in yellow. Flagged scans are first."
-        )
+            pictures.append((", ".join([results.title(name, layer), *checks]), picture))
+        caption = f"{self.overlay_key} These are of {self._widest}. Flagged scans are first."
         blocks: list[Block] = [Gallery("rings", caption, pictures, 208)]
         if not fields_of_view(results.study.samples):
             text = "No `fov_mm` is given: vessels were traced as for a field of 3 mm, and "
@@ -109,13 +121,6 @@ class RingReporter(ClassificationReporter):
             Section("The paper's procedure", _published(task)),
             Section("CNN baseline", _baselines(task)),
         ]
-
-
-def _canvas(results: StudyResults, sample: str, edges: list[float], layer: str = "") -> Canvas:
-    scans = results.samples[sample].scans
-    scan = next((scan for scan in scans if scan.layer == layer), scans[0])
-    placement = np.asarray(results.details["rings"].array("placement", sample))
-    return Canvas(results.preview(scan).picture, placement[:2], np.array(edges) * placement[2])
 
 
 def _by_classifier(table: pd.DataFrame, keys: list[str], value: str) -> pd.DataFrame:
@@ -184,7 +189,7 @@ def _explanations(results: StudyResults, task: TaskResults, layout: RingFeatures
         "not what causes disease.",
         Table("lime", f"Weights by ring and true class, with SD over {len(seeds)} seeds.", summary),
         Plot("lime", "The same by class, ± one SD over seeds.", figure),
-        *_on_scans(results, eyes, task.classes, layout),
+        _right_examples(results, task, layout),
         Table("lime_by_eye", "Every eye's votes and weights.", eyes, shown=7),
     ]
 
@@ -204,31 +209,17 @@ def lime_summary(eyes: pd.DataFrame, seeds: list[str], classes: list[str]) -> pd
     return table.reset_index()
 
 
-def _on_scans(
-    results: StudyResults, eyes: pd.DataFrame, classes: list[str], layout: RingFeatures
-) -> list[Block]:
-    colours = dict(zip(classes, cycle(COLOURS), strict=False))
-    first = eyes.drop_duplicates("sample")
-    votes, weights = [], []
-    for eye in (
-        first.groupby("label").head(EYES_PER_CLASS).sort_values("label", kind="stable").itertuples()
-    ):
-        rings = eyes[eyes["sample"] == eye.sample].set_index("ring")
-        canvas = _canvas(results, eye.sample, layout.layouts[eye.width])
-        label = f"{results.alias(eye.sample)}: {eye.label}, called {eye.predicted}"
-        votes.append(
-            (label, canvas.tinted({k: (colours[v], 0.42) for k, v in rings["vote"].items()}))
-        )
-        relative = rings["weight"] / (rings["weight"].max() or 1)
-        weights.append(
-            (label, canvas.tinted({k: ("#FF7A00", 0.7 * w) for k, w in relative.items()}))
-        )
-    key = ", ".join(f"{colour} for {name}" for name, colour in zip(classes, cycle(COLOUR_NAMES)))
-    scale = "from clear for none to deep orange for the eye's greatest"
-    return [
-        Gallery("votes", f"Each ring's vote: {key}.", votes, 208),
-        Gallery("weights", f"Each ring's LIME weight in the same eyes, {scale}.", weights, 208),
+def _right_examples(results: StudyResults, task: TaskResults, layout: RingFeatures) -> Gallery:
+    right = task["predictions"].query("repeat == 0 and label == predicted")
+    right = right.sort_values("sample", key=lambda ids: ids.map(results.alias))
+    shown = right.groupby("label").head(EYES_PER_CLASS).sort_values("label", kind="stable")
+    pictures = [
+        (f"{results.title(row['sample'], part)}\n{row['label']}", picture)
+        for _, row in shown.iterrows()
+        for part, picture in explained(results, task, row, layout)
     ]
+    caption = "Some eyes that were called rightly; the others are under Mistakes."
+    return Gallery("votes", f"{caption} {explanation_key(task.classes)}", pictures, 208)
 
 
 def _published(task: TaskResults) -> list[Block]:

@@ -59,7 +59,7 @@ class TextureReporter(ClassificationReporter):
             if listed
         ]
         text = (
-            f"Each en-face image ({', '.join(layers)}) was summarised by histograms of dense "
+            f"Each en-face image{results.layers_text} was summarised by histograms of dense "
             f"texture codes: {'; '.join(descriptors)}."
         )
         if not results.tasks:

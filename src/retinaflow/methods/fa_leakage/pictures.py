@@ -1,0 +1,68 @@
+"""Frames, severity maps and outlines, as pictures for the report."""
+
+from collections.abc import Sequence
+
+import cv2
+import matplotlib as mpl
+import numpy as np
+
+from retinaflow.measure.fa.follow_up import Visit
+from retinaflow.measure.fa.leakage import unit_range
+from retinaflow.measure.fa.orientation import structure
+from retinaflow.measure.fa.registration import register
+from retinaflow.methods.fa_leakage.model import Measured
+from retinaflow.report.images import square_around
+
+OUTLINE, TRACING, LATER, UNSEEN = (255, 140, 0), (0, 170, 255), (60, 230, 120), (30, 30, 60)
+SEVERITY_KEY = "Severity runs from black (0) through purple to yellow (1)."
+CLOSE_UP_PX = 512
+SURROUND = 0.08  # of the field's width, on each side of a lesion in its close-up
+GAMMA = 0.7
+
+Colour = tuple[int, int, int]
+
+
+def grey(image: np.ndarray) -> np.ndarray:
+    """An image in 0–1 as RGB, with its shadows lifted so that the vessels of dim frames show."""
+    levels = (255 * np.nan_to_num(image) ** GAMMA).astype(np.uint8)
+    return np.where(np.isnan(image)[..., None], np.array(UNSEEN, np.uint8), levels[..., None])
+
+
+def coloured(severity: np.ndarray) -> np.ndarray:
+    colours = mpl.colormaps["inferno"].with_extremes(bad=f"#{bytes(UNSEEN).hex()}")
+    return colours(severity.astype(float), bytes=True)[..., :3]
+
+
+def late_frame(frames: np.ndarray) -> np.ndarray:
+    return grey(unit_range(frames[-2:][0]))
+
+
+def close_up(picture: np.ndarray, regions: dict[Colour, np.ndarray]) -> np.ndarray:
+    """The square around the regions, or else the whole picture, with each outlined."""
+    window = square_around(
+        np.any(list(regions.values()), axis=0), round(SURROUND * picture.shape[1])
+    )
+    height, width = picture[window].shape[:2]
+    size = CLOSE_UP_PX, round(CLOSE_UP_PX * height / width)
+    large = cv2.resize(picture[window], size, interpolation=cv2.INTER_CUBIC)
+    for colour, region in regions.items():
+        inside = cv2.resize(region[window].astype(np.float32), size) > 0.5
+        lines, _ = cv2.findContours(inside.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+        cv2.drawContours(large, lines, -1, colour, 2, cv2.LINE_AA)
+    return large
+
+
+def paired_close_ups(
+    visits: tuple[Measured, Measured],
+    severities: Sequence[np.ndarray],
+    lesions: Sequence[np.ndarray],
+) -> list[np.ndarray]:
+    """A late frame of two visits, and then their severity maps, all on the first one's pixels."""
+    before, after = visits
+    pose = register(*(structure(np.nan_to_num(visit.reference)) for visit in visits))
+    maps = np.stack([after.frames[-2:][0], lesions[1]])
+    later = Visit(maps, after.times, severities[1]).seen_from(pose.transform, lesions[0].shape)
+    regions = {OUTLINE: lesions[0], LATER: later.frames[1] > 0.5}
+    pictures = [late_frame(before.frames), late_frame(later.frames[:1])]
+    pictures += [coloured(severities[0]), coloured(later.severity)]
+    return [close_up(picture, regions) for picture in pictures]
