@@ -3,7 +3,7 @@
 from retinaflow.io.tables import read_csv
 from retinaflow.report.blocks import Block, Gallery, Section, Table, joined_intervals
 from retinaflow.report.losses import cause_text, flow_table
-from retinaflow.report.results import StudyResults, TaskResults
+from retinaflow.report.results import Reporter, StudyResults, TaskResults
 from retinaflow.report.table_one import table_one
 from retinaflow.study.familiar import TALLIES, tallies_text
 
@@ -55,7 +55,7 @@ def applied_sections(results: StudyResults, task: TaskResults) -> list[Section]:
     return sections
 
 
-def quality_section(results: StudyResults) -> Section:
+def quality_section(results: StudyResults, reporter: Reporter) -> Section:
     flags = results.flags.rename(columns={"sample": "alias"})
     if flags.empty:
         text = "No scan is blank, saturated, duplicated, of an odd size or short of a layer."
@@ -70,13 +70,13 @@ def quality_section(results: StudyResults) -> Section:
     pictures = [
         (f"{results.title(measured[alias], part)}\n{', '.join(map(cause_text, checks))}", picture)
         for alias, checks in checks_of.head(max(FLAGGED_SHOWN // layers, 1)).items()
-        for part, picture in results.scans(measured[alias])
+        for part, picture in reporter.pictures(results, measured[alias])
     ]
     return Section(
         "Quality control",
         [
             Table("qc_summary", "Flagged samples. Only the excluded ones are left out.", summary),
             Table("qc", "Each flag.", flags, shown=15),
-            Gallery("flagged", "Flagged scans.", pictures, 208),
+            Gallery("flagged", f"Flagged scans. {reporter.overlay_key}".strip(), pictures, 208),
         ],
     )

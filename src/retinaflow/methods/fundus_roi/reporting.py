@@ -42,7 +42,9 @@ class RegionReporter(ClassificationReporter):
         "eye, on both sides of a split. It also sees one band at a time, so it can be the lower."
     )
     published_spread = "its best classifier; mean and 95% interval over random splits"
-    overlay_key = "Each is a close-up of the region, outlined in white if a lesion, else in cyan."
+
+    def mistake_key(self, task: TaskResults) -> str:
+        return "Each is a close-up of the region, outlined in white if a lesion, else in cyan."
 
     def mistake_pictures(
         self, results: StudyResults, task: TaskResults, row: pd.Series

@@ -7,7 +7,7 @@ from retinaflow.measure.oct.boundaries import BM, BOUNDARIES, ILM
 from retinaflow.measure.oct.filters import runs
 from retinaflow.measure.oct.quality import TRUSTED
 
-WIDTH, HEIGHT = 520, 320
+WIDTH, HEIGHT = 832, 512
 MARGIN_UM, LEAST_DEPTH_UM = 110, 620
 OUTLINE, LAYERS = (255, 80, 60), [(90, 220, 160), (240, 228, 66), (130, 190, 255)]
 LESIONS = {
@@ -21,7 +21,7 @@ KEY = (
     "ILM and BM are red, drusen orange, detachments of the RPE yellow, intraretinal fluid blue, "
     "subretinal fluid turquoise and hyper-reflective spots magenta. A dotted boundary is a guess."
 )
-DOT_SPACING = 5  # pixels of the overlay
+DOT_SPACING = 7  # pixels of the overlay
 SUBPIXEL_BITS = 4
 
 
@@ -56,4 +56,4 @@ def overlay(
         parts = [np.repeat(points[part], 2, axis=0).astype(np.int32) for part in runs(shown)]
         colour = OUTLINE if boundary in (ILM, BM) else LAYERS[boundary % len(LAYERS)]
         cv2.polylines(drawn, parts, False, colour, 1, cv2.LINE_AA, shift=SUBPIXEL_BITS)
-    return cv2.addWeighted(drawn, 0.65, plain, 0.35, 0)
+    return cv2.addWeighted(drawn, 0.85, plain, 0.15, 0)

@@ -12,7 +12,7 @@ from retinaflow.methods.oct_layers.evaluation import headline_classifier
 from retinaflow.methods.oct_layers.method import OctLayers
 from retinaflow.methods.oct_layers.names import FEATURES, LESIONS, UNIT
 from retinaflow.methods.oct_layers.overlay import KEY
-from retinaflow.report.blocks import Block, Gallery, Plot, Section, Table, new_figure
+from retinaflow.report.blocks import Block, Gallery, Pictures, Plot, Section, Table, new_figure
 from retinaflow.report.classification import ClassificationReporter, classifiers_text
 from retinaflow.report.results import StudyResults, TaskResults
 
@@ -26,6 +26,13 @@ class LayerReporter(ClassificationReporter):
 
     published_note = "It uses the paper's ten features alone."
     published_spread = "mean ± one SD over repeats"
+    overlay_key = KEY
+
+    def pictures(self, results: StudyResults, sample: str) -> Pictures:
+        if (drawn := _overlay(results, sample, "middle")) is None:
+            return results.scans(sample)
+        is_volume = results.details["layers"].values.at[sample, "bscans"] > 1
+        return [("middle B-scan" if is_volume else "", drawn)]
 
     def measuring_text(self, results: StudyResults) -> str:
         settings = self.method.settings
@@ -96,18 +103,20 @@ def _tasks_table(results: StudyResults) -> Table:
     return Table("published_tasks", caption, pd.DataFrame(rows))
 
 
+def _overlay(results: StudyResults, sample: str, which: str) -> np.ndarray | None:
+    """The `middle` or the `worst` B-scan, if measuring drew it."""
+    jpeg = results.details["layers"].array(which, sample)
+    return None if jpeg is None else cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+
+
 def _overlays(
     results: StudyResults, shown: dict[str, list[str]], measured: pd.DataFrame
 ) -> list[Block]:
-    def pictures(name: str, samples: list[str], most: int) -> list[tuple[str, np.ndarray]]:
-        found: list[tuple[str, np.ndarray]] = []
+    def pictures(name: str, samples: list[str], most: int) -> Pictures:
+        found: Pictures = []
         for sample in samples:
-            if (
-                len(found) < most
-                and (jpeg := results.details["layers"].array(name, sample)) is not None
-            ):
-                label = f"{results.alias(sample)} {results.samples[sample].label}"
-                found.append((label, np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))))
+            if len(found) < most and (drawn := _overlay(results, sample, name)) is not None:
+                found.append((results.title(sample, results.samples[sample].label), drawn))
         return found
 
     examples = [

@@ -14,7 +14,7 @@ from retinaflow.report.results import StudyResults, TaskResults
 
 WIDTHS = (512, 1024)  # px; a smaller scan is enlarged, so that lines on it stay fine
 ZONE_COLOUR = (255, 221, 0)
-VOTE_OPACITY, WEIGHT_OPACITY, WEIGHT_COLOUR = 0.42, 0.7, "#FF7A00"
+VOTE_OPACITY, WEIGHT_OPACITY, WEIGHT_COLOUR = 0.42, 0.7, "#C028E0"
 COLOUR_NAMES = ("blue", "red", "green", "orange", "pink", "light blue", "black", "yellow")
 
 
@@ -50,7 +50,7 @@ class Canvas:
         picture = pixels.astype(np.uint8)
         x, y = (round(16 * value) for value in self.centre)
         for edge in self.edges[1:]:
-            cv2.circle(picture, (x, y), round(16 * edge), colour, 2, cv2.LINE_AA, shift=4)
+            cv2.circle(picture, (x, y), round(16 * edge), colour, 1, cv2.LINE_AA, shift=4)
         return picture
 
 
@@ -80,6 +80,6 @@ def explained(
 def explanation_key(classes: list[str]) -> str:
     key = ", ".join(f"{colour} for {name}" for name, colour in zip(classes, cycle(COLOUR_NAMES)))
     return (
-        f"A ring's vote is {key}. Its LIME weight runs from clear for none to deep orange for the "
+        f"A ring's vote is {key}. Its LIME weight runs from clear for none to deep violet for the "
         "eye's greatest."
     )

@@ -54,6 +54,8 @@ class RingReporter(ClassificationReporter):
         return max(layouts, key=lambda width: layouts[width][1])
 
     def pictures(self, results: StudyResults, sample: str, width: str = "") -> Pictures:
+        if results.details["rings"].array("placement", sample) is None:  # it was not measured
+            return results.scans(sample)
         edges, pictures = self.method.rings().layouts[width or self._widest], []
         for layer in results.study.layers:
             zone = results.details["rings"].array(f"zone/{layer}", sample)
@@ -80,9 +82,10 @@ class RingReporter(ClassificationReporter):
         )
         tuned = f" Each was tuned within each fit by {settings.trials} trials of Bayesian search."
         return (
-            f"Each en-face image{results.layers_text} was divided into {rings}{scale} around {centre}, or around the fovea "
-            "where the sheet gave it. Each ring and layer gave the 10th to 90th percentiles of its "
-            f"grey levels.{extended if 'extended' in settings.features else ''} "
+            f"Each en-face image{results.layers_text} was divided into {rings}{scale} around "
+            f"{centre}, or around the fovea where the sheet gave it. Each ring and layer gave the "
+            "10th to 90th percentiles of its grey levels."
+            f"{extended if 'extended' in settings.features else ''} "
             f"{classifiers_text(settings.classifiers)}"
             f"{tuned if settings.tuning == 'bayes' else ''}"
         )

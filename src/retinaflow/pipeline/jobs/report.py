@@ -62,7 +62,7 @@ def _add_chapters(page: Page, job: Report, reporter: Reporter, results: StudyRes
         sections += [cohort_section(results, task), *applied_sections(results, task)]
         page.add(f"Task {task.name}", sections, prefix=f"{task.name}.")
     scans = [*reporter.study_sections(results), *empty_value_sections(results)]
-    page.add("The scans", [*scans, quality_section(results)])
+    page.add("The scans", [*scans, quality_section(results, reporter)])
     software = {"retinaflow": version("retinaflow"), "Python": python_version(), **job.libraries}
     after = f", after “{job.method.paper}”" if job.method.paper else ""
     methods = methods_section(
