@@ -21,7 +21,7 @@ KEY = (
     "ILM and BM are red, drusen orange, detachments of the RPE yellow, intraretinal fluid blue, "
     "subretinal fluid turquoise and hyper-reflective spots magenta. A dotted boundary is a guess."
 )
-DOT_SPACING = 7  # pixels of the overlay
+DOT_SPACING, DOT_LENGTH = 8, 3  # pixels of the overlay
 SUBPIXEL_BITS = 4
 
 
@@ -48,7 +48,7 @@ def overlay(
     drawn = plain.copy()
     scale = np.array([WIDTH, HEIGHT]) / picture.shape[1::-1]
     columns = np.arange(lines.shape[1])
-    dots = columns * scale[0] % DOT_SPACING < max(scale[0], 1)
+    dots = columns * scale[0] % DOT_SPACING < max(scale[0], DOT_LENGTH)
     for boundary in range(len(BOUNDARIES)):
         points = np.column_stack([columns, lines[boundary] - rows.start])
         points = ((points + 0.5) * scale - 0.5) * 2**SUBPIXEL_BITS
