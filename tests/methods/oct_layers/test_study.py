@@ -84,8 +84,7 @@ def test_outputs(study):
     }
     page = (results / "report.html").read_text("utf-8")
     assert all(
-        text in page
-        for text in ("table 3", "2 × 4-fold", "superior at the top", "magenta", "a guess")
+        text in page for text in ("table 3", "2 × 4-fold", "ETDRS grid", "magenta", "a guess")
     )
     assert "eye000" not in page
 

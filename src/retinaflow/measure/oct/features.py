@@ -64,6 +64,8 @@ class Features:
         By B-scan and lesion, the (rows, columns) masks that are neither empty nor withheld.
     thickness, drusen : (B-scans, columns) ndarray
         Maps of the retina's thickness and of the drusen's height, in the unit of length.
+    fovea : (float, float) or None
+        The ETDRS grid's centre, as a row and column of the upright map, if there is a grid.
     """
 
     thickness: np.ndarray
@@ -71,6 +73,7 @@ class Features:
     values: dict[str, float] = field(default_factory=dict)
     withheld: dict[str, tuple[str, ...]] = field(default_factory=dict)
     masks: dict[tuple[int, str], np.ndarray] = field(default_factory=dict)
+    fovea: tuple[float, float] | None = None
 
     def withhold(self, name: str, boundaries: list[int]) -> None:
         self.values[name] = np.nan
@@ -117,7 +120,7 @@ def measure(
     if spacing.axial_um and spacing.lateral_um and spacing.bscan_um and len(bscans) > 1:
         steps = spacing.bscan_um, spacing.lateral_um
         inner = found.lines[:, OPL_ONL] - found.lines[:, ILM]
-        fovea = find_fovea(*raster.upright(inner, *steps))
+        features.fovea = fovea = find_fovea(*raster.upright(inner, *steps))
         upright, row_um, column_um = raster.upright(retina, *steps)
         for name, value in sector_means(upright, fovea, row_um, column_um, eye).items():
             features.values[f"etdrs_{name}_um"] = value

@@ -15,10 +15,10 @@ from retinaflow.measure.oct.segment import Segmentation
 from retinaflow.methods.oct_layers.extractors import LayerFeatures
 from retinaflow.methods.oct_layers.names import UNIT
 from retinaflow.methods.oct_layers.overlay import overlay
-from retinaflow.methods.oct_layers.reading import open_and_segment
+from retinaflow.methods.oct_layers.reading import OpenScan, open_and_segment
 from retinaflow.study.samples import Sample
 
-MAP_PX = 64
+MAP_PX = 128
 
 
 def measure_layers(sample: Sample, settings: LayerFeatures) -> Measurement:
@@ -58,13 +58,28 @@ def measure_layers(sample: Sample, settings: LayerFeatures) -> Measurement:
     result.arrays["middle"] = picture(readable[len(readable) // 2])
     if found.quality[worst := readable[found.quality[readable].argmin()]] < DOUBTFUL:
         result.arrays["worst"] = picture(worst)
-    if spacing.bscan_um and len(bscans) > 1:
-        sizes = spacing.bscan_um, spacing.lateral_um or spacing.bscan_um
-        both = features.thickness, features.drusen
-        maps = np.stack([scan.raster.upright(each, *sizes).values for each in both])
-        steps = [-(-size // MAP_PX) for size in maps.shape[1:]]
-        result.arrays["maps"] = maps[:, :: steps[0], :: steps[1]].astype(np.float16)
+    result.arrays |= _maps(scan, features)
     return result
+
+
+def _maps(scan: OpenScan, features: Features) -> dict[str, np.ndarray]:
+    """Thickness and drusen as on a fundus photograph, and how they lie around the fovea."""
+    _, lateral_um, bscan_um = scan.spacing
+    if not (features.fovea and lateral_um and bscan_um):
+        return {}
+    thickness, row_um, column_um = scan.raster.upright(features.thickness, bscan_um, lateral_um)
+    maps = np.stack([thickness, scan.raster.upright(features.drusen, bscan_um, lateral_um).values])
+    (row, column), (rows, columns) = features.fovea, thickness.shape
+    left, top = -(column + 0.5) * column_um, (row + 0.5) * row_um
+    down, across = (
+        np.linspace(0, n - 1, min(n, MAP_PX)).round().astype(int) for n in (rows, columns)
+    )
+    return {
+        "maps": maps[:, down][:, :, across].astype(np.float16),
+        "map_edges_mm": np.array([left, left + columns * column_um, top - rows * row_um, top])
+        / 1e3,
+        "nasal": np.array([{"OD": 1, "OS": -1}.get(scan.eye, 0)]),
+    }
 
 
 def _unit(feature: str, names: Iterable[str]) -> str:

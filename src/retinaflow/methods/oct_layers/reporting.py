@@ -9,10 +9,11 @@ import pandas as pd
 
 from retinaflow.learn.classifiers.catalogue import TITLES
 from retinaflow.methods.oct_layers.evaluation import headline_classifier
+from retinaflow.methods.oct_layers.maps import map_figure
 from retinaflow.methods.oct_layers.method import OctLayers
 from retinaflow.methods.oct_layers.names import FEATURES, LESIONS, UNIT
 from retinaflow.methods.oct_layers.overlay import KEY
-from retinaflow.report.blocks import Block, Gallery, Pictures, Plot, Section, Table, new_figure
+from retinaflow.report.blocks import Block, Gallery, Pictures, Plot, Section, Table
 from retinaflow.report.classification import ClassificationReporter, classifiers_text
 from retinaflow.report.results import StudyResults, TaskResults
 
@@ -155,23 +156,20 @@ def _summary(shown: dict[str, list[str]], measured: pd.DataFrame) -> Table:
 
 
 def _maps(results: StudyResults, shown: dict[str, list[str]], measured: pd.DataFrame) -> list[Plot]:
-    in_um = measured.index[measured["axial_um"].notna()]
-    maps = {}
+    """Of the first volume of each label whose spacing is known."""
+    layers, plots = results.details["layers"], list[Plot]()
     for label, samples in shown.items():
-        for sample in (sample for sample in samples if sample in in_um):
-            if (found := results.details["layers"].array("maps", sample)) is not None:
-                maps[f"{results.alias(sample)} {label}"] = found.astype(float)
-                break
-    if not maps:
-        return []
-    figure, axes = new_figure(
-        min(9, 1.2 + 2.2 * len(maps)), 4.2, nrows=2, ncols=len(maps), squeeze=False
-    )
-    scales = [("Retina (µm)", "viridis", 150, 550), ("Drusen height (µm)", "magma", 0, 100)]
-    for row, (title, colours, low, high) in enumerate(scales):
-        for panel, (name, both) in zip(axes[row], maps.items(), strict=True):
-            image = panel.imshow(both[row], cmap=colours, vmin=low, vmax=high, aspect="auto")
-            panel.set_axis_off()
-            panel.set_title("" if row else name)
-        figure.colorbar(image, ax=axes[row], label=title)
-    return [Plot("maps", "Thickness and drusen over the whole scan, superior at the top.", figure)]
+        for sample in samples:
+            if (maps := layers.array("maps", sample)) is None:
+                continue
+            edges, nasal = (np.asarray(layers.array(n, sample)) for n in ("map_edges_mm", "nasal"))
+            eye = {1: "right eye", -1: "left eye", 0: "side unknown"}[nasal.item()]
+            caption = (
+                f"{results.alias(sample)}, {label}, {eye}. The ETDRS grid (1, 3 and 6 mm) lies on "
+                "the fovea, or on the scan's middle if there is no pit. Its numbers are mean "
+                "thicknesses in µm. Grey was not measured."
+            )
+            figure = map_figure(maps.astype(float), edges, nasal.item(), measured.loc[sample])
+            plots.append(Plot("maps", caption, figure))
+            break
+    return plots
