@@ -1,0 +1,140 @@
+"""False colour: which scale a picture was drawn in, and the grey levels that it stands for.
+
+All the colours of such a picture lie on one curve through the RGB cube. A photograph's do not.
+"""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+TINT = "tint"  # from black to one colour
+_MATPLOTLIB = (
+    "jet",
+    "hot",
+    "turbo",
+    "viridis",
+    "inferno",
+    "magma",
+    "plasma",
+    "cividis",
+    "rainbow",
+    "gist_rainbow",
+    "nipy_spectral",
+    "gist_heat",
+    "hsv",
+    "copper",
+)
+_OPENCV = {"matlab_jet": cv2.COLORMAP_JET, "parula": cv2.COLORMAP_PARULA}
+# The scales of OCT devices, as colours at equal steps.
+_DEVICES = {
+    "spectrum": ("000000", "0000ff", "00ff00", "ffff00", "ff0000", "ffffff"),
+    "spectrum_cyan": ("000000", "0000ff", "00ffff", "00ff00", "ffff00", "ff0000", "ffffff"),
+}
+SCALES = (TINT, *_MATPLOTLIB, *_OPENCV, *_DEVICES)
+
+LIT = 32  # a darker pixel has no colour to speak of
+FAINT_CHROMA = 16  # what compression, or a warm or cold grey, leaves between the channels
+# The mean distance of a picture's colours from their scale, in levels of 255: as saved without
+# loss, and at most. Compression gives up to 13 on most B-scans, and a wrong scale over 20.
+EXACT, COMPRESSED = 4.0, 13.0
+OFF_SCALE = 60.0  # a pixel further from the scale was drawn over it
+_BITS = 6  # of each channel, by which pixels are looked up
+
+
+def eight_bits(rgb: np.ndarray) -> np.ndarray:
+    if rgb.dtype == np.uint8:
+        return rgb
+    white = 65535 if rgb.dtype == np.uint16 else float(np.nanmax(rgb)) or 1
+    return cv2.convertScaleAbs(rgb.astype(np.float32), alpha=255 / white)
+
+
+def chroma(rgb: np.ndarray) -> np.ndarray:
+    """(H, W): the difference between the highest and the lowest channel of 8-bit (H, W, 3)."""
+    red, green, blue = cv2.split(rgb)
+    return cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue)
+
+
+def sample_colours(rgb: np.ndarray) -> np.ndarray:
+    """(N, 3) of float: the lit pixels on a lattice of about 48 × 48."""
+    down, across = (max(1, side // 48) for side in rgb.shape[:2])
+    colours = eight_bits(rgb[down // 2 :: down, across // 2 :: across]).reshape(-1, 3)
+    return colours[colours.max(axis=1) > LIT].astype(np.float32)
+
+
+def is_coloured(colours: np.ndarray) -> bool:
+    """Whether colour is the rule among a picture's `sample_colours`, not a few marks on grey."""
+    return len(colours) > 20 and np.mean(np.ptp(colours, axis=1) > FAINT_CHROMA) > 0.5
+
+
+def is_reddish(colours: np.ndarray) -> bool:
+    """Whether they are the colours of a fundus."""
+    red, green, blue = np.median(colours, axis=0)
+    return bool(red > 1.2 * green and green >= 0.8 * blue)
+
+
+def find_scale(colours: np.ndarray, misfit: float = COMPRESSED) -> str | None:
+    """The one of `SCALES` on which a picture's `sample_colours` lie, if there is one."""
+    # Each colour counts once, or the background would decide alone.
+    colours = np.unique(colours, axis=0)
+    colours = colours[:: len(colours) // 300 + 1]
+    misfits = {
+        scale: np.minimum(_nearest(colours, scale)[1], OFF_SCALE / 2).mean() for scale in SCALES[1:]
+    }
+    best = min(misfits, key=misfits.__getitem__)
+    hue = colours.mean(axis=0) / np.linalg.norm(colours.mean(axis=0))
+    off_hue = np.median(np.linalg.norm(colours - np.outer(colours @ hue, hue), axis=1))
+    if misfits[best] > EXACT and off_hue < misfit / 2:
+        return TINT
+    return best if misfits[best] < misfit else None
+
+
+def to_grey(picture: np.ndarray, scale: str) -> np.ndarray:
+    """(H, W) of uint8: each pixel's place on the scale. A grey picture is returned as it is."""
+    if picture.ndim == 2:
+        return picture
+    if scale == TINT:
+        rgb = eight_bits(picture)
+        return rgb[..., sample_colours(rgb).sum(axis=0).argmax()]
+    return _look_up(picture, scale)[0]
+
+
+def off_scale(rgb: np.ndarray, scale: str) -> np.ndarray:
+    """(H, W) of bool: the pixels whose colour is not on the scale."""
+    return _look_up(rgb, scale)[1]
+
+
+def _look_up(rgb: np.ndarray, scale: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each colour that occurs is placed once."""
+    step, cube = 2 ** (8 - _BITS), (2**_BITS,) * 3
+    red, green, blue = (channel.astype(np.int32) for channel in cv2.split(eight_bits(rgb) // step))
+    cells = (red << 2 * _BITS) | (green << _BITS) | blue
+    used = np.flatnonzero(np.bincount(cells.ravel()))
+    colours = np.column_stack(np.unravel_index(used, cube)).astype(np.float32) * step + step / 2
+    levels, off = np.zeros(used[-1] + 1, np.uint8), np.zeros(used[-1] + 1, bool)
+    levels[used], distances = _nearest(colours, scale)
+    off[used] = distances > OFF_SCALE
+    return levels[cells], off[cells]
+
+
+def _nearest(colours: np.ndarray, scale: str) -> tuple[np.ndarray, np.ndarray]:
+    """The level whose colour is nearest to each of (N, 3), and how far that is."""
+    table = scale_colours(scale).astype(np.float32)
+    squares = (table**2).sum(axis=1) - 2 * colours @ table.T
+    levels = squares.argmin(axis=1)
+    return levels, np.linalg.norm(colours - table[levels], axis=1)
+
+
+@cache
+def scale_colours(scale: str) -> np.ndarray:
+    """(256, 3) of uint8: the colour of each grey level."""
+    levels = np.arange(256, dtype=np.uint8)
+    if scale in _OPENCV:
+        return cv2.applyColorMap(levels[None], _OPENCV[scale])[0, :, ::-1]
+    if scale in _DEVICES:
+        knots = np.array([list(bytes.fromhex(colour)) for colour in _DEVICES[scale]])
+        at = np.linspace(0, 255, len(knots))
+        return np.column_stack([np.interp(levels, at, knot) for knot in knots.T]).astype(np.uint8)
+    from matplotlib import colormaps
+
+    return colormaps[scale](levels, bytes=True)[:, :3]

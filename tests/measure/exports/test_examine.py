@@ -1,0 +1,147 @@
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+from retinaflow.demo import angiogram, exports, fundus, oct, octa
+from retinaflow.measure.exports.correction import Box
+from retinaflow.measure.exports.examine import Overrides, examine
+
+KINDS = ["bscan", "octa", "angiogram"]
+
+
+@cache
+def clean(kind):
+    """The pictures of one generated scan."""
+    rng = np.random.default_rng(1)
+    if kind == "bscan":
+        return list(oct.generate_eye(rng, "DME", (3, 400, 512)).bscans)
+    if kind == "octa":
+        return [octa.generate_eye("dry", seed=1)["superficial"]]
+    if kind == "fundus":
+        return [fundus.generate_eye(1).colour]
+    eye = angiogram.generate_eye(angiogram.generate_background(320, rng), rng)
+    return angiogram.film(eye, rng).frames[::3]
+
+
+def checks(correction):
+    return [finding.check for finding in correction.findings]
+
+
+@pytest.mark.parametrize(
+    ("kind", "check", "form"), [(kind, *key) for kind in KINDS for key in exports.traits(kind)]
+)
+def test_each_trait_is_undone(kind, check, form):
+    if (kind, form) == ("octa", "writing"):
+        pytest.skip("thin white letters cannot be told from saturated capillaries")
+    exported = [exports.traits(kind)[check, form](picture) for picture in clean(kind)]
+    correction = examine(exported, kind)
+    if form == "jet, JPEG" and kind != "angiogram":  # compression has mixed the speckle's colours
+        assert correction.left_out and checks(correction) == ["false_colour"]
+        return
+    for number, original in enumerate(clean(kind)):
+        picture, missing = correction.apply(exported[number], number)
+        grey = picture if picture.ndim == 2 else picture.mean(axis=2)
+        if kind == "angiogram" and grey.shape != original.shape:
+            # A strip of the surround's own shade cannot be told from it, and does no harm.
+            misfit = cv2.matchTemplate(grey.astype(np.uint8), original, cv2.TM_SQDIFF)
+            x, y = cv2.minMaxLoc(misfit)[2]
+            scan = Box(x, y, x + 320, y + 320)
+            assert grey.sum() - scan.of(grey).sum() < 5 * (grey.size - original.size)
+            grey, missing, check = scan.of(grey), scan.of(missing), "several"
+        assert grey.shape == original.shape
+        error = np.abs(grey.astype(float) - original)[~missing]
+        assert error.mean() < (9 if "JPEG" in form else 2)
+        assert np.count_nonzero(error > 100) < (110 if "scale bar" in form else 60)  # its label
+        assert missing.mean() < 0.08
+    assert check == "several" or check in checks(correction)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_generated_eyes_pass_untouched(seed):
+    rng = np.random.default_rng(seed)
+    scans = [("fundus", [fundus.generate_eye(seed).colour])]
+    for label in ("normal", "AMD", "DME"):
+        bscans = oct.generate_eye(rng, label, (5, 224, 256), 4.5).bscans
+        scans += [("bscan", [bscan]) for bscan in bscans]
+    for condition in ("healthy", "wet"):
+        layers = octa.generate_eye(condition, (320, 200, 128, 64)[seed], seed=rng)
+        scans += [("octa", [layer]) for layer in layers.values()]
+    eye = angiogram.generate_eye(angiogram.generate_background(160, rng), rng)
+    frames = angiogram.film(eye, rng).frames
+    scans += [("angiogram", frames), *(("angiogram", [frame]) for frame in frames)]
+    for kind, pictures in scans:
+        correction = examine(pictures, kind)
+        assert not correction.findings and not correction.changes_pixels, kind
+
+
+@pytest.mark.parametrize("layer", octa.LAYERS[:3])
+def test_an_inverted_slab_is_known_even_if_nearly_empty(layer):
+    slab = octa.generate_eye("healthy", seed=2)[layer]
+    assert (examine([~slab], "octa").apply(~slab).picture == slab).all()
+
+
+@pytest.mark.parametrize(
+    ("real", "expected"),
+    [
+        (real, expected)
+        for real in [*KINDS, "fundus"]
+        for expected in [*KINDS, "fundus"]
+        if real != expected and (real, expected) != ("angiogram", "fundus")
+    ],
+)
+def test_a_picture_of_another_kind_is_left_out(real, expected):
+    correction = examine(clean(real), expected)
+    assert correction.left_out and checks(correction) == ["wrong_kind"]
+    assert not examine(clean(real), expected, Overrides(kind="right")).left_out
+
+
+def test_unknown_colours_and_a_covered_scan_are_left_out():
+    bscan = clean("bscan")[0]
+    coloured = exports.false_colour(bscan, "terrain")
+    covered = exports.lines(bscan, [((0.2, 0.6), (0.7, 0.6))], 30, exports.CYAN)
+    for picture, cause in ((coloured, "false_colour"), (covered, "overlay")):
+        correction = examine([picture], "bscan")
+        assert correction.left_out and checks(correction) == [cause]
+
+
+def test_a_strip_over_a_square_scan_is_missing_and_not_cut_off():
+    slab = clean("octa")[0]
+    exported = exports.caption(slab[:-30])
+    missing = examine([exported], "octa").apply(exported).missing
+    assert missing.shape == slab.shape and missing[-30:].all() and not missing[:-30].any()
+
+
+def test_a_bscan_under_an_octa_picture_is_cut_off():
+    slab = clean("octa")[0]
+    exported = np.vstack([slab, clean("bscan")[0][120:340, :320]])
+    assert examine([exported], "octa").box == Box(0, 0, 320, 320)
+
+
+def test_twelve_bits_are_inverted_from_their_own_white():
+    bscan = clean("bscan")[0].astype(np.uint16) * 16
+    exported = exports.margin(clean("bscan")[0], (9, 9, 9, 9)).astype(np.uint16) * 16
+    assert (examine([4095 - exported], "bscan").apply(4095 - exported).picture == bscan).all()
+
+
+def test_each_decision_can_be_overruled():
+    bscan = clean("bscan")[0]
+    trait = exports.together(exports.cross_hair, np.invert, np.flipud, exports.false_colour)
+    exported = exports.caption(trait(bscan))
+    untouched = Overrides("whole", "luminance", "normal", "none", "upright", "right")
+    assert not examine([exported], "bscan", untouched).changes_pixels
+
+    forced = Overrides(Box(0, 0, 300, 400), polarity="inverted", orientation="upside_down")
+    forced = forced._replace(kind="right", overlays="none")
+    assert (examine([bscan], "bscan", forced).apply(bscan).picture == ~bscan[::-1, :300]).all()
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "fundus"])
+@pytest.mark.parametrize("shape", [(1, 1), (48, 48), (50, 900), (900, 50), (64, 64, 3)])
+def test_odd_pictures_raise_nothing(kind, shape):
+    rng = np.random.default_rng(0)
+    noise = rng.integers(0, 256, shape).astype(np.uint8)
+    for picture in (noise, noise * 0, noise | 255, noise // 128 * 255, noise / 255 - 0.5):
+        correction = examine([picture], kind)
+        assert correction.apply(picture).missing.shape in (correction.inner_shape, shape[1::-1])
