@@ -13,8 +13,10 @@ from retinaflow.measure.exports.correction import Kind
 LAYERED = 0.3  # the least `layering` of a B-scan
 CLEARLY_LAYERED = 0.43  # more than any other picture's
 SPECKLED = 0.24  # the least `speckle` of an OCTA picture
-SMOOTH = 0.16  # the most `speckle` of a picture that is surely none
+EVEN = 0.665  # the usual difference between pixels over its mean: 0.85 for noise, and less where vessels stand out
+SMOOTH = 0.09  # the most `speckle` of a picture that is surely none
 FLAT_CORNER = 0.15  # of the detail in the middle, where a round field leaves a corner empty
+LIT = 40  # the least usual level of an angiogram whose ground can be judged
 PALE = 170  # a level that the unlit parts of an angiogram reach only in a negative
 BLANK = 2.0  # the standard deviation of a thumbnail that shows nothing
 
@@ -45,9 +47,13 @@ class Appearance:
         return cv2.GaussianBlur(thumbnail(self.fine, 76, 76), (5, 5), 1.1)
 
     @cached_property
+    def differences(self) -> np.ndarray:
+        return cv2.absdiff(self.fine, cv2.blur(self.fine, (3, 3)))
+
+    @cached_property
     def detail(self) -> np.ndarray:
         """(19, 19): how much each cell of the picture varies from one pixel to the next."""
-        return thumbnail(cv2.absdiff(self.fine, cv2.blur(self.fine, (3, 3))), 19, 19)
+        return thumbnail(self.differences, 19, 19)
 
     @cached_property
     def spread(self) -> float:
@@ -61,14 +67,31 @@ class Appearance:
     @cached_property
     def round_field(self) -> bool:
         """Whether three corners or more are empty, as around a fundus camera's field."""
-        corners = np.sort(self.detail[::18, ::18], axis=None)
-        return bool(corners[2] < FLAT_CORNER * quantile(self.detail[5:14, 5:14], 0.5))
+        details = np.sort(self.detail[::18, ::18], axis=None)
+        levels = self.coarse[1::73, 1::73]
+        is_flat = details[2] < FLAT_CORNER * quantile(self.detail[5:14, 5:14], 0.5)
+        # An empty slab with a lesion in its middle has such corners too, and nothing between.
+        contrast = quantile(np.abs(self.coarse - quantile(levels, 0.5)), 0.6)
+        return contrast > 8 and bool(is_flat or np.ptp(levels) < contrast / 8)
+
+    @cached_property
+    def has_bare_ground(self) -> bool:
+        """Whether detail is confined to vessels, with lit and smooth ground between them."""
+        if self.speckle > SPECKLED or quantile(self.coarse, 0.5) < LIT:
+            return False
+        # Medians, so that one bright lesion in a dark slab does not decide.
+        detail = quantile(self.detail, 0.5)
+        contrast = quantile(self.coarse, 0.85) - quantile(self.coarse, 0.15)
+        usual, mean = quantile(self.differences, 0.5), float(self.differences.mean())
+        return detail < SMOOTH * contrast / 2 or usual < EVEN * min(mean, 1.15 * detail)
 
     @cached_property
     def layering(self) -> float:
         """From 1 where all edges run across the picture, through 0, to −1 where all run down."""
-        down = cv2.Sobel(self.coarse, cv2.CV_32F, 0, 1) * self.aspect**0.5
-        across = cv2.Sobel(self.coarse, cv2.CV_32F, 1, 0) / self.aspect**0.5
+        # A device may sample depth so finely that a B-scan is tall, and its layers look steep.
+        is_stretched = self.aspect < 1 and self.crossing > 1
+        down = cv2.Sobel(self.coarse, cv2.CV_32F, 0, 1) * (1 if is_stretched else self.aspect)
+        across = cv2.Sobel(self.coarse, cv2.CV_32F, 1, 0)
         energy = down * down + across * across
         # An edge counts for no more than a strong layer's, so that a rim or a line cannot decide.
         weight = 1 / (energy + quantile(energy[::2, ::2], 0.85) + 1)
@@ -93,16 +116,28 @@ class Appearance:
         squares = thin * thin
         return float((squares * thin).mean() / (squares.mean() + 1) ** 1.5)
 
+    @property
+    def may_be_bscan(self) -> bool:
+        """A steep or swollen retina is no more layered than the stripes of an eye that moved."""
+        if self.spread < BLANK:
+            return True
+        if abs(self.layering) > CLEARLY_LAYERED:
+            return self.layering * self.crossing > 0
+        is_crossed = self.crossing > (0 if self.layering > LAYERED else 1.5) and self.layering > 0
+        return (
+            is_crossed and not self.round_field and (self.speckle < SPECKLED or self.crossing > 2.2)
+        )
+
     def kind(self) -> Kind | None:
         """What it plainly is, if anything. A grey photograph cannot be told from an angiogram."""
         if self.spread < BLANK:
             return None
-        layers = abs(self.layering) if self.layering * self.crossing > 0 else 0
-        if layers > CLEARLY_LAYERED:
+        if abs(self.layering) > CLEARLY_LAYERED and self.layering * self.crossing > 0:
             return "bscan"
-        if self.round_field or self.speckle < SMOOTH:
-            # A steep, swollen retina is about as layered as the rim of a field that is cut off.
-            return "angiogram" if layers < LAYERED or self.round_field else None
+        if self.may_be_bscan:
+            return None
+        if self.round_field or self.has_bare_ground:
+            return "angiogram"
         return "octa" if self.speckle > SPECKLED else None
 
     def is_inverted(self, kind: Kind) -> bool:
@@ -118,6 +153,9 @@ class Appearance:
             if self.vessel_skew >= 0:
                 return False
             levels = thumbnail(self.fine, 19, 19)
+            usual, middle = quantile(levels, 0.5), levels[6:13, 6:13]
+            if usual < 215 and usual - middle.min() > 2 * (middle.max() - usual):
+                return False  # a bright grey curve smooths the flow too, but the fovea stays dark
             together = np.mean((levels - levels.mean()) * (self.detail - self.detail.mean()))
             return bool(together < -0.25 * levels.std() * self.detail.std())
         # Vessels are dark early and late too, but then the field or its surround is also dark.

@@ -24,8 +24,13 @@ _MATPLOTLIB = (
     "gist_heat",
     "hsv",
     "copper",
+    "bone",
 )
-_OPENCV = {"matlab_jet": cv2.COLORMAP_JET, "parula": cv2.COLORMAP_PARULA}
+_OPENCV = {
+    "matlab_jet": cv2.COLORMAP_JET,
+    "matlab_rainbow": cv2.COLORMAP_RAINBOW,
+    "parula": cv2.COLORMAP_PARULA,
+}
 # The scales of OCT devices, as colours at equal steps.
 _DEVICES = {
     "spectrum": ("000000", "0000ff", "00ff00", "ffff00", "ff0000", "ffffff"),
@@ -65,6 +70,11 @@ def sample_colours(rgb: np.ndarray) -> np.ndarray:
 def is_coloured(colours: np.ndarray) -> bool:
     """Whether colour is the rule among a picture's `sample_colours`, not a few marks on grey."""
     return len(colours) > 20 and np.mean(np.ptp(colours, axis=1) > FAINT_CHROMA) > 0.5
+
+
+def is_toned(colours: np.ndarray) -> bool:
+    """Whether they are greys with a cast, such as sepia, whose luminance is the signal."""
+    return bool(np.quantile(np.ptp(colours, axis=1), 0.95) < 4 * FAINT_CHROMA)
 
 
 def is_reddish(colours: np.ndarray) -> bool:

@@ -22,7 +22,9 @@ from retinaflow.measure.exports.filling import hidden_columns
 from retinaflow.measure.exports.frame import SMALLEST, find_frame
 
 LOOKED_AT = 3  # pictures of a volume or a sequence, which decide for all
-MOST_COVERED = 0.25  # of a scan's pixels, or of a B-scan's columns
+# The shares that overlays may hide: of a scan, of the middle of an OCTA picture, where the avascular
+# zone is, and of a B-scan's columns. What is left of the last two stands badly for the whole.
+MOST_COVERED, MOST_OF_FOVEA, MOST_COLUMNS = 0.25, 0.15, 0.1
 UPSIDE_DOWN = -0.05  # the `uprightness` under which a B-scan is turned over
 NAMES: dict[Kind, str] = {
     "bscan": "a B-scan",
@@ -87,10 +89,11 @@ def examine(
         return _left_out(correction, "wrong_kind", f"It looks like {other}, not {NAMES[kind]}")
     if kind == "bscan":
         correction = _with_orientation(correction, greys, looks, overrides)
-    if correction.overlays and _covered(correction, pictures, numbers, kind) > MOST_COVERED:
-        return _left_out(
-            correction, "overlay", f"Overlays hide over {MOST_COVERED:.0%} of the scan"
-        )
+    if correction.overlays:
+        filled = [replace(correction, blanks=()).apply(pictures[n], n) for n in numbers]
+        causes = [_hides_too_much(*corrected, kind) for corrected in filled]
+        if all(causes):
+            return _left_out(correction, "overlay", f"Overlays hide over {causes[0]}")
     return correction
 
 
@@ -168,6 +171,8 @@ def _with_colours(
                 return correction
             cause = f"It looks like a colour photograph, not {NAMES[kind]}"
             return _left_out(correction, "wrong_kind", cause)
+        if scale is None and colour_scales.is_toned(colours):
+            return correction
     if scale is None:
         cause = "Its colours fit no known scale, so they cannot be turned back to grey"
         return _left_out(correction, "false_colour", cause)
@@ -242,6 +247,8 @@ def _drawn(
 def _other_kind(looks: list[Appearance], expected: Kind) -> str | None:
     """What the pictures are, if none is of the expected kind and they agree on another."""
     seen = {look.kind() for look in looks}
+    if expected == "bscan" and None in seen and not any(look.may_be_bscan for look in looks):
+        return "a view from the front"
     if len(seen) > 1 or (kind := seen.pop()) in (None, expected):
         return None
     if kind == "angiogram":
@@ -267,13 +274,12 @@ def _with_orientation(
     return _noted(replace(correction, orientation=orientation), "orientation", message)
 
 
-def _covered(
-    correction: Correction, pictures: Sequence[np.ndarray], numbers: list[int], kind: Kind
-) -> float:
-    """The share of the scan that overlays hide."""
-    shares = []
-    for number in numbers:
-        picture, missing = replace(correction, blanks=()).apply(pictures[number], number)
-        hidden = hidden_columns(_grey(picture), missing).mean() if kind == "bscan" else 0
-        shares.append(max(missing.mean(), hidden))
-    return float(np.mean(shares))
+def _hides_too_much(picture: np.ndarray, missing: np.ndarray, kind: Kind) -> str | None:
+    if missing.mean() > MOST_COVERED:
+        return f"{MOST_COVERED:.0%} of the scan"
+    if kind == "bscan" and hidden_columns(_grey(picture), missing).mean() > MOST_COLUMNS:
+        return f"{MOST_COLUMNS:.0%} of the retina's width"
+    top, left = (round(0.35 * side) for side in missing.shape)
+    if kind == "octa" and missing[top:-top, left:-left].mean() > MOST_OF_FOVEA:
+        return f"{MOST_OF_FOVEA:.0%} of the fovea"
+    return None

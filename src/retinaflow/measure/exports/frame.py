@@ -13,6 +13,7 @@ SMALLEST = 48  # pixels each way that a scan has at least
 DARK = 24  # a strip of this level or less looks like a scan's own background
 FAR = 40  # levels from a strip's own, beyond which a pixel differs no more
 RIPPLE = 9  # levels by which compression makes a blank line uneven, on average
+WIDEST_BAR = 25
 BLOCK = 16  # pixels that JPEG compresses together
 INK = 110  # levels from a strip's own at which a pixel is writing
 PADDING = 0.06  # of a B-scan's width: the most that a device adds when it aligns B-scans
@@ -88,7 +89,9 @@ def _strip(lines: np.ndarray, kind: Kind) -> Strip | None:
     edges = (last < RIPPLE) & (inside > 2.5 * last + 1.5) & (inside > 1.8 * outside)
     edges[-run:] = False
     # Beyond the reach of compression, some line of a strip is quite blank. No column of a scan is.
-    edges[BLOCK:] &= np.minimum.accumulate(last)[BLOCK:] < 2
+    edges[BLOCK:] &= np.minimum.accumulate(last)[BLOCK:] < np.maximum(inside[BLOCK:] / 10, 2)
+    # A rule or a colour bar differs all along, as a retina does, but is thinner.
+    edges &= np.cumsum(last > 0.8 * FAR) < WIDEST_BAR
     if not edges.any():
         return None
     width = int(np.argmax(np.where(edges, inside - last, 0))) + 1
@@ -111,16 +114,36 @@ def _panel(grey: np.ndarray, kind: Kind) -> dict[str, int]:
 def _beside_bscan(grey: np.ndarray) -> dict[str, int]:
     height, width = grey.shape
     for x in _seams(grey):
-        left, right = Appearance(grey[:, :x]), Appearance(grey[:, x:])
+        left, right = _trimmed(grey[:, :x]), _trimmed(grey[:, x:])
         panel, scan = sorted((left, right), key=lambda side: side.layering + side.crossing / 4)
-        if scan.layering > LAYERED and (panel.kind() != "bscan" or panel.crossing < 1.5):
+        if scan.layering > LAYERED and (panel.kind() != "bscan" or panel.crossing < 1):
             return {"left": x} if scan is right else {"right": width - x}
+    # A flat retina has long edges of its own in this direction, so a panel must be plain to see.
+    for y in _seams(cv2.transpose(grey[:, ::4])):
+        above, below = _trimmed(grey[:y]), _trimmed(grey[y:])
+        panel, scan = sorted((above, below), key=lambda side: abs(side.layering))
+        is_lit = quantile(panel.coarse, 0.2) > 2 * DARK and panel.spread > SEAM_STEP
+        if (
+            min(y, height - y) > height / 5
+            and is_lit
+            and not panel.may_be_bscan
+            and scan.kind() == "bscan"
+        ):
+            return {"top": y} if scan is below else {"bottom": height - y}
     if width > 1.7 * height:  # a round field on black leaves no seam, but its panel is square
         for side, square in (("left", grey[:, :height]), ("right", grey[:, -height:])):
             corners = square[:: height - 1, :: height - 1]
             if corners.max() <= DARK and _is_disc(thumbnail(square[::4, ::4], 16, 16)):
                 return {side: height}
     return {}
+
+
+def _trimmed(grey: np.ndarray) -> Appearance:
+    """Of one of two pictures, without what pads it to the other's size."""
+    strips = _strips(grey, "octa")
+    left, top, right, bottom = (strips[side].width if side in strips else 0 for side in SIDES)
+    inner = grey[top : len(grey) - bottom, left : grey.shape[1] - right]
+    return Appearance(inner if min(inner.shape) >= SMALLEST // 2 else grey)
 
 
 def _is_disc(small: np.ndarray) -> bool:
@@ -131,20 +154,19 @@ def _is_disc(small: np.ndarray) -> bool:
 def _seams(grey: np.ndarray) -> list[int]:
     """Columns at which the level steps at once, from top to bottom, and stays. Clearest first."""
     height, width = grey.shape
-    if width < 2 * SMALLEST:
+    if width < 2 * SMALLEST or height < 16:
         return []
     bands = cv2.resize(grey[: height // 16 * 16], (width, 16), interpolation=cv2.INTER_AREA)
     jumps = cv2.absdiff(bands[:, 1:], bands[:, :-1])
     counts = np.count_nonzero(jumps > SEAM_STEP / 2, axis=0)
-    seams = []
-    for x in np.flatnonzero(counts[SMALLEST // 2 : -SMALLEST // 2] >= 10) + SMALLEST // 2 + 1:
+    seams, reach = [], SMALLEST // 2
+    for x in np.flatnonzero(counts[reach:-reach] >= 9) + reach + 1:
         # A drawn line makes two jumps, and no step.
-        before, after = (
-            np.median(bands[:, x - 13 : x], axis=1),
-            np.median(bands[:, x : x + 13], axis=1),
-        )
-        step, jump = np.abs(after - before), jumps[:, x - 1]
-        if np.count_nonzero((step > SEAM_STEP) & (jump > 0.4 * step) & (jump < 2 * step)) >= 10:
+        before = np.median(bands[:, x - reach : x], axis=1)
+        step, jump = np.abs(np.median(bands[:, x : x + reach], axis=1) - before), jumps[:, x - 1]
+        steps = (step > SEAM_STEP) & (jump > 0.4 * step) & (jump < 3 * step)
+        # Along a slope the retina steps too, but the background above and below it does not.
+        if np.count_nonzero(steps) >= 9 and (steps[:2].all() or steps[-2:].all()):
             seams.append(int(x))
     return sorted(seams, key=lambda x: -int(jumps[:, x - 1].sum()))
 

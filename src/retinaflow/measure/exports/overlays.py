@@ -72,9 +72,11 @@ def white_fill(grey: np.ndarray) -> np.ndarray:
         return fill
     count, parts = cv2.connectedComponents((grey >= 235).view(np.uint8))
     contact = np.bincount(_rim(parts), minlength=count)
-    # A saturated layer may touch the edge too, but has no background right beside it.
+    # A saturated layer may touch the edge too, but its edge is not as long as its contact.
     cliffs = np.bincount(parts[cv2.erode(grey, _square(3)) < 100], minlength=count)
-    for part in np.flatnonzero((contact >= FILL_CONTACT) & (4 * cliffs >= contact)):
+    for part in np.flatnonzero(
+        (contact >= FILL_CONTACT) & (4 * cliffs >= contact) & (cliffs < 3 * contact)
+    ):
         if part:
             fill |= parts == part
     return cv2.dilate(fill.view(np.uint8), _square(5)) > 0
@@ -106,12 +108,10 @@ def _writing(grey: np.ndarray, kind: Kind, lines: np.ndarray) -> np.ndarray:
     words = np.zeros_like(edges)
     if (dense > cv2.dilate(curves, _square(WORD[1]))).any():
         near = cv2.dilate(dense, np.ones((WORD[1], 2 * WORD[0] + 1), np.uint8))
-        # A saturated layer has cliffs in its speckle, but most of its white has none.
-        is_thin = 4 * np.count_nonzero(near & edges) > np.count_nonzero(near & white & ~lines)
-        if (
-            is_thin
-            and _letters(near & (white | (drop >= int(STROKE * ink.cliff * brightest)))) >= 2
-        ):
+        # A bright layer has cliffs in its speckle, among many more pixels that fall short of it.
+        strokes = near & (white | (drop >= int(STROKE * ink.cliff * brightest))) & ~lines
+        is_thin = kind == "octa" or 6 * np.count_nonzero(near & edges) > np.count_nonzero(strokes)
+        if is_thin and _letters(strokes) >= 2:
             words = edges & near
     seeds = curves | words | _dashes(edges, white)
     if not seeds.any():
@@ -119,7 +119,7 @@ def _writing(grey: np.ndarray, kind: Kind, lines: np.ndarray) -> np.ndarray:
 
     # Over bright tissue the ink goes on without a cliff, and within a logo it has no edge at all.
     pure = (grey >= quantile(grey[seeds > 0], 0.25)).view(np.uint8)
-    solid = cv2.morphologyEx(white, cv2.MORPH_OPEN, _square(5))
+    solid = cv2.morphologyEx(white, cv2.MORPH_OPEN, _square(5)) & cv2.dilate(seeds, _square(31))
     drawn = seeds | _touching((solid | (pure & (drop >= LINE_CONTRAST))) & ~lines, seeds)
     if words.any():  # smoothed letters have grey strokes between their white ones
         near = cv2.dilate(words, np.ones((7, 25), np.uint8))
@@ -193,7 +193,7 @@ def _mark_line(
     breaks = np.flatnonzero(np.convolve(is_level, np.ones(5), "same") < 2)
     start = int(breaks[breaks < x].max(initial=-1)) + 1
     end = int(breaks[breaks > x].min(initial=len(is_level)))
-    if end - start < RUN:
+    if end - start < max(RUN, min(grey.shape) // 16):
         return end
     rows = grey[::inwards, start:end]
     first = y if inwards > 0 else len(grey) - 1 - y
@@ -231,5 +231,5 @@ def _smooth_rows(speckle: np.ndarray) -> np.ndarray:
     roughness = cv2.reduce(steps, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
     around = cv2.morphologyEx(roughness, cv2.MORPH_CLOSE, np.ones((THIN + 2, 1), np.uint8))
     smooth = (roughness < 0.35 * around - 2).ravel()
-    smooth[:HAIRLINE] = smooth[-HAIRLINE:] = False
-    return smooth
+    smooth[:THIN] = smooth[-THIN:] = False
+    return smooth & (speckle.shape[1] >= 2 * RUN)  # a short row may be smooth by chance
