@@ -13,8 +13,8 @@ from retinaflow.measure.exports.correction import Kind
 LAYERED = 0.3  # the least `layering` of a B-scan
 CLEARLY_LAYERED = 0.43  # more than any other picture's
 SPECKLED = 0.24  # the least `speckle` of an OCTA picture
-EVEN = 0.665  # the usual difference between pixels over its mean: 0.85 for noise, and less where vessels stand out
-SMOOTH = 0.09  # the most `speckle` of a picture that is surely none
+EVEN = 0.665  # the median of `differences` over their mean: 0.85 in noise, less among vessels
+SMOOTH = 0.09  # detail over contrast, which even an OCTA picture out of focus exceeds
 FLAT_CORNER = 0.15  # of the detail in the middle, where a round field leaves a corner empty
 LIT = 40  # the least usual level of an angiogram whose ground can be judged
 PALE = 170  # a level that the unlit parts of an angiogram reach only in a negative

@@ -22,7 +22,7 @@ from retinaflow.measure.exports.filling import hidden_columns
 from retinaflow.measure.exports.frame import SMALLEST, find_frame
 
 LOOKED_AT = 3  # pictures of a volume or a sequence, which decide for all
-# The shares that overlays may hide: of a scan, of the middle of an OCTA picture, where the avascular
+# The shares that overlays may hide: of a scan, of an OCTA picture's middle, where the avascular
 # zone is, and of a B-scan's columns. What is left of the last two stands badly for the whole.
 MOST_COVERED, MOST_OF_FOVEA, MOST_COLUMNS = 0.25, 0.15, 0.1
 UPSIDE_DOWN = -0.05  # the `uprightness` under which a B-scan is turned over

@@ -156,9 +156,12 @@ def _seams(grey: np.ndarray) -> list[int]:
     height, width = grey.shape
     if width < 2 * SMALLEST or height < 16:
         return []
-    bands = cv2.resize(grey[: height // 16 * 16], (width, 16), interpolation=cv2.INTER_AREA)
+    rows = grey[:: max(height // 128, 1)]
+    bands = cv2.resize(rows[: len(rows) // 16 * 16], (width, 16), interpolation=cv2.INTER_AREA)
     jumps = cv2.absdiff(bands[:, 1:], bands[:, :-1])
-    counts = np.count_nonzero(jumps > SEAM_STEP / 2, axis=0)
+    heights = jumps.sum(axis=0)
+    is_abrupt = heights > 2.5 * np.minimum(np.roll(heights, 3), np.roll(heights, -3))
+    counts = np.count_nonzero(jumps > SEAM_STEP / 2, axis=0) * is_abrupt
     seams, reach = [], SMALLEST // 2
     for x in np.flatnonzero(counts[reach:-reach] >= 9) + reach + 1:
         # A drawn line makes two jumps, and no step.
@@ -168,7 +171,7 @@ def _seams(grey: np.ndarray) -> list[int]:
         # Along a slope the retina steps too, but the background above and below it does not.
         if np.count_nonzero(steps) >= 9 and (steps[:2].all() or steps[-2:].all()):
             seams.append(int(x))
-    return sorted(seams, key=lambda x: -int(jumps[:, x - 1].sum()))
+    return sorted(seams, key=lambda x: -int(heights[x - 1]))
 
 
 def _beside_octa(grey: np.ndarray) -> dict[str, int]:

@@ -119,7 +119,9 @@ def _writing(grey: np.ndarray, kind: Kind, lines: np.ndarray) -> np.ndarray:
 
     # Over bright tissue the ink goes on without a cliff, and within a logo it has no edge at all.
     pure = (grey >= quantile(grey[seeds > 0], 0.25)).view(np.uint8)
-    solid = cv2.morphologyEx(white, cv2.MORPH_OPEN, _square(5)) & cv2.dilate(seeds, _square(31))
+    solid = cv2.morphologyEx(
+        white & (cv2.dilate(seeds, _square(31)) > 0), cv2.MORPH_OPEN, _square(5)
+    )
     drawn = seeds | _touching((solid | (pure & (drop >= LINE_CONTRAST))) & ~lines, seeds)
     if words.any():  # smoothed letters have grey strokes between their white ones
         near = cv2.dilate(words, np.ones((7, 25), np.uint8))
