@@ -1,17 +1,19 @@
 """retinaflow from Python: measure a scan, load results, use a model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.framework.examining import put_right
 from retinaflow.framework.extractor import Finding, Measurement
-from retinaflow.framework.measuring import tables_of
+from retinaflow.framework.measuring import measure_sample, tables_of
 from retinaflow.framework.method import method_names, method_type
 from retinaflow.framework.model import Card, Model
+from retinaflow.framework.pictures import correction_of
 from retinaflow.io.bundle import read_parquet
 from retinaflow.io.tables import read_csv
 from retinaflow.pipeline.jobs.apply import Applied, predict_sheet
@@ -45,13 +47,16 @@ def measure_image(
         chosen.settings_type
     )
     study = Study("", seed, parsed, Sheet("", [sample], layers), [sample], [], [], {}, [])
-    sample = for_measuring(sample, rules)
-    return {
-        each.name: _by_name(
-            each.measure(sample), f"/{scan.layer}" if each.by_layer and layers else ""
-        )
-        for each in chosen(study).extractors()
-    }
+    scan = replace(scan, values=cells | parsed.picture_cells())
+    sample = put_right(for_measuring(replace(sample, scans=(scan,)), rules), chosen.modality)
+    decisions = [Finding(*decision) for decision in correction_of(sample.scans[0]).findings]
+    measured = {}
+    for each in chosen(study).extractors():
+        measurement = measure_sample(each, sample)
+        measurement.flags[:0] = decisions
+        layer = f"/{scan.layer}" if each.by_layer and layers else ""
+        measured[each.name] = _by_name(measurement, layer)
+    return measured
 
 
 def _by_name(measurement: Measurement, layer: str) -> dict[str, Any]:

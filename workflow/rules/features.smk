@@ -5,7 +5,7 @@
 # One layer of a batch by one descriptor setting, such as LBP at (8, 2).
 rule measure_layer:
     input:
-        cleared=ancient(rules.clear.output.mark),
+        checks=ancient(rules.clear.output.checks),
     output:
         features="results/{study}/features/{recipe}/{layer}/{batch}-{fingerprint}.parquet",
         details="results/.work/{study}/measure/{recipe}/{layer}/{batch}-{fingerprint}.zip",
@@ -28,7 +28,7 @@ rule measure_layer:
 # A batch by a recipe that takes each sample whole: rings, regions or angiogram sequences.
 rule measure:
     input:
-        cleared=ancient(rules.clear.output.mark),
+        checks=ancient(rules.clear.output.checks),
     output:
         features="results/{study}/features/{recipe}/{batch}-{fingerprint}.parquet",
         masks="results/{study}/masks/{recipe}.{batch}-{fingerprint}.parquet",
@@ -54,7 +54,7 @@ rule measure:
 # A batch of OCT volumes, whose boundaries are a result too.
 rule segment:
     input:
-        cleared=ancient(rules.clear.output.mark),
+        checks=ancient(rules.clear.output.checks),
     output:
         features="results/{study}/features/{recipe}/{batch}-{fingerprint}.parquet",
         masks="results/{study}/masks/{recipe}.{batch}-{fingerprint}.parquet",

@@ -1,7 +1,7 @@
 # Every scan is decoded and checked before the long work.
 
 
-# Decode a batch of scans, and note their size, format and signature.
+# Decode a batch of scans, decide how each is put right, and note its size, format and signature.
 rule inspect:
     output:
         pictures="results/.work/{study}/inspect/{batch}-{fingerprint}.zip",
@@ -41,12 +41,13 @@ rule quality:
         "../scripts/quality.py"
 
 
-# Let measuring begin. The mark is ancient to it, so that one changed scan measures no other again.
+# Let measuring begin, and hand it the corrections. This copy has a fixed name and is ancient to it,
+# so that one changed scan measures no other again.
 rule clear:
     input:
         checks=QUALITY.of_study(rules.quality.output.checks),
     output:
-        mark="results/.work/{study}/cleared",
+        checks="results/.work/{study}/cleared.zip",
     log:
         "results/.work/{study}/logs/clear.log",
     localrule: True
@@ -56,4 +57,4 @@ rule clear:
         mem_mb=10,
         runtime=1,
     shell:
-        "touch {output:q} 2> {log:q}"
+        "cp {input:q} {output:q} 2> {log:q}"

@@ -7,6 +7,7 @@ with running(snakemake):
 
     measure(
         snakemake.params.job,
+        snakemake.input.checks,
         snakemake.output.details,
         features=snakemake.output.features,
         masks=snakemake.output.masks,

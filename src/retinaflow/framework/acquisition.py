@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from retinaflow.stats.intervals import auc_estimate
+from retinaflow.study.quality import correction_flags
 
 FALSE_ALARMS = 0.02  # the chance of a warning on unrelated labels, over all factors together
 LEAST_AUC = 0.6  # a weaker factor explains too little to warn of
@@ -12,7 +13,7 @@ BINS = 5
 
 
 def picture_factors(pictures: pd.DataFrame) -> pd.DataFrame:
-    """How each sample's pictures were saved, from `describe` rows. Quantities are logarithms."""
+    """How each sample was saved and put right, from `describe` rows. Quantities are logarithms."""
     quantities = {
         "image size": np.log(pictures["width"] * pictures["height"]),
         "image shape": np.log(pictures["width"] / pictures["height"]),
@@ -21,7 +22,10 @@ def picture_factors(pictures: pd.DataFrame) -> pd.DataFrame:
     formats = pictures["format"] + pictures["bits"].astype(str)
     # Rounded, since the mean of equal numbers may differ in its last digit with their count.
     factors = pd.DataFrame(quantities).groupby(pictures["sample"]).mean().round(6)
-    return factors.assign(**{"file format": formats.groupby(pictures["sample"]).max()})
+    factors["file format"] = formats.groupby(pictures["sample"]).max()
+    for check, flags in correction_flags(pictures).groupby("check"):
+        factors[f"picture {str(check).replace('_', ' ')}"] = factors.index.isin(flags["sample"])
+    return factors
 
 
 def acquisition_aucs(rows: pd.DataFrame, fold: np.ndarray, factors: pd.DataFrame) -> pd.DataFrame:

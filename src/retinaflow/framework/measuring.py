@@ -66,6 +66,11 @@ def measure_batch(
         write_shard(path, batch.table(kind), note._asdict() if kind == "features" else None)
 
 
+def measure_sample(extractor: Extractor, sample: Sample) -> Measurement:
+    """Nothing is measured in a sample whose pictures could not be put right."""
+    return Measurement() if sample.left_out else extractor.measure(sample)
+
+
 def tables_of(measurement: Measurement) -> dict[str, pd.DataFrame]:
     """A measurement's tables by name, without those that have no rows."""
     features = measurement.features
@@ -137,7 +142,7 @@ class _Batch:
         parts: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
         for sample in progress(samples, "samples"):
             try:
-                measurement = extractor.measure(sample)
+                measurement = measure_sample(extractor, sample)
             except InputError as error:
                 problems += error.at(sample.scans[0].origin)
                 continue

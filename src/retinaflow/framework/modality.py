@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from retinaflow.framework.spec import Spec
+from retinaflow.measure.exports.choices import Kind
 from retinaflow.study.samples import Sample, Scan, SheetRules
 
 if TYPE_CHECKING:
@@ -15,7 +16,9 @@ class Modality(Spec):
     """Plain pictures. A subclass says how its scans differ."""
 
     sheet: SheetRules = SheetRules()
+    kind: Kind | None = None  # what its pictures show. Without one, they are measured as they are
 
+    scans_are_frames: ClassVar[bool] = False  # a sample's scans are put right alike
     grey: ClassVar[bool] = True  # whether a coloured picture deserves a warning
     reading_seconds: ClassVar[float] = 0.01  # for one scan
 

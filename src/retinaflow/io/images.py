@@ -31,19 +31,19 @@ def read_scaled(path: str | Path) -> np.ndarray:
 
 def read_grey(path: str | Path) -> np.ndarray:
     """One picture as (H, W), on the grey scale of its type. Colour becomes luminance."""
-    return _luminance(read_scaled(path))
+    return luminance(read_scaled(path))
 
 
 def read_pages(path: str | Path) -> np.ndarray:
     """The pages of a TIFF or the frames of another file as grey (N, H, W), without thumbnails."""
     with refusing(path):
-        return np.stack([_luminance(page.pixels) for page in _pages(path)])
+        return np.stack([luminance(page.pixels) for page in _pages(path)])
 
 
 def read_scaled_pages(path: str | Path) -> np.ndarray:
     """As `read_pages`, on the grey scale of their type."""
     with refusing(path):
-        return np.stack([_luminance(_scaled(page)) for page in _pages(path)])
+        return np.stack([luminance(_scaled(page)) for page in _pages(path)])
 
 
 def read_page(path: str | Path) -> Page:
@@ -114,7 +114,7 @@ def _plain(pixels: np.ndarray) -> np.ndarray:
     if spread == 0:
         return np.ascontiguousarray(pixels[..., 0])
     # In a mask that holds 1 in one channel, the difference is the content.
-    return _luminance(pixels) if pixels.max() > _CHROMA_NOISE else pixels.max(axis=2)
+    return luminance(pixels) if pixels.max() > _CHROMA_NOISE else pixels.max(axis=2)
 
 
 def _spread(rgb: np.ndarray) -> float:
@@ -123,5 +123,5 @@ def _spread(rgb: np.ndarray) -> float:
     return float((highest - np.minimum(np.minimum(red, green), blue)).max())
 
 
-def _luminance(pixels: np.ndarray) -> np.ndarray:
+def luminance(pixels: np.ndarray) -> np.ndarray:
     return pixels if pixels.ndim == 2 else np.rint(pixels @ _LUMINANCE).astype(pixels.dtype)

@@ -12,6 +12,9 @@ CAUSES = {
     "missing_layer": "a layer is missing",
     "excluded": "excluded in the config",
     "blank": "blank picture",
+    "wrong_kind": "another kind of picture",
+    "false_colour": "unknown colour scale",
+    "overlay": "hidden by overlays",
 }
 UNFLAGGED = "nothing to score"
 Step = dict[str, str | int]  # a row of the flow table

@@ -17,6 +17,7 @@ from retinaflow.study.columns import (
     leave_out_problems,
     passes,
 )
+from retinaflow.study.overrides import PICTURE_KEYS, PictureSettings, override_problems
 from retinaflow.study.samples import Flag, Sample, SheetRules
 from retinaflow.study.settings import ApplySettings, Filter, StudySettings, TaskSettings
 from retinaflow.study.sheet import ONLY_LAYER, Sheet, column_key, number, read_sheet
@@ -65,7 +66,7 @@ def build_study(
     settings = settings.model_copy(update={"exclude": reasons})
     samples, flags = _usable(sheet, settings, rules)
     flags += [flag for column in settings.covariates for flag in covariate_flags(samples, column)]
-    problems = list(sheet.problems)
+    problems = [*sheet.problems, *override_problems(sheet.samples)]
     tasks, applied = [], {}
     if sheet.samples:
         problems += _column_problems(settings, sheet, samples, where)
@@ -100,7 +101,7 @@ def read_new_sheet(
     if rules.slot == "layer" and not entry.layers and layers != [ONLY_LAYER]:
         entry = entry.model_copy(update={"layers": layers})
     sheet = read_sheet(entry, _with_field(rules), base)
-    problems = list(sheet.problems)
+    problems = [*sheet.problems, *override_problems(sheet.samples)]
     problems += [
         Problem(sheet.name, f"sample {flag.sample} lacks every layer", "Add them, or delete it")
         for flag in sheet.flags
@@ -117,7 +118,7 @@ def read_new_sheet(
                 problems.append(Problem(sample.scans[0].origin, what, remedy))
                 continue
             sample = replace(sample, scans=tuple(replace(by_layer[x], layer=x) for x in layers))
-        samples.append(_in_field(sample, entry.fov_mm or fov_mm))
+        samples.append(_with_defaults(sample, entry, entry.fov_mm or fov_mm))
     if problems or not samples:
         raise InputError(*problems or [Problem(sheet.name, "no row has a scan", "Check `path`")])
     return replace(sheet, samples=samples)
@@ -125,7 +126,7 @@ def read_new_sheet(
 
 def for_measuring(sample: Sample, rules: SheetRules) -> Sample:
     """With only the cells that measuring reads, so that a new label measures nothing again."""
-    read = {rules.slot, *rules.files, *rules.numbers, *rules.texts}
+    read = {rules.slot, *rules.files, *rules.numbers, *rules.texts, *PICTURE_KEYS}
     scans = tuple(
         replace(scan, values={key: text for key, text in scan.values.items() if key in read})
         for scan in sample.scans
@@ -145,11 +146,12 @@ def _with_field(rules: SheetRules) -> SheetRules:
     return replace(rules, numbers=tuple(dict.fromkeys((*rules.numbers, "fov_mm"))))
 
 
-def _in_field(sample: Sample, fov_mm: float | None) -> Sample:
-    """With the study's field of view where the sheet gives none."""
-    if fov_mm is None:
+def _with_defaults(sample: Sample, pictures: PictureSettings, fov_mm: float | None) -> Sample:
+    """With the study's keys as cells, where the sheet gives none."""
+    cells = pictures.picture_cells() | ({} if fov_mm is None else {"fov_mm": str(fov_mm)})
+    if not cells:
         return sample
-    scans = (replace(scan, values={"fov_mm": str(fov_mm)} | scan.values) for scan in sample.scans)
+    scans = (replace(scan, values=cells | scan.values) for scan in sample.scans)
     return replace(sample, scans=tuple(scans))
 
 
@@ -165,7 +167,7 @@ def _usable(
         elif missing and rules.slot == "layer":
             flags.append(Flag(sample.id, "missing_layer", "excluded", f"No {', '.join(missing)}"))
         else:
-            samples.append(_in_field(sample, settings.fov_mm))
+            samples.append(_with_defaults(sample, settings, settings.fov_mm))
     return samples, flags
 
 

@@ -1,14 +1,16 @@
 """Checks on pixels that hold for every method: blank, saturated, duplicate and odd pictures."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from retinaflow.io.images import image_format, read_image
+from retinaflow.measure.exports.colour_scales import is_coloured, sample_colours
+from retinaflow.measure.exports.correction import NO_CORRECTION, Correction
 from retinaflow.study.compression import jpeg_step
 from retinaflow.study.samples import Flag, Scan
 from retinaflow.study.signatures import FEWEST_SIGNS, signature, simhash
@@ -25,31 +27,61 @@ class Preview:
     picture: np.ndarray
     format: str
     pixels: np.ndarray | None = None  # all of the scan, where that is more than the picture
+    # Those to put right, in their colours: `picture` if None, and none for a cube.
+    pictures: Sequence[np.ndarray] | np.ndarray | None = None
+
+    def to_examine(self) -> Sequence[np.ndarray] | np.ndarray:
+        return [self.picture] if self.pictures is None else self.pictures
+
+    def corrected(self, correction: Correction) -> np.ndarray:
+        """The picture that stands for the scan, put right."""
+        if not correction.changes_pixels:
+            return self.picture
+        middle = len(self.to_examine()) // 2
+        return correction.apply(self.to_examine()[middle], middle).picture
 
 
 def preview_image(scan: Scan) -> Preview:
     return Preview(read_image(scan.path), image_format(scan.path))
 
 
-def describe(preview: Preview) -> dict[str, Any]:
-    """What the checks need to know of a scan."""
-    picture = preview.picture
-    pixels = np.ascontiguousarray(picture if preview.pixels is None else preview.pixels)
-    step = max(1, min(picture.shape[:2]) // 512)
-    grey = np.nan_to_num(np.atleast_3d(picture[::step, ::step]).mean(axis=2, dtype=np.float32))
+def describe(preview: Preview, correction: Correction = NO_CORRECTION) -> dict[str, object]:
+    """For the checks: how a scan was saved, and what it shows once it is put right."""
+    saved, picture = preview.picture, preview.corrected(correction)
+    grey = _small_grey(picture)
+    pixels = np.ascontiguousarray(saved if preview.pixels is None else preview.pixels)
     return {
+        "format": preview.format,
+        "bits": 8 * saved.itemsize,
+        "hash": sha256(pixels.data).hexdigest()[:32],
+        "simhash": simhash(grey if picture is saved else _small_grey(saved)),
+        "jpeg_step": jpeg_step(saved),
+        "findings": json.dumps(correction.findings),
         "height": picture.shape[0],
         "width": picture.shape[1],
-        "format": preview.format,
-        "bits": 8 * picture.itemsize,
-        "coloured": picture.ndim == 3,
-        "hash": sha256(pixels.data).hexdigest()[:32],
+        "coloured": picture.ndim == 3
+        and not correction.left_out
+        and is_coloured(sample_colours(picture)),
         "blank": bool(np.mean(grey == np.median(grey)) >= BLANK),
         "saturated": float(np.mean(grey == grey.max())),
         "signature": signature(grey).tobytes(),
-        "simhash": simhash(grey),
-        "jpeg_step": jpeg_step(picture),
     }
+
+
+def _small_grey(picture: np.ndarray) -> np.ndarray:
+    step = max(1, min(picture.shape[:2]) // 512)
+    return np.nan_to_num(np.atleast_3d(picture[::step, ::step]).mean(axis=2, dtype=np.float32))
+
+
+def correction_flags(pictures: pd.DataFrame) -> pd.DataFrame:
+    """What was done to put each picture right. Of several layers, the message names its own."""
+    by_layer = pictures["layer"].nunique() > 1
+    flags = [
+        Flag(sample, check, severity, f"{layer}: {message}" if by_layer else message)
+        for sample, layer, findings in pictures[["sample", "layer", "findings"]].to_numpy()
+        for check, severity, message in json.loads(findings)
+    ]
+    return pd.DataFrame(flags, columns=FLAG_COLUMNS, dtype=str)
 
 
 def sizes(pictures: pd.DataFrame) -> pd.Series:
@@ -88,7 +120,7 @@ def picture_flags(pictures: pd.DataFrame, grey_expected: bool) -> pd.DataFrame:
         pictures.assign(check=check, severity=severity, message=message).loc[hit, FLAG_COLUMNS]
         for hit, check, severity, message in checks
     ]
-    return pd.concat(flags, ignore_index=True).drop_duplicates()
+    return pd.concat([correction_flags(pictures), *flags], ignore_index=True).drop_duplicates()
 
 
 def find_twins(pictures: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,10 @@
 """What a sample sheet resolves to."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from retinaflow.measure.exports.correction import Correction
 
 Severity = Literal["note", "warning", "excluded"]
 
@@ -23,6 +26,8 @@ class Scan:
     layer: str = ""
     values: dict[str, str] = field(default_factory=dict)
     origin: str = ""  # "samples.csv, row 7"
+    # How it is put right, once it has been examined. Its files and cells determine this.
+    correction: "Correction | None" = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,11 @@ class Sample:
     eye: str = ""  # OD, OS or unknown
     values: dict[str, str] = field(default_factory=dict)
     differing: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def left_out(self) -> bool:
+        """Whether one of its pictures could not be put right."""
+        return any(scan.correction and scan.correction.left_out for scan in self.scans)
 
     def of_layer(self, layer: str) -> "Sample":
         """With that layer's scan alone, if a layer is named."""

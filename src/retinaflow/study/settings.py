@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from retinaflow.study.overrides import PictureSettings
 from retinaflow.study.sheet import SheetSource
 
 Item = TypeVar("Item")
@@ -99,7 +100,7 @@ class Selection(Strict):
     top: int | None = Field(None, ge=1, le=2000)
 
 
-class ApplySettings(SheetSource):
+class ApplySettings(PictureSettings, SheetSource):
     """A further sheet to predict."""
 
     same_patients: bool | None = None
@@ -111,7 +112,7 @@ class ApplySettings(SheetSource):
         return {"samples": value} if isinstance(value, str) else value
 
 
-class StudySettings(Strict, SheetSource):
+class StudySettings(Strict, PictureSettings, SheetSource):
     """A study. Each method extends it with its own keys."""
 
     method: str

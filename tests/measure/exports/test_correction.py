@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from retinaflow.measure.exports.correction import Box, Correction, Finding, from_runs, to_runs
+from retinaflow.measure.exports.choices import Box
+from retinaflow.measure.exports.correction import Correction, Decision, from_runs, to_runs
 from retinaflow.measure.exports.filling import fill, hidden_columns
 
 ORIENTATIONS = ["upright", "upside_down", "vitreous_left", "vitreous_right"]
@@ -28,7 +29,7 @@ def test_points_and_masks_follow_the_pixels(orientation, box):
 @settings(max_examples=30, derandomize=True, deadline=None)
 def test_a_correction_survives_json(seed, share):
     mask = np.random.default_rng(seed).random((5, 8)) < share
-    finding = Finding("overlay", "note", "µ")
+    finding = Decision("overlay", "note", "µ")
     correction = Correction(
         (9, 9), Box(1, 2, 9, 7), None, 255, (), (to_runs(mask),), "upside_down", (finding,)
     )

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from retinaflow.demo import angiogram, exports, fundus, oct, octa
-from retinaflow.measure.exports.correction import Box
-from retinaflow.measure.exports.examine import Overrides, examine
+from retinaflow.measure.exports.choices import Box, Overrides
+from retinaflow.measure.exports.examine import examine
 
 KINDS = ["bscan", "octa", "angiogram"]
 
@@ -129,11 +129,11 @@ def test_each_decision_can_be_overruled():
     bscan = clean("bscan")[0]
     trait = exports.together(exports.cross_hair, np.invert, np.flipud, exports.false_colour)
     exported = exports.caption(trait(bscan))
-    untouched = Overrides("whole", "luminance", "normal", "none", "upright", "right")
+    untouched = Overrides("whole", "luminance", "normal", "keep", "upright", "right")
     assert not examine([exported], "bscan", untouched).changes_pixels
 
     forced = Overrides(Box(0, 0, 300, 400), polarity="inverted", orientation="upside_down")
-    forced = forced._replace(kind="right", overlays="none")
+    forced = forced._replace(kind="right", overlays="keep")
     assert (examine([bscan], "bscan", forced).apply(bscan).picture == ~bscan[::-1, :300]).all()
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from retinaflow.measure.exports.correction import Kind
+from retinaflow.measure.exports.choices import Kind
 
 LAYERED = 0.3  # the least `layering` of a B-scan
 CLEARLY_LAYERED = 0.43  # more than any other picture's

@@ -4,28 +4,15 @@ All the colours of such a picture lie on one curve through the RGB cube. A photo
 """
 
 from functools import cache
+from typing import get_args
 
 import cv2
 import numpy as np
 
-TINT = "tint"  # from black to one colour
-_MATPLOTLIB = (
-    "jet",
-    "hot",
-    "turbo",
-    "viridis",
-    "inferno",
-    "magma",
-    "plasma",
-    "cividis",
-    "rainbow",
-    "gist_rainbow",
-    "nipy_spectral",
-    "gist_heat",
-    "hsv",
-    "copper",
-    "bone",
-)
+from retinaflow.measure.exports.choices import ColourScale
+
+SCALES: tuple[str, ...] = get_args(ColourScale)
+TINT = SCALES[0]
 _OPENCV = {
     "matlab_jet": cv2.COLORMAP_JET,
     "matlab_rainbow": cv2.COLORMAP_RAINBOW,
@@ -36,7 +23,6 @@ _DEVICES = {
     "spectrum": ("000000", "0000ff", "00ff00", "ffff00", "ff0000", "ffffff"),
     "spectrum_cyan": ("000000", "0000ff", "00ffff", "00ff00", "ffff00", "ff0000", "ffffff"),
 }
-SCALES = (TINT, *_MATPLOTLIB, *_OPENCV, *_DEVICES)
 
 LIT = 32  # a darker pixel has no colour to speak of
 FAINT_CHROMA = 16  # what compression, or a warm or cold grey, leaves between the channels
@@ -137,7 +123,7 @@ def _nearest(colours: np.ndarray, scale: str) -> tuple[np.ndarray, np.ndarray]:
 
 @cache
 def scale_colours(scale: str) -> np.ndarray:
-    """(256, 3) of uint8: the colour of each grey level."""
+    """(256, 3) of uint8: the colour of each grey level. Most of the names are matplotlib's."""
     levels = np.arange(256, dtype=np.uint8)
     if scale in _OPENCV:
         return cv2.applyColorMap(levels[None], _OPENCV[scale])[0, :, ::-1]

@@ -9,32 +9,16 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-Kind = Literal["bscan", "octa", "angiogram", "fundus"]
-Orientation = Literal["upright", "upside_down", "vitreous_left", "vitreous_right"]
+from retinaflow.measure.exports.choices import Box, Orientation
+
 Runs = tuple[int, ...]  # where a mask, read row by row, switches on and off
 
 
-class Box(NamedTuple):
-    """A part of a picture, in pixels from its top left. `right` and `bottom` are exclusive."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.bottom - self.top, self.right - self.left
-
-    def of(self, picture: np.ndarray) -> np.ndarray:
-        return picture[self.top : self.bottom, self.left : self.right]
-
-
-class Finding(NamedTuple):
-    """One decision, as a row of qc.csv."""
+class Decision(NamedTuple):
+    """What was found and done, as a row of qc.csv."""
 
     check: str
-    severity: Literal["note", "warning", "excluded"]
+    severity: Literal["note", "excluded"]
     message: str
 
 
@@ -59,7 +43,7 @@ class Correction:
     blanks: tuple[Runs, ...] = ()
     overlays: tuple[Runs, ...] = ()
     orientation: Orientation = "upright"
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[Decision, ...] = ()
 
     @property
     def left_out(self) -> bool:
@@ -67,7 +51,7 @@ class Correction:
 
     @property
     def changes_pixels(self) -> bool:
-        return replace(self, shape=(0, 0), findings=()) != Correction()
+        return replace(self, shape=(0, 0), findings=()) != NO_CORRECTION
 
     @property
     def inner_shape(self) -> tuple[int, int]:
@@ -90,7 +74,7 @@ class Correction:
             box=Box(*stored.box) if stored.box else None,
             blanks=tuple(map(tuple, stored.blanks)),
             overlays=tuple(map(tuple, stored.overlays)),
-            findings=tuple(Finding(*finding) for finding in stored.findings),
+            findings=tuple(Decision(*finding) for finding in stored.findings),
         )
 
     def of_picture(self, number: int) -> "Correction":
@@ -166,6 +150,9 @@ class Correction:
         elif self.orientation == "upside_down":
             picture = picture[::-1]  # a mirror image, so that each column keeps its place
         return np.ascontiguousarray(picture)
+
+
+NO_CORRECTION = Correction()
 
 
 def to_runs(mask: np.ndarray) -> Runs:

@@ -2,24 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
 
 from retinaflow.measure.exports import colour_scales, overlays
 from retinaflow.measure.exports.appearance import Appearance, uprightness
-from retinaflow.measure.exports.correction import (
-    Box,
-    Correction,
-    Finding,
-    Kind,
-    Orientation,
-    from_runs,
-    to_runs,
-)
+from retinaflow.measure.exports.choices import NO_OVERRIDES, Box, Kind, Overrides
+from retinaflow.measure.exports.correction import Correction, Decision, from_runs, to_runs
 from retinaflow.measure.exports.filling import hidden_columns
 from retinaflow.measure.exports.frame import SMALLEST, find_frame
+
+Pictures = Sequence[np.ndarray] | np.ndarray
 
 LOOKED_AT = 3  # pictures of a volume or a sequence, which decide for all
 # The shares that overlays may hide: of a scan, of an OCTA picture's middle, where the avascular
@@ -34,23 +28,7 @@ NAMES: dict[Kind, str] = {
 }
 
 
-class Overrides(NamedTuple):
-    """What the user says of a scan. "auto" leaves a decision to `examine`."""
-
-    box: Box | Literal["auto", "whole"] = "auto"
-    colours: str = "auto"  # "luminance", or one of `colour_scales.SCALES`
-    polarity: Literal["auto", "normal", "inverted"] = "auto"
-    overlays: Literal["auto", "none"] = "auto"
-    orientation: Orientation | Literal["auto"] = "auto"
-    kind: Literal["auto", "right"] = "auto"
-
-
-NO_OVERRIDES = Overrides()
-
-
-def examine(
-    pictures: Sequence[np.ndarray], kind: Kind, overrides: Overrides = NO_OVERRIDES
-) -> Correction:
+def examine(pictures: Pictures, kind: Kind, overrides: Overrides = NO_OVERRIDES) -> Correction:
     """Find what an export has done to a scan.
 
     Parameters
@@ -68,8 +46,8 @@ def examine(
     The correction, with a finding for each decision. If it is `left_out`, a finding says why.
     """
     shape = pictures[0].shape[0], pictures[0].shape[1]
-    if min(shape) < SMALLEST:
-        return Correction(shape)
+    if min(overrides.box.shape if isinstance(overrides.box, Box) else shape) < SMALLEST:
+        return _with_box(Correction(shape), [], kind, overrides)
     spread = (np.arange(LOOKED_AT) + 0.5) * len(pictures) / LOOKED_AT
     numbers = sorted({int(number) for number in spread})
     chosen = [pictures[number] for number in numbers]
@@ -98,11 +76,11 @@ def examine(
 
 
 def _noted(correction: Correction, check: str, message: str) -> Correction:
-    return replace(correction, findings=(*correction.findings, Finding(check, "note", message)))
+    return replace(correction, findings=(*correction.findings, Decision(check, "note", message)))
 
 
 def _left_out(correction: Correction, check: str, cause: str) -> Correction:
-    return Correction(correction.shape, findings=(Finding(check, "excluded", cause),))
+    return Correction(correction.shape, findings=(Decision(check, "excluded", cause),))
 
 
 def _white(picture: np.ndarray) -> float:
@@ -124,7 +102,7 @@ def _grey(picture: np.ndarray) -> np.ndarray:
 def _with_box(
     correction: Correction, pictures: list[np.ndarray], kind: Kind, overrides: Overrides
 ) -> Correction:
-    if overrides.box == "whole":
+    if overrides.box == "whole" or (overrides.box == "auto" and not pictures):
         return correction
     height, width = correction.shape
     if isinstance(overrides.box, Box):
@@ -182,7 +160,7 @@ def _with_colours(
 
 def _with_polarity(
     correction: Correction,
-    pictures: Sequence[np.ndarray],
+    pictures: Pictures,
     looks: list[Appearance],
     kind: Kind,
     overrides: Overrides,
@@ -201,7 +179,7 @@ def _with_polarity(
 
 
 def _with_overlays(
-    correction: Correction, pictures: Sequence[np.ndarray], numbers: list[int], kind: Kind
+    correction: Correction, pictures: Pictures, numbers: list[int], kind: Kind
 ) -> Correction:
     def masks(number: int) -> Iterator[tuple[int, ...]]:
         return map(to_runs, _drawn(correction, pictures[number], kind))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from retinaflow.measure.exports.appearance import LAYERED, Appearance, quantile, thumbnail
-from retinaflow.measure.exports.correction import Box, Kind
+from retinaflow.measure.exports.choices import Box, Kind
 from retinaflow.measure.exports.overlays import HAIRLINE
 
 SMALLEST = 48  # pixels each way that a scan has at least

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from retinaflow.measure.exports.appearance import quantile
-from retinaflow.measure.exports.correction import Kind
+from retinaflow.measure.exports.choices import Kind
 
 RUN = 24  # pixels for which a line keeps to one row or column, and to one level
 LINE_CONTRAST = 40  # levels between a line and what lies beside it

@@ -38,10 +38,10 @@ class TextureHistogram(Extractor):
         return Cost(0.003 + self.width * 4e-8)
 
     def measure(self, sample: Sample) -> Measurement:
-        from retinaflow.io.images import read_grey
+        from retinaflow.framework.pictures import read_corrected
 
         [scan], descriptor = sample.scans, self.descriptor()
-        image = read_grey(scan.path)
+        image = read_corrected(scan).picture
         if min(image.shape) < descriptor.side:
             what = f"is smaller than a descriptor's window of {descriptor.side} px"
             raise InputError(Problem(scan.path, what, "Give the full-size image"))

@@ -88,7 +88,7 @@ class OctaTexture(Method[Settings]):
         "Age-Related Macular Degeneration"
     )
     settings_type = Settings
-    modality = Modality(sheet=SheetRules(slot="layer"))
+    modality = Modality(kind="octa", sheet=SheetRules(slot="layer"))
 
     def extractors(self) -> list[TextureHistogram]:
         descriptors, threshold = self.settings.descriptors, self.settings.brief_threshold

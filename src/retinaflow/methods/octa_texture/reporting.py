@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from retinaflow.io.images import read_grey
+from retinaflow.io.images import luminance
 from retinaflow.learn.kernel.grid import KernelGrid, layer_combinations
 from retinaflow.methods.octa_texture.evaluation import best_first
 from retinaflow.methods.octa_texture.extractors import TextureHistogram
@@ -167,7 +167,7 @@ def _textures(
     for number, (label, sample) in enumerate(examples.items(), 1):
         pictures = []
         for scan in sample.scans:
-            image = read_grey(scan.path)
+            image = luminance(results.preview(scan).picture)
             pictures += [(scan.layer, image), (f"{scan.layer}: codes", descriptor.codes(image))]
             histograms[scan.layer][label] = descriptor.histogram(image)
         caption = f"{label}: sample {results.alias(sample.id)} and its {extractor.name} code maps."

@@ -21,7 +21,7 @@ from retinaflow.io.digests import refuse_changed
 from retinaflow.io.ledger import Ledger, Outputs
 from retinaflow.pipeline.folders import writing
 from retinaflow.pipeline.jobs.arguments import Apply
-from retinaflow.pipeline.jobs.inspect import describe_scans
+from retinaflow.pipeline.jobs.inspect import inspect_samples
 from retinaflow.pipeline.jobs.rows import classified_rows, patient_groups
 from retinaflow.study.cohort import field_of_view, for_measuring, read_new_sheet
 from retinaflow.study.config import ConfigText
@@ -87,9 +87,9 @@ def predict_sheet(model: Model, sheet: str | Path) -> Applied:
 
 def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
     """The samples of the patients in `seen` are predicted, but enter no metric."""
-    card, predictor, samples = model.card, model.usable_predictor(), sheet.samples
+    card, predictor = model.card, model.usable_predictor()
     modality = method_type(card.method).modality
-    described, problems = describe_scans(samples, modality)
+    samples, described, problems = inspect_samples(sheet.samples, modality)
     if problems:
         raise InputError(*problems)
     pictures = pd.DataFrame(described)

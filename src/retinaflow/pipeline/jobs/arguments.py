@@ -42,7 +42,9 @@ class Inspect:
 class Measure:
     extractor: Extractor
     source: Source
-    scans: Scans  # whose stamps cover the extractor and its code too
+    scans: Scans  # whose stamps cover the extractor, the modality and their code too
+    modality: Modality
+    inspection: str = field(compare=False)  # BATCH-FINGERPRINT of the job that examined the scans
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,16 @@
-"""Jobs that decode every scan before the long work, and check the cohort's pictures."""
+"""Jobs that decode and examine every scan before the long work, and check the cohort's pictures."""
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from retinaflow.errors import InputError, Problem
+from retinaflow.framework.examining import examined
 from retinaflow.framework.modality import Modality
-from retinaflow.io.bundle import write_bundle
+from retinaflow.framework.pictures import correction_of
+from retinaflow.io.bundle import Bundle, write_bundle
 from retinaflow.io.bundles import Bundles
 from retinaflow.io.digests import refuse_changed
 from retinaflow.pipeline.jobs.arguments import Inspect
@@ -16,44 +19,55 @@ from retinaflow.study.quality import describe, find_twins, picture_flags
 from retinaflow.study.samples import Sample
 
 
-def describe_scans(
-    samples: Iterable[Sample], modality: Modality
-) -> tuple[list[dict[str, object]], list[Problem]]:
-    """A row for each scan of the samples that can be read, and the faults of the others."""
-    rows, problems = [], []
-    for sample in progress(samples, "samples"):
-        own = []
-        for number, scan in enumerate(sample.scans):
-            try:
-                keys = {"sample": sample.id, "layer": scan.layer, "scan": number}
-                own.append(keys | describe(modality.preview(scan)))
-            except InputError as error:
-                problems += error.at(scan.origin)
-        rows += own if len(own) == len(sample.scans) else []
-    return rows, problems
+class Inspection(NamedTuple):
+    samples: list[Sample]  # those that can be read, with their corrections
+    pictures: list[dict[str, object]]  # a row for each of their scans
+    problems: list[Problem]  # the faults of the others
+
+
+def inspect_samples(samples: Iterable[Sample], modality: Modality) -> Inspection:
+    found = Inspection([], [], [])
+    for listed in progress(samples, "samples"):
+        try:
+            sample, previews = examined(listed, modality)
+        except InputError as error:
+            found.problems.extend(error.problems)
+            continue
+        found.samples.append(sample)
+        for number, (scan, preview) in enumerate(zip(sample.scans, previews, strict=True)):
+            keys = {"sample": sample.id, "layer": scan.layer, "scan": number}
+            found.pictures.append(keys | describe(preview, correction_of(scan)))
+    return found
 
 
 def inspect_batch(job: Inspect, output: str) -> None:
-    rows, _ = describe_scans(job.scans.samples, job.modality)
+    samples, rows, _ = inspect_samples(job.scans.samples, job.modality)
     refuse_changed(job.scans.files)
-    write_bundle(Path(output), [("pictures", pd.DataFrame(rows))] if rows else [])
+    corrections = {
+        sample.id: [(scan.layer, correction_of(scan).to_json()) for scan in sample.scans]
+        for sample in samples
+    }
+    members = {"corrections": corrections} | ({"pictures": pd.DataFrame(rows)} if rows else {})
+    write_bundle(Path(output), members.items())
 
 
 def check_quality(job: Inspect, inspections: list[str], output: str) -> None:
     """Fails with a list of all unreadable files, having tried them again: a cause may pass."""
     pictures = Bundles(inspections).table("pictures")
     read = set(pictures["sample"])
-    rows, problems = describe_scans(
+    _, rows, problems = inspect_samples(
         [s for s in job.scans.samples if s.id not in read], job.modality
     )
     if problems:
         raise InputError(*problems)
     pictures = pd.DataFrame(pictures.to_dict("records") + rows)
     pictures = pictures.sort_values(["sample", "scan"], ignore_index=True)
-    tables = {
+    members = {
         "pictures": pictures.drop(columns="signature"),
         "flags": picture_flags(pictures, job.modality.grey),
         "twins": find_twins(pictures),
     }
+    # Under each inspection's name, BATCH-FINGERPRINT, so that a measuring job reads only its own.
+    members |= {Path(path).stem: Bundle(path)["corrections"] for path in inspections}
     refuse_changed(job.scans.files)
-    write_bundle(Path(output), tables.items())
+    write_bundle(Path(output), members.items())

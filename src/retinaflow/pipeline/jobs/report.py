@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
 
 import pandas as pd
 
+from retinaflow.framework.examining import corrected_preview
 from retinaflow.io.atomic import write_bytes
 from retinaflow.io.bundle import Bundle
 from retinaflow.io.bundles import details_by_recipe
@@ -35,7 +37,8 @@ def write_report(
     method, study, folder = job.method, job.method.study, Path(page).parent
     tasks = list(task_results(RESULTS, evaluations, analyses).values())
     measured, reporter = details_by_recipe(details), method.reporter()
-    results = StudyResults(study, Bundle(checks), measured, tasks, method.modality.preview)
+    preview = partial(corrected_preview, modality=method.modality)
+    results = StudyResults(study, Bundle(checks), measured, tasks, preview)
     headlines = {
         "name": study.name,
         "method": method.title,

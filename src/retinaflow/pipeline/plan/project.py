@@ -66,14 +66,14 @@ def usable_project(files: Sequence[str | Path], overrides: dict[str, Any] | None
 
 def unreadable_files(project: Project) -> list[Problem]:
     """Decode every file that exists, which takes a while."""
-    from retinaflow.pipeline.jobs.inspect import describe_scans
+    from retinaflow.pipeline.jobs.inspect import inspect_samples
 
     problems = []
     for method in project.methods:
         study = method.study
         for sample in chain(study.samples, *(sheet.samples for sheet in study.applied.values())):
             present = tuple(scan for scan in sample.scans if scan.path and Path(scan.path).exists())
-            problems += describe_scans([replace(sample, scans=present)], method.modality)[1]
+            problems += inspect_samples([replace(sample, scans=present)], method.modality).problems
     return problems
 
 

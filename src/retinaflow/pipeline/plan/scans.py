@@ -61,10 +61,15 @@ class ScanJobs:
             for extractor in method.extractors()
             for source in method.tables(extractor)
         }
+        self.memory_mb = max(
+            measuring_cost(extractor, [self._stamper.samples[name] for name in ids]).memory_mb
+            for extractor in method.extractors()
+            for ids in self._batches.values()
+        )
+        self._inspections = {batch: self._inspect(batch) for batch in self._batches}
         self.shards = {source: self._measure(source) for source in self.extractors}
         self.measuring = [job for jobs in self.shards.values() for job in jobs]
-        self.memory_mb = max(job.cost.memory_mb for job in self.measuring)
-        inspections = [self._inspect(batch) for batch in self._batches]
+        inspections = list(self._inspections.values())
         count = sum(len(sample.scans) for sample in study.samples)
         cost = Cost(1 + count**2 / 1e7, count / 20)
         self.quality = Job("quality", self._names, Inspect(modality, self.scans), inspections, cost)
@@ -77,8 +82,8 @@ class ScanJobs:
         return Job("inspect", names, Inspect(modality, scans), cost=Cost(seconds, self.memory_mb))
 
     def _measure(self, source: Source) -> list[Job]:
-        extractor, jobs = self.extractors[source], []
-        version = digest_with_code(extractor, "retinaflow.pipeline.jobs.measure")[0]
+        extractor, modality, jobs = self.extractors[source], self.method.modality, []
+        version = digest_with_code([extractor, modality], "retinaflow.pipeline.jobs.measure")[0]
         rule, names = "measure", self._names | {"recipe": source.recipe}
         if source.layer:
             rule, names = "measure_layer", names | {"layer": safe_name(source.layer)}
@@ -87,9 +92,10 @@ class ScanJobs:
         for batch, ids in self._batches.items():
             scans = self._stamper.scans(ids, source.layer, version)
             cost = measuring_cost(extractor, scans.samples)
-            jobs.append(
-                Job(rule, names | {"batch": batch}, Measure(extractor, source, scans), (), cost)
-            )
+            # The inspection is not among its needs, or one changed layer would measure all again.
+            inspection = f"{batch}-{self._inspections[batch].fingerprint}"
+            work = Measure(extractor, source, scans, modality, inspection)
+            jobs.append(Job(rule, names | {"batch": batch}, work, (), cost))
         return jobs
 
 
