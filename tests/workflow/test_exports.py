@@ -34,7 +34,7 @@ def study(tmp_path_factory, run_workflow):
         "method": "octa_texture",
         "samples": "samples.csv",
         "fov_mm": 3,
-        "tasks": {"dry": {"classes": ["healthy", "dry"]}},
+        "tasks": {"dry": {"classes": ["healthy", "dry"], "positive": "dry"}},
         "validation": {"folds": 3},
         "descriptors": DESCRIPTORS,
         "classifiers": {"k": [3], "C": [1], "kernels": ["linear"]},

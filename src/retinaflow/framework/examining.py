@@ -67,7 +67,7 @@ def _of_frames(
         groups[frame.picture.shape, frame.picture.dtype, own].append(number)
     corrections: dict[int, Correction] = {}
     for (*_, own), numbers in groups.items():
-        correction = examine([frames[number].picture for number in numbers], kind, own)
+        correction = examine([frames[number].to_examine()[0] for number in numbers], kind, own)
         if correction.left_out and 2 * len(numbers) < len(frames):
             correction = NO_CORRECTION  # registration drops a stray frame, and keeps the rest
         corrections |= {n: correction.of_picture(place) for place, n in enumerate(numbers)}

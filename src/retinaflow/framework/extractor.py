@@ -27,7 +27,11 @@ class Finding(NamedTuple):
 
 @dataclass
 class Measurement:
-    """What an extractor found in one sample. Positions are in the pixels of the input."""
+    """What an extractor found in one sample.
+
+    `masks` and `boundaries` are in the pixels of the corrected pictures, and are moved to the
+    input's when they are saved. Any other position is the input's.
+    """
 
     # For classifiers: real values by name, or a table with a row for each `region`; or else counts.
     # A value that could not be measured is NaN.

@@ -11,6 +11,7 @@ import pandas as pd
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Extractor, Finding, Measurement, Scale
 from retinaflow.framework.features import ShardNote
+from retinaflow.framework.pictures import to_input
 from retinaflow.framework.spec import Source
 from retinaflow.io.bundle import Bundle, read_parquet, write_bundle
 from retinaflow.io.bundles import SampleRecord, sample_records
@@ -68,7 +69,7 @@ def measure_batch(
 
 def measure_sample(extractor: Extractor, sample: Sample) -> Measurement:
     """Nothing is measured in a sample whose pictures could not be put right."""
-    return Measurement() if sample.left_out else extractor.measure(sample)
+    return Measurement() if sample.left_out else to_input(extractor.measure(sample), sample)
 
 
 def tables_of(measurement: Measurement) -> dict[str, pd.DataFrame]:

@@ -4,7 +4,7 @@
 stored fill the type, so that white is the top of its range for 12 bits in 16 as for 16.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +26,7 @@ def read_image(path: str | Path) -> np.ndarray:
 
 def read_scaled(path: str | Path) -> np.ndarray:
     """As `read_image`, on the grey scale of its type."""
-    return _scaled(read_page(path))
+    return scaled(read_page(path))
 
 
 def read_grey(path: str | Path) -> np.ndarray:
@@ -41,9 +41,16 @@ def read_pages(path: str | Path) -> np.ndarray:
 
 
 def read_scaled_pages(path: str | Path) -> np.ndarray:
-    """As `read_pages`, on the grey scale of their type."""
+    """As `read_pages`, on the scale of their type, and as (N, H, W, 3) if any is coloured."""
     with refusing(path):
-        return np.stack([luminance(_scaled(page)) for page in _pages(path)])
+        return stack_pictures([scaled(page) for page in _pages(path)])
+
+
+def stack_pictures(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """Pictures of one size as (N, H, W), or as (N, H, W, 3) if any is coloured."""
+    if any(picture.ndim == 3 for picture in pictures):
+        pictures = [np.dstack([p] * 3) if p.ndim == 2 else p for p in pictures]
+    return np.stack(pictures)
 
 
 def read_page(path: str | Path) -> Page:
@@ -92,7 +99,7 @@ def _pages(path: str | Path, limit: int | None = None) -> Iterator[Page]:
     return (page._replace(pixels=_plain(page.pixels)) for page in pages)
 
 
-def _scaled(page: Page) -> np.ndarray:
+def scaled(page: Page) -> np.ndarray:
     """A shift is exact, so the order and the ratios of grey levels stay as they were."""
     spare = 8 * page.pixels.itemsize - page.bits if page.bits else 0
     return page.pixels << spare if spare > 0 and page.pixels.dtype.kind in "iu" else page.pixels

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import numpy as np
 from natsort import natsorted, ns
 
 from retinaflow.io.decoders.page import refusal, refusing
 from retinaflow.io.decoders.signatures import picture_format
-from retinaflow.io.images import image_format, read_scaled_pages
+from retinaflow.io.images import image_format, luminance, read_scaled_pages
 from retinaflow.io.oct import dot_oct, heidelberg, research, topcon, zeiss
 from retinaflow.io.oct.volume import Volume, choose, stack
 
@@ -32,7 +33,14 @@ SIDECARS = {
 
 def read_volume(path: str | Path, number: int | None = None) -> Volume:
     """The volume at `path`; `number` says which, from 1, if it holds several."""
-    path = Path(path)
+    volume = _read(Path(path), number)
+    if volume.bscans.ndim == 3:
+        return volume
+    grey = np.stack([luminance(bscan) for bscan in volume.bscans])
+    return volume._replace(bscans=grey, colours=volume.bscans)
+
+
+def _read(path: Path, number: int | None) -> Volume:
     with refusing(path):
         if path.is_dir():
             return _read_folder(path, number)
@@ -57,7 +65,7 @@ def _read_folder(folder: Path, number: int | None) -> Volume:
     if not files:
         raise refusal(folder, "holds no B-scans", "Give the folder that holds them")
     if len(files) == 1:
-        return read_volume(files[0], number)
+        return _read(files[0], number)
     if all(file.is_file() and picture_format(file) == "DICOM" for file in files):
         return _read_dicom(folder, files, number)
     for file in files:

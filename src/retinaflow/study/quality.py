@@ -8,7 +8,7 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
-from retinaflow.io.images import image_format, read_image
+from retinaflow.io.images import image_format, read_page, scaled
 from retinaflow.measure.exports.colour_scales import is_coloured, sample_colours
 from retinaflow.measure.exports.correction import NO_CORRECTION, Correction
 from retinaflow.study.compression import jpeg_step
@@ -27,7 +27,7 @@ class Preview:
     picture: np.ndarray
     format: str
     pixels: np.ndarray | None = None  # all of the scan, where that is more than the picture
-    # Those to put right, in their colours: `picture` if None, and none for a cube.
+    # Those to put right, as measuring reads them: `picture` if None, and none for a cube.
     pictures: Sequence[np.ndarray] | np.ndarray | None = None
 
     def to_examine(self) -> Sequence[np.ndarray] | np.ndarray:
@@ -42,7 +42,8 @@ class Preview:
 
 
 def preview_image(scan: Scan) -> Preview:
-    return Preview(read_image(scan.path), image_format(scan.path))
+    page = read_page(scan.path)
+    return Preview(page.pixels, image_format(scan.path), pictures=[scaled(page)])
 
 
 def describe(preview: Preview, correction: Correction = NO_CORRECTION) -> dict[str, object]:

@@ -3,9 +3,11 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+from matplotlib import colormaps
 
 from retinaflow.demo import angiogram, exports, fundus, oct, octa
 from retinaflow.measure.exports.choices import Box, Overrides
+from retinaflow.measure.exports.colour_scales import SCALES
 from retinaflow.measure.exports.examine import examine
 
 KINDS = ["bscan", "octa", "angiogram"]
@@ -95,6 +97,14 @@ def test_a_picture_of_another_kind_is_left_out(real, expected):
     correction = examine(clean(real), expected)
     assert correction.left_out and checks(correction) == ["wrong_kind"]
     assert not examine(clean(real), expected, Overrides(kind="right")).left_out
+
+
+@pytest.mark.parametrize("scale", [scale for scale in SCALES if scale in colormaps])
+def test_each_of_matplotlibs_scales_is_turned_back(scale):
+    bscan = clean("bscan")[0]
+    exported = exports.false_colour(bscan, scale)
+    grey = examine([exported], "bscan").apply(exported).picture
+    assert np.quantile(np.abs(grey.astype(int) - bscan), 0.98) < 8
 
 
 def test_unknown_colours_and_a_covered_scan_are_left_out():

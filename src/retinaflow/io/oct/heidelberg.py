@@ -104,7 +104,7 @@ def read_xml(paths: Sequence[Path], number: int | None) -> Volume:
 
     names = [PureWindowsPath(image.findtext("ImageData/ExamURL", "")).name for image in images]
     bscans = stack([paths[0].parent / name for name in names])
-    layers: dict[int, np.ndarray] = defaultdict(lambda: np.full(bscans.shape[::2], np.nan))
+    layers: dict[int, np.ndarray] = defaultdict(lambda: np.full(bscans.shape[:3:2], np.nan))
     for i, image in enumerate(images):
         for line in image.iterfind("Segmentation/SegLine"):
             name, rows = line.findtext("Name", ""), line.findtext("Array", "").split()

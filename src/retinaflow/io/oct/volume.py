@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from retinaflow.io.decoders.page import MAX_VOXELS, refusal
-from retinaflow.io.images import read_grey
+from retinaflow.io.images import read_scaled, stack_pictures
 from retinaflow.io.oct.positions import Layout
 from retinaflow.measure.oct.spacing import PLAUSIBLE_UM, UNKNOWN, Spacing
 
@@ -22,6 +22,12 @@ class Volume(NamedTuple):
     # The device's own boundaries by their place in BOUNDARIES: rows as (B-scan, column), or NaN.
     layers: Mapping[int, np.ndarray] = {}
     placeholder: Spacing = UNKNOWN  # what a converter wrote for want of the spacing
+    colours: np.ndarray | None = None  # (B-scan, row, column, 3), if `bscans` is their luminance
+
+    @property
+    def pictures(self) -> np.ndarray:
+        """The B-scans as they were saved."""
+        return self.bscans if self.colours is None else self.colours
 
 
 def choose(path: Path, volumes: Sequence[T], number: int | None, about: Sequence[str] = ()) -> T:
@@ -36,19 +42,17 @@ def choose(path: Path, volumes: Sequence[T], number: int | None, about: Sequence
 
 
 def stack(files: Sequence[Path]) -> np.ndarray:
-    """Pictures of one size as (B-scan, row, column)."""
-    first = read_grey(files[0])
-    if first.size * len(files) > MAX_VOXELS:
+    """Pictures of one size as (B-scan, row, column), with three channels if any is coloured."""
+    bscans = [first := read_scaled(files[0])]
+    if first.shape[0] * first.shape[1] * len(files) > MAX_VOXELS:
         what = f"holds more than {MAX_VOXELS:,} pixels"
         raise refusal(files[0].parent, what, "Give each volume a folder of its own")
-    bscans = np.empty((len(files), *first.shape), first.dtype)
-    for i, file in enumerate(files):
-        bscan = read_grey(file) if i else first
-        if (bscan.shape, bscan.dtype) != (first.shape, first.dtype):
+    for file in files[1:]:
+        bscans.append(bscan := read_scaled(file))
+        if (bscan.shape[:2], bscan.dtype) != (first.shape[:2], first.dtype):
             what = f"differs from {files[0].name} in size or bit depth"
             raise refusal(file, what, "Keep only one volume's B-scans in a folder")
-        bscans[i] = bscan
-    return bscans
+    return stack_pictures(bscans)
 
 
 def micrometres(axial_mm: float, lateral_mm: float, bscan_mm: float = 0) -> Spacing:

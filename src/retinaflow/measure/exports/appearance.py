@@ -13,6 +13,7 @@ from retinaflow.measure.exports.choices import Kind
 LAYERED = 0.3  # the least `layering` of a B-scan
 CLEARLY_LAYERED = 0.43  # more than any other picture's
 SPECKLED = 0.24  # the least `speckle` of an OCTA picture
+NOISE = 0.66  # more `speckle` than capillaries give
 EVEN = 0.665  # the median of `differences` over their mean: 0.85 in noise, less among vessels
 SMOOTH = 0.09  # detail over contrast, which even an OCTA picture out of focus exceeds
 FLAT_CORNER = 0.15  # of the detail in the middle, where a round field leaves a corner empty
@@ -117,9 +118,14 @@ class Appearance:
         return float((squares * thin).mean() / (squares.mean() + 1) ** 1.5)
 
     @property
+    def is_empty(self) -> bool:
+        """Blank, or nothing but noise. Whoever measures it can say better what is lacking."""
+        return self.spread < BLANK or self.speckle > NOISE
+
+    @property
     def may_be_bscan(self) -> bool:
         """A steep or swollen retina is no more layered than the stripes of an eye that moved."""
-        if self.spread < BLANK:
+        if self.is_empty:
             return True
         if abs(self.layering) > CLEARLY_LAYERED:
             return self.layering * self.crossing > 0
@@ -130,7 +136,7 @@ class Appearance:
 
     def kind(self) -> Kind | None:
         """What it plainly is, if anything. A grey photograph cannot be told from an angiogram."""
-        if self.spread < BLANK:
+        if self.is_empty:
             return None
         if abs(self.layering) > CLEARLY_LAYERED and self.layering * self.crossing > 0:
             return "bscan"

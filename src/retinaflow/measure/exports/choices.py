@@ -10,7 +10,7 @@ Orientation = Literal["upright", "upside_down", "vitreous_left", "vitreous_right
 ColourScale = Literal[
     "tint",  # from black to one colour
     "jet", "hot", "turbo", "viridis", "inferno", "magma", "plasma", "cividis", "rainbow",
-    "gist_rainbow", "nipy_spectral", "gist_heat", "hsv", "copper", "bone",
+    "nipy_spectral", "gist_heat", "hsv", "copper", "bone",
     "matlab_jet", "matlab_rainbow", "parula", "spectrum", "spectrum_cyan",
 ]  # fmt: skip
 

@@ -16,12 +16,40 @@ TINT = SCALES[0]
 _OPENCV = {
     "matlab_jet": cv2.COLORMAP_JET,
     "matlab_rainbow": cv2.COLORMAP_RAINBOW,
-    "parula": cv2.COLORMAP_PARULA,
+} | {
+    name: getattr(cv2, f"COLORMAP_{name.upper()}")
+    for name in (
+        "turbo",
+        "viridis",
+        "inferno",
+        "magma",
+        "plasma",
+        "cividis",
+        "hsv",
+        "bone",
+        "parula",
+    )
 }
-# The scales of OCT devices, as colours at equal steps.
-_DEVICES = {
-    "spectrum": ("000000", "0000ff", "00ff00", "ffff00", "ff0000", "ffffff"),
-    "spectrum_cyan": ("000000", "0000ff", "00ffff", "00ff00", "ffff00", "ff0000", "ffffff"),
+# For red, green and blue, the (place, strength) points between which each runs straight.
+_RAMPS: dict[str, tuple[list[tuple[float, float]], ...]] = {
+    "jet": (
+        [(0.35, 0), (0.66, 1), (0.89, 1), (1, 0.5)],
+        [(0.125, 0), (0.375, 1), (0.64, 1), (0.91, 0)],
+        [(0, 0.5), (0.11, 1), (0.34, 1), (0.65, 0)],
+    ),
+    "hot": ([(0, 0.04), (0.365, 1)], [(0.365, 0), (0.746, 1)], [(0.746, 0), (1, 1)]),
+    "gist_heat": ([(0, 0), (0.667, 1)], [(0.5, 0), (1, 1)], [(0.75, 0), (1, 1)]),
+    "copper": ([(0, 0), (0.81, 1)], [(0, 0), (1, 0.781)], [(0, 0), (1, 0.498)]),
+}
+# Colours at equal steps. The spectra are those of OCT devices.
+_STEPS = {
+    "spectrum": "000000 0000ff 00ff00 ffff00 ff0000 ffffff",
+    "spectrum_cyan": "000000 0000ff 00ffff 00ff00 ffff00 ff0000 ffffff",
+    "rainbow": "8000ff 4062fa 00b4ec 40ecd4 80ffb4 bfec8e ffb462 ff6232 ff0000",
+    "nipy_spectral": (
+        "000000 770088 880099 0000aa 0000dd 0077dd 0099dd 00aaaa 00aa88 009900 00bb00 "
+        "00dd00 00ff00 bbff00 eeee00 ffcc00 ff9900 ff0000 dd0000 cc0000 cccccc "
+    ),
 }
 
 LIT = 32  # a darker pixel has no colour to speak of
@@ -127,10 +155,9 @@ def scale_colours(scale: str) -> np.ndarray:
     levels = np.arange(256, dtype=np.uint8)
     if scale in _OPENCV:
         return cv2.applyColorMap(levels[None], _OPENCV[scale])[0, :, ::-1]
-    if scale in _DEVICES:
-        knots = np.array([list(bytes.fromhex(colour)) for colour in _DEVICES[scale]])
-        at = np.linspace(0, 255, len(knots))
-        return np.column_stack([np.interp(levels, at, knot) for knot in knots.T]).astype(np.uint8)
-    from matplotlib import colormaps
-
-    return colormaps[scale](levels, bytes=True)[:, :3]
+    if scale in _RAMPS:
+        ramps = [np.interp(levels / 255, *np.transpose(points)) * 255 for points in _RAMPS[scale]]
+    else:
+        steps = np.frombuffer(bytes.fromhex(_STEPS[scale]), np.uint8).reshape(-1, 3)
+        ramps = [np.interp(levels, np.linspace(0, 255, len(steps)), each) for each in steps.T]
+    return np.column_stack(ramps).round().astype(np.uint8)

@@ -54,9 +54,18 @@ class Correction:
         return replace(self, shape=(0, 0), findings=()) != NO_CORRECTION
 
     @property
+    def moves_pixels(self) -> bool:
+        return self.box is not None or self.orientation != "upright"
+
+    @property
     def inner_shape(self) -> tuple[int, int]:
         """Of the scan, as it lies in the input."""
         return self.box.shape if self.box else self.shape
+
+    @property
+    def corrected_shape(self) -> tuple[int, int]:
+        height, width = self.inner_shape
+        return (width, height) if self.on_its_side else (height, width)
 
     @property
     def on_its_side(self) -> bool:

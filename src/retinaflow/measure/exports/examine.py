@@ -87,8 +87,10 @@ def _white(picture: np.ndarray) -> float:
     """The top of the grey scale: 4095 for 12 bits stored in 16."""
     if picture.dtype == np.uint8:
         return 255
-    highest = np.nanmax(picture).item()
-    return highest if picture.dtype.kind == "f" else 2 ** max(highest.bit_length(), 8) - 1
+    lowest, highest = np.nanmin(picture).item(), np.nanmax(picture).item()
+    if picture.dtype.kind == "f" or lowest < 0:
+        return highest + min(lowest, 0)
+    return 2 ** highest.bit_length() - 1
 
 
 def _grey(picture: np.ndarray) -> np.ndarray:

@@ -160,7 +160,7 @@ def _seams(grey: np.ndarray) -> list[int]:
     bands = cv2.resize(rows[: len(rows) // 16 * 16], (width, 16), interpolation=cv2.INTER_AREA)
     jumps = cv2.absdiff(bands[:, 1:], bands[:, :-1])
     heights = jumps.sum(axis=0)
-    is_abrupt = heights > 2.5 * np.minimum(np.roll(heights, 3), np.roll(heights, -3))
+    is_abrupt = heights > 1.5 * np.maximum(np.roll(heights, 3), np.roll(heights, -3))
     counts = np.count_nonzero(jumps > SEAM_STEP / 2, axis=0) * is_abrupt
     seams, reach = [], SMALLEST // 2
     for x in np.flatnonzero(counts[reach:-reach] >= 9) + reach + 1:

@@ -9,6 +9,7 @@ from pydantic import Field
 from retinaflow.framework.extractor import Extractor, Measurement
 from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import Cost
+from retinaflow.measure.exports.choices import Kind
 from retinaflow.study.samples import Sample, Scan, SheetRules
 from retinaflow.study.settings import Strict
 
@@ -32,6 +33,7 @@ class Volumes(Modality):
         numbers=("axial_um", "lateral_um", "bscan_um", "fov_mm", "volume"),
         texts=("eye",),
     )
+    kind: Kind = "bscan"
 
     reading_seconds = 0.2
 

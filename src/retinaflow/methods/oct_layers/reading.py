@@ -7,8 +7,13 @@ import numpy as np
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding
+from retinaflow.framework.pictures import correction_of
+from retinaflow.io.images import luminance
 from retinaflow.io.oct.volume import Volume
 from retinaflow.io.volumes import read_volume
+from retinaflow.measure.exports.correction import NO_CORRECTION, Correction
+from retinaflow.measure.exports.filling import hidden_columns
+from retinaflow.measure.oct.boundaries import BOUNDARIES
 from retinaflow.measure.oct.raster import INFERIOR_FIRST, SUPERIOR_FIRST, Raster
 from retinaflow.measure.oct.segment import Segmentation, segment
 from retinaflow.measure.oct.spacing import Spacing
@@ -54,7 +59,8 @@ def open_and_segment(sample: Sample, settings: LayerFeatures) -> tuple[OpenScan,
 
 def open_scan(sample: Sample, settings: LayerFeatures) -> OpenScan:
     scan = sample.scans[0]
-    volume = open_volume(scan)
+    saved, correction = open_volume(scan), correction_of(scan)
+    volume, hidden = _corrected(saved, correction)
     count, _, width = volume.bscans.shape
     of_study = Spacing(settings.axial_um, settings.lateral_um, settings.bscan_um)
     spacing, flags = settle_spacing(volume, stated_spacing(scan, width), of_study)
@@ -67,10 +73,15 @@ def open_scan(sample: Sample, settings: LayerFeatures) -> OpenScan:
     given = None
     if source := scan.values.get("boundaries"):
         if source == DEVICE:
-            given = device_boundaries(scan.path, volume)[order]
+            given = device_boundaries(scan.path, saved, correction)[order]
         else:
-            given = read_boundaries(source, sample.id, volume.bscans.shape)[order]
+            given = read_boundaries(source, sample.id, saved.bscans.shape, correction)[order]
         flags.append(Finding("boundaries", "note", "Boundaries were supplied, and replace ours"))
+    if hidden.any():
+        unknown = np.full((count, len(BOUNDARIES), width), np.nan, np.float32)
+        given = np.where(hidden[order][:, None], np.inf, unknown if given is None else given)
+        message = f"Overlays hide the retina in {hidden.sum()} columns, which are not measured"
+        flags.append(Finding("hidden_columns", "warning", message))
 
     usual = SUPERIOR_FIRST if settings.first_bscan == "superior" else INFERIOR_FIRST
     eye, raster = volume.eye or sample.eye, volume.layout.raster or usual
@@ -78,16 +89,31 @@ def open_scan(sample: Sample, settings: LayerFeatures) -> OpenScan:
     return OpenScan(bscans, numbers, spacing, eye, raster, given, flags)
 
 
+def _corrected(volume: Volume, correction: Correction) -> tuple[Volume, np.ndarray]:
+    """The volume put right, and (B-scan, column): where a thick overlay hides its retina."""
+    if not correction.changes_pixels:
+        return volume, np.zeros(volume.bscans.shape[::2], bool)
+    bscans, hidden = [], []
+    for number, saved in enumerate(volume.pictures):
+        picture, missing = correction.apply(saved, number)
+        bscans.append(luminance(picture))
+        hidden.append(hidden_columns(bscans[-1], missing & bool(correction.overlays)))
+    spacing = volume.spacing
+    if correction.on_its_side:  # a file gives the distance between its rows first
+        spacing = spacing._replace(axial_um=spacing.lateral_um, lateral_um=spacing.axial_um)
+    return volume._replace(bscans=np.stack(bscans), spacing=spacing, colours=None), np.stack(hidden)
+
+
 def preview(scan: Scan) -> Preview:
     volume = open_volume(scan)
     bscans = volume.bscans
     stated_spacing(scan, bscans.shape[2])
     if (source := scan.values.get("boundaries")) == DEVICE:
-        device_boundaries(scan.path, volume)
+        device_boundaries(scan.path, volume, NO_CORRECTION)
     elif source:
         boundary_table(source)
     kind = "folder" if Path(scan.path).is_dir() else Path(scan.path).suffix[1:].upper()
-    return Preview(bscans[len(bscans) // 2], kind.replace("JPG", "JPEG"), bscans)
+    return Preview(bscans[len(bscans) // 2], kind.replace("JPG", "JPEG"), bscans, volume.pictures)
 
 
 def open_volume(scan: Scan) -> Volume:

@@ -9,6 +9,7 @@ from retinaflow.errors import InputError, Problem, suggest
 from retinaflow.io.bundle import read_parquet
 from retinaflow.io.oct.volume import Volume
 from retinaflow.io.tables import read_table, same_text
+from retinaflow.measure.exports.correction import NO_CORRECTION, Correction
 from retinaflow.measure.oct.boundaries import BOUNDARIES
 from retinaflow.study.sheet_cells import is_unknown, number
 
@@ -16,7 +17,7 @@ COLUMNS = ["bscan", "boundary", "x", "y"]
 MOST_POINTS = 2_000_000  # in a CSV file or a workbook
 
 
-def device_boundaries(path: str, volume: Volume) -> np.ndarray:
+def device_boundaries(path: str, volume: Volume, correction: Correction) -> np.ndarray:
     """The layers that the file at `path` holds, as `segment` takes them."""
     if not volume.layers:
         remedy = "Leave its cell `boundaries` empty, or export the scan with its segmentation"
@@ -25,12 +26,18 @@ def device_boundaries(path: str, volume: Volume) -> np.ndarray:
     given = np.full((count, len(BOUNDARIES), width), np.nan, np.float32)
     for boundary, rows in volume.layers.items():
         given[:, boundary] = rows
+    if correction.moves_pixels:
+        bscan, boundaries, x = np.nonzero(np.isfinite(given))
+        points = np.column_stack([x, given[bscan, boundaries, x]])
+        given = _as_lines(bscan, boundaries, points, volume.bscans.shape, correction)
     # A device lets its lines cross where a layer ends, as in the pit. They meet there instead.
     return np.where(np.isnan(given), np.nan, np.fmax.accumulate(given, axis=1))
 
 
-def read_boundaries(path: str, sample: str, shape: tuple[int, ...]) -> np.ndarray:
-    """A sample's rows of a boundary file, as `segment` takes them."""
+def read_boundaries(
+    path: str, sample: str, shape: tuple[int, ...], correction: Correction = NO_CORRECTION
+) -> np.ndarray:
+    """A sample's rows of a boundary file, on an input of `shape`, as `segment` takes them."""
     count, height, width = shape
     table = boundary_table(path)
     if "sample" in table:
@@ -44,14 +51,34 @@ def read_boundaries(path: str, sample: str, shape: tuple[int, ...]) -> np.ndarra
         raise _refusal(
             path, "has a y outside the scan", f"Give it in pixels, from 0 to {height - 1}"
         )
-    if table.duplicated(["bscan", "boundary", "x"]).any():
-        raise _refusal(path, "gives one point twice", "Keep one row per bscan, boundary and x")
-    given = np.full((count, len(BOUNDARIES), width), np.nan, np.float32)
+    along = "y" if correction.on_its_side else "x"
+    if table.duplicated(["bscan", "boundary", along]).any():
+        remedy = f"Keep one row per bscan, boundary and {along}"
+        raise _refusal(path, "gives one point twice", remedy)
     boundary = pd.Index(BOUNDARIES).get_indexer(table["boundary"])
-    given[table["bscan"].astype(int), boundary, table["x"].astype(int)] = table["y"].fillna(np.inf)
+    points = table[["x", "y"]].to_numpy(float)
+    given = _as_lines(table["bscan"].to_numpy(int), boundary, points, shape, correction)
     outline = given[:, [0, -1]]
     if (np.isfinite(outline[:, 0]) & (outline[:, 0] > outline[:, 1])).any():
         raise _refusal(path, "has its ILM below its BM", "Count y downwards from the top row")
+    return given
+
+
+def _as_lines(
+    bscan: np.ndarray,
+    boundary: np.ndarray,
+    points: np.ndarray,
+    shape: tuple[int, ...],
+    correction: Correction,
+) -> np.ndarray:
+    """The input's points on the corrected B-scans. Those beside the scan are dropped."""
+    height, width = correction.corrected_shape if correction.moves_pixels else shape[1:]
+    x, y = correction.points_to_corrected(np.nan_to_num(points)).T
+    y = np.where(np.isnan(points[:, 1]), np.inf, y.clip(-0.5, height))  # no y, so no retina
+    x = np.rint(x).astype(int)
+    inside = (x >= 0) & (x < width)
+    given = np.full((shape[0], len(BOUNDARIES), width), np.nan, np.float32)
+    given[bscan[inside], boundary[inside], x[inside]] = y[inside]
     return given
 
 

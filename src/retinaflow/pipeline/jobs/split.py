@@ -18,9 +18,10 @@ SCALE_TOLERANCE = 1.03
 
 def split_task(job: Split, checks: str, details: list[str], output: str) -> None:
     checked, classes, where = Bundle(checks), job.classes, job.task
-    _refuse_mixed_scales(checked["pictures"], job.fields_mm, where)
     table = pd.DataFrame(job.samples, columns=["sample", "patient", "eye", "label", "part"])
     rows = classified_rows(table, checked["flags"], details_by_recipe(details).values())
+    pictures = checked["pictures"]
+    _refuse_mixed_scales(pictures[pictures["sample"].isin(rows["sample"])], job.fields_mm, where)
     if classes:  # a region without a label is predicted, but teaches nothing
         rows = rows[rows["label"] != ""].reset_index(drop=True)
     rows["y"] = pd.Index(classes or [""]).get_indexer(rows["label"])
