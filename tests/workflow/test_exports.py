@@ -28,7 +28,7 @@ def study(tmp_path_factory, run_workflow):
         picture = trait(read_image(folder / sheet.loc[row, "path"]))
         sheet.loc[row, "path"] = f"exported{row}.png"
         Image.fromarray(picture).save(folder / sheet.loc[row, "path"])
-    sheet.loc[2, "Picture polarity"] = "Normal"
+    sheet.loc[2, "Picture_polarity"] = "Normal"
     sheet.to_csv(folder / "samples.csv", index=False)
     settings = {
         "method": "octa_texture",

@@ -61,7 +61,7 @@ def build_study(
     own: OwnTask | None,
     where: Where,
 ) -> Study:
-    sheet = read_sheet(settings, _with_field(rules), exclude=settings.exclude)
+    sheet = read_sheet(settings, _with_common_columns(rules), exclude=settings.exclude)
     reasons = {sheet.excluded.get(name, name): why for name, why in settings.exclude.items()}
     settings = settings.model_copy(update={"exclude": reasons})
     samples, flags = _usable(sheet, settings, rules)
@@ -100,7 +100,7 @@ def read_new_sheet(
     """A sheet to predict. Each sample that has a scan must have all of the model's layers."""
     if rules.slot == "layer" and not entry.layers and layers != [ONLY_LAYER]:
         entry = entry.model_copy(update={"layers": layers})
-    sheet = read_sheet(entry, _with_field(rules), base)
+    sheet = read_sheet(entry, _with_common_columns(rules), base)
     problems = [*sheet.problems, *override_problems(sheet.samples)]
     problems += [
         Problem(sheet.name, f"sample {flag.sample} lacks every layer", "Add them, or delete it")
@@ -142,8 +142,9 @@ def fields_of_view(samples: list[Sample]) -> list[float]:
     return sorted({mm for sample in samples if (mm := field_of_view(sample))})
 
 
-def _with_field(rules: SheetRules) -> SheetRules:
-    return replace(rules, numbers=tuple(dict.fromkeys((*rules.numbers, "fov_mm"))))
+def _with_common_columns(rules: SheetRules) -> SheetRules:
+    numbers = tuple(dict.fromkeys((*rules.numbers, "fov_mm")))
+    return replace(rules, numbers=numbers, texts=(*rules.texts, *PICTURE_KEYS))
 
 
 def _with_defaults(sample: Sample, pictures: PictureSettings, fov_mm: float | None) -> Sample:

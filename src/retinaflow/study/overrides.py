@@ -15,7 +15,6 @@ from retinaflow.measure.exports.choices import (
     Overrides,
 )
 from retinaflow.study.samples import Sample, Scan
-from retinaflow.study.sheet_cells import is_missing
 
 
 def _box_text(value: object) -> str:
@@ -53,7 +52,7 @@ def overrides_of(scan: Scan) -> Overrides:
     words = {
         key: re.sub(r"(?<=[a-z])[ -](?=[a-z])", "_", scan.values[key].strip().casefold())
         for key in PICTURE_KEYS
-        if not is_missing(scan.values.get(key, ""))
+        if key in scan.values
     }
     if not words:
         return NO_OVERRIDES
