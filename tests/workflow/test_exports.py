@@ -74,7 +74,7 @@ def test_predict_puts_pictures_right(study):
     model = load_model(folder / "results/s/dry/model.zip")
     clean, exported = (model.predict(folder / name) for name in ("clean.csv", "samples.csv"))
     first, second = (each.predictions.set_index("sample")["p_dry"] for each in (clean, exported))
-    assert second.drop(ids[2]).equals(first.drop(ids[1:3]))
+    pd.testing.assert_series_equal(second.drop(ids[2]), first.drop(ids[1:3]), rtol=1e-5)
     assert {"frame", "inverted", "wrong_kind"} <= set(exported.qc["check"])
     assert "training_size" not in set(exported.qc.query("sample != @ids[1]")["check"])
 

@@ -13,12 +13,17 @@ def correction_of(scan: Scan) -> Correction:
     return scan.correction or NO_CORRECTION
 
 
+def picture_name(scan: Scan) -> str:
+    """What masks call a scan among its sample's: its layer, or a frame's time."""
+    return scan.layer or f"{float(scan.values.get('time_s', 0)):g}"
+
+
 def to_input(measurement: Measurement, sample: Sample) -> Measurement:
     """A measurement of corrected pictures, with its masks and boundaries in the input's pixels."""
-    by_layer = {scan.layer: correction_of(scan) for scan in sample.scans}
+    by_name = {picture_name(scan): correction_of(scan) for scan in sample.scans}
     first = correction_of(sample.scans[0])
     masks = {
-        (picture, structure): by_layer.get(picture, first).mask_to_input(mask)
+        (picture, structure): by_name.get(picture, first).mask_to_input(mask)
         for (picture, structure), mask in measurement.masks.items()
     }
     if (boundaries := measurement.boundaries) is not None and first.moves_pixels:

@@ -78,6 +78,12 @@ def test_generated_eyes_pass_untouched(seed):
         assert not correction.findings and not correction.changes_pixels, kind
 
 
+def test_new_vessels_in_an_empty_slab_are_not_taken_for_writing():
+    for seed in range(24):
+        slab = octa.generate_eye("wet", 192, ["outer"], seed)["outer"]
+        assert not examine([slab], "octa").findings, seed
+
+
 @pytest.mark.parametrize("layer", octa.LAYERS[:3])
 def test_an_inverted_slab_is_known_even_if_nearly_empty(layer):
     slab = octa.generate_eye("healthy", seed=2)[layer]

@@ -114,7 +114,9 @@ class Correction:
 
             overlay = from_runs(self.overlays[number], missing.shape)
             picture, missing = fill(picture, overlay), missing | overlay
-        return Corrected(self._upright(picture), self._upright(missing))
+        if self.moves_pixels:
+            return Corrected(self._upright(picture), self._upright(missing))
+        return Corrected(picture, missing)
 
     def mask_to_corrected(self, mask: np.ndarray) -> np.ndarray:
         """An (H, W, ...) array over the input, as it lies over the corrected picture."""

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-THICKEST_FILLED = 7  # pixels; neighbours cannot tell what lay under a thicker overlay
+THICKEST_FILLED = 8  # pixels; neighbours cannot tell what lay under a thicker overlay
 TISSUE = 0.4  # of the way from a B-scan's background to its brightest layer
 
 
@@ -40,15 +40,19 @@ def fill(picture: np.ndarray, missing: np.ndarray) -> np.ndarray:
     return filled
 
 
+def thick_parts(missing: np.ndarray) -> np.ndarray:
+    """(H, W) of bool: the missing pixels that `fill` can only guess at."""
+    square = np.ones((THICKEST_FILLED + 1,) * 2, np.uint8)
+    return cv2.morphologyEx(missing.view(np.uint8), cv2.MORPH_OPEN, square, borderValue=0) > 0
+
+
 def hidden_columns(bscan: np.ndarray, missing: np.ndarray) -> np.ndarray:
     """(W,) of bool: where a thick overlay covers tissue in an upright, filled (H, W) B-scan."""
     if not missing.any():
         return np.zeros(bscan.shape[1], bool)
-    square = np.ones((THICKEST_FILLED + 2,) * 2, np.uint8)
-    thick = cv2.morphologyEx(missing.view(np.uint8), cv2.MORPH_OPEN, square, borderValue=0) > 0
     smooth = cv2.blur(bscan.astype(np.float32), (15, 5))
     background, brightest = np.percentile(smooth[::4, ::4], 20), np.median(smooth.max(axis=0))
     bright = smooth > background + TISSUE * (brightest - background)
     # The nuclear layers and fluid are dark, but lie between bright layers.
     tissue = np.maximum.accumulate(bright) & np.maximum.accumulate(bright[::-1])[::-1]
-    return np.count_nonzero(thick & tissue, axis=0) > 0
+    return np.count_nonzero(thick_parts(missing) & tissue, axis=0) > 0

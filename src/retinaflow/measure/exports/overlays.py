@@ -4,13 +4,11 @@ Light blurs every edge in an eye, and speckle roughens every surface. What is dr
 and ends from one pixel to the next. Pictures are (H, W) of uint8, with signal bright.
 """
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
-from retinaflow.measure.exports.appearance import quantile
 from retinaflow.measure.exports.choices import Kind
+from retinaflow.measure.exports.writing import find_writing, square
 
 RUN = 24  # pixels for which a line keeps to one row or column, and to one level
 LINE_CONTRAST = 40  # levels between a line and what lies beside it
@@ -19,34 +17,8 @@ PLAIN = 0.85  # of the pixels in a row of a line or a box, which are at its leve
 RIPPLE = 24  # levels by which compression makes a line uneven
 HAIRLINE = 3  # pixels; a thinner line along the picture's edge is left by cropping, and harmless
 THIN = 5  # pixels; a darker band that is thicker is background, except in speckle
-STROKE = 0.75  # of a cliff: the drop at the edge of a smoothed letter's fainter strokes
-WORD = (41, 11)  # the width and height in which the edges of writing are counted
-LETTER = 7  # pixels: the least height of a stroke, which bright specks in a row do not reach
-BLOB = 0.62  # the share of its box that a speck fills, and a letter does not
-FRINGE = 20  # levels that a smoothed line adds to the pixels beside it
-CURVE_EDGES = 60  # edges in one piece, which make a drawn curve however thin it is
 MARK_CHROMA, FRINGE_CHROMA = 48, 24  # of a coloured mark, and of what compression smears round it
 FILL_CONTACT = 30  # pixels along the picture's edge that a white fill touches
-
-
-class Ink(NamedTuple):
-    """What writing is told by. The brightest capillaries have a few such edges too."""
-
-    white: float  # its least level, as a share of the brightest
-    cliff: float  # the least drop at its edge, likewise
-    edges: int  # how many such edges there are in a `WORD`
-
-
-INKS: dict[Kind, Ink] = {
-    "bscan": Ink(0.88, 0.6, 16),
-    "octa": Ink(0.88, 0.6, 22),
-    "angiogram": Ink(0.85, 0.5, 16),
-    "fundus": Ink(0.85, 0.5, 16),
-}
-
-
-def _square(side: int) -> np.ndarray:
-    return np.ones((side, side), np.uint8)
 
 
 def find_overlays(grey: np.ndarray, kind: Kind) -> np.ndarray:
@@ -54,7 +26,7 @@ def find_overlays(grey: np.ndarray, kind: Kind) -> np.ndarray:
     lines = np.zeros(grey.shape, bool)
     _mark_lines(grey, kind, lines)
     _mark_lines(cv2.transpose(grey), kind, lines.T)
-    return lines | _writing(grey, kind, lines)
+    return lines | find_writing(grey, kind, lines)
 
 
 def coloured_marks(chroma: np.ndarray) -> np.ndarray:
@@ -62,7 +34,7 @@ def coloured_marks(chroma: np.ndarray) -> np.ndarray:
     marks = (chroma >= MARK_CHROMA).view(np.uint8)
     if cv2.countNonZero(marks) < 8:
         return np.zeros(chroma.shape, bool)
-    return (cv2.dilate(marks, _square(5)) > 0) & (chroma >= FRINGE_CHROMA)
+    return (cv2.dilate(marks, square(5)) > 0) & (chroma >= FRINGE_CHROMA)
 
 
 def white_fill(grey: np.ndarray) -> np.ndarray:
@@ -73,98 +45,17 @@ def white_fill(grey: np.ndarray) -> np.ndarray:
     count, parts = cv2.connectedComponents((grey >= 235).view(np.uint8))
     contact = np.bincount(_rim(parts), minlength=count)
     # A saturated layer may touch the edge too, but its edge is not as long as its contact.
-    cliffs = np.bincount(parts[cv2.erode(grey, _square(3)) < 100], minlength=count)
+    cliffs = np.bincount(parts[cv2.erode(grey, square(3)) < 100], minlength=count)
     for part in np.flatnonzero(
         (contact >= FILL_CONTACT) & (4 * cliffs >= contact) & (cliffs < 3 * contact)
     ):
         if part:
             fill |= parts == part
-    return cv2.dilate(fill.view(np.uint8), _square(5)) > 0
+    return cv2.dilate(fill.view(np.uint8), square(5)) > 0
 
 
 def _rim(picture: np.ndarray) -> np.ndarray:
     return np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
-
-
-def _writing(grey: np.ndarray, kind: Kind, lines: np.ndarray) -> np.ndarray:
-    """White letters, curves and dashes, beside the `lines` that are known already."""
-    brightest = max(int(grey.max()), 128)
-    ink = INKS[kind]
-    white = (grey >= int(ink.white * brightest)).view(np.uint8)
-    drop = grey - cv2.erode(grey, _square(3))
-    edges = white & (drop >= int(ink.cliff * brightest)) & ~lines
-    if kind in ("angiogram", "fundus") and edges.any():
-        # A vessel full of dye falls further beyond the next pixel, and the rim on one side only.
-        height = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, _square(9))
-        next_pixel = grey - cv2.erode(grey, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
-        edges &= (next_pixel >= height - height // 6) & (height >= drop - drop // 4)
-    if cv2.countNonZero(edges) < ink.edges:
-        return np.zeros(grey.shape, bool)
-
-    counts = cv2.boxFilter(edges, -1, WORD, normalize=False, borderType=cv2.BORDER_CONSTANT)
-    usual = quantile(counts[::4, ::4], 0.85)  # a sharpened picture has such edges all over
-    dense = (counts >= min(ink.edges + 6 * usual, 255)).view(np.uint8)
-    curves = _curves(edges, CURVE_EDGES * (1 + usual / 8))
-    words = np.zeros_like(edges)
-    if (dense > cv2.dilate(curves, _square(WORD[1]))).any():
-        near = cv2.dilate(dense, np.ones((WORD[1], 2 * WORD[0] + 1), np.uint8))
-        # A bright layer has cliffs in its speckle, among many more pixels that fall short of it.
-        strokes = near & (white | (drop >= int(STROKE * ink.cliff * brightest))) & ~lines
-        is_thin = kind == "octa" or 6 * np.count_nonzero(near & edges) > np.count_nonzero(strokes)
-        if is_thin and _letters(strokes) >= 2:
-            words = edges & near
-    seeds = curves | words | _dashes(edges, white)
-    if not seeds.any():
-        return np.zeros(grey.shape, bool)
-
-    # Over bright tissue the ink goes on without a cliff, and within a logo it has no edge at all.
-    pure = (grey >= quantile(grey[seeds > 0], 0.25)).view(np.uint8)
-    solid = cv2.morphologyEx(
-        white & (cv2.dilate(seeds, _square(31)) > 0), cv2.MORPH_OPEN, _square(5)
-    )
-    drawn = seeds | _touching((solid | (pure & (drop >= LINE_CONTRAST))) & ~lines, seeds)
-    if words.any():  # smoothed letters have grey strokes between their white ones
-        near = cv2.dilate(words, np.ones((7, 25), np.uint8))
-        drawn |= near & (drop >= int(ink.cliff / 2 * brightest)) & (grey > brightest // 2)
-    wider = cv2.dilate(drawn, _square(3))
-    fringe, beyond = wider - drawn, cv2.dilate(wider, _square(3)) - wider
-    is_smoothed = words.any() or cv2.mean(grey, fringe)[0] > cv2.mean(grey, beyond)[0] + FRINGE
-    return np.asarray(wider if is_smoothed else drawn, bool)
-
-
-def _touching(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """The pieces of a mask that hold a seed."""
-    count, pieces = cv2.connectedComponents(mask | seeds)
-    chosen = np.zeros(count, np.uint8)
-    chosen[pieces[seeds > 0]] = 1
-    return np.asarray(chosen.take(pieces))
-
-
-def _curves(edges: np.ndarray, shortest: float) -> np.ndarray:
-    """The edges that form long, thin pieces, such as a grid's circles or an arrow."""
-    curves = np.zeros_like(edges)
-    outlines, _ = cv2.findContours(edges, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-    long = [outline for outline in outlines if len(outline) >= shortest]
-    return cv2.drawContours(curves, long, -1, (1,)) if long else curves
-
-
-def _letters(mask: np.ndarray) -> int:
-    """How many pieces are tall and made of strokes. A bright speck in the retina is a blob."""
-    x, y, width, height = cv2.boundingRect(mask)
-    stats = cv2.connectedComponentsWithStats(mask[y : y + height, x : x + width].copy())[2]
-    widths, heights, areas = stats[1:, 2:].T
-    is_strokes = (areas < BLOB * widths * heights) | (heights > 3 * widths)
-    return int(np.count_nonzero((heights >= LETTER) & is_strokes))
-
-
-def _dashes(edges: np.ndarray, white: np.ndarray) -> np.ndarray:
-    """What is white in the rows and columns that have many more edges than the others."""
-    dashes = np.zeros_like(edges)
-    for axis, marked, lines in ((1, dashes, white), (0, dashes.T, white.T)):
-        counts = cv2.reduce(edges, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
-        rows = counts > lines.shape[1] / 6 + 4 * counts.mean()
-        marked[rows] |= lines[rows]
-    return dashes
 
 
 def _mark_lines(grey: np.ndarray, kind: Kind, drawn: np.ndarray) -> None:

@@ -178,7 +178,8 @@ def _outline_all(
             finding.lesion.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
         for part, line in enumerate(lines):
-            corners += [(sample, part, x, y) for x, y in sequence.grid.to_native(line[:, 0])]
+            points = sequence.grid.to_native(line[:, 0]) + sequence.origin
+            corners += [(sample, part, x, y) for x, y in points]
     return lesions, pd.DataFrame(corners, columns=["sample", "part", "x", "y"])
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from retinaflow.framework.extractor import Extractor, Measurement
 from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import Cost
+from retinaflow.measure.exports.choices import Kind
 from retinaflow.study.samples import Sample, Scan, SheetRules
 
 if TYPE_CHECKING:
@@ -16,7 +17,9 @@ class Angiograms(Modality):
     sheet: SheetRules = SheetRules(
         "time_s", files=("mask",), numbers=("time_s", "fov_mm"), texts=("baseline",)
     )
+    kind: Kind = "angiogram"
 
+    scans_are_frames = True
     reading_seconds = 0.03
 
     def batch_size(self, samples: Sequence[Sample]) -> int:

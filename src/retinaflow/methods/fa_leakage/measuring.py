@@ -7,10 +7,12 @@ import pandas as pd
 
 from retinaflow.errors import InputError
 from retinaflow.framework.extractor import Finding, Measurement
-from retinaflow.io.images import read_grey
+from retinaflow.framework.pictures import correction_of, picture_name, read_corrected
 from retinaflow.io.levels import grey_level
 from retinaflow.io.masks import read_mask
+from retinaflow.measure.exports.filling import thick_parts
 from retinaflow.measure.fa import doubts, leakage
+from retinaflow.measure.fa.quadratic import fit_quadratic, lattice, move
 from retinaflow.measure.fa.sequence import align, align_mask, register_sequence, working_grid
 from retinaflow.methods.fa_leakage.checks import baselines, sequence_problems
 from retinaflow.methods.fa_leakage.extractors import PixelCourses
@@ -32,21 +34,19 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
     """Tables in the input's pixels, and arrays on the reference frame's working grid."""
     if problems := list(sequence_problems(sample)):
         raise InputError(*problems)
-    images = [read_grey(scan.path) for scan in sample.scans]
+    images, levels = zip(*map(_read_frame, sample.scans), strict=True)
     times = np.array([float(scan.values.get("time_s", 0)) for scan in sample.scans])
     reference, found = register_sequence(images)
     ok = np.array([result.ok for result in found])
     grid = working_grid(images[reference].shape, settings.working_width)
     frames = np.stack(
-        [
-            align(images[n], found[n].transform, grid) / grey_level(images[n])
-            for n in np.flatnonzero(ok)
-        ]
+        [align(images[n], found[n].transform, grid) / levels[n] for n in np.flatnonzero(ok)]
     )
     design = settings.phases_s, settings.growth
     maps = leakage.features(frames, times[ok], *design).astype(np.float16)
     arrays = {"frames": frames.astype(np.float16), "times": times[ok], "features": maps}
     arrays["phases_s"] = np.array(settings.phases_s)
+    arrays["origin"] = correction_of(sample.scans[reference]).points_to_input(np.zeros(2))
 
     flags = [
         ("registration", f"The frame at {time:g} s could not be registered, and is left out")
@@ -58,12 +58,14 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
         message = "The retina does not fade, as under automatic gain, so leakage_speed is empty"
         flags.append(("automatic_gain", message))
     masks = {}
-    for scan, image, time, result in zip(sample.scans, images, times, found, strict=True):
+    for scan, image, result in zip(sample.scans, images, found, strict=True):
         if "mask" in scan.values and not result.ok:
             flags.append(("mask_lost", "The traced frame is not registered, so its mask is unused"))
         elif "mask" in scan.values:
-            drawn = read_mask(scan.values["mask"], scan.path, image.shape)
-            masks[f"{time:g}", "lesion"] = drawn
+            correction = correction_of(scan)
+            saved = correction.shape if correction.box else image.shape
+            drawn = correction.mask_to_corrected(read_mask(scan.values["mask"], scan.path, saved))
+            masks[picture_name(scan), "lesion"] = drawn
             mask = align_mask(drawn, result.transform, grid)
             # Training reads these few pixels, so that it need not open every map in every fold.
             even = leakage.training_pixels(maps, mask)
@@ -89,7 +91,11 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
         "baseline": "".join(baselines(sample)),
     }
     coefficients = pd.DataFrame(
-        [result.transform.ravel() for result in found], columns=COEFFICIENTS
+        [
+            _between_inputs(result.transform, sample.scans[reference], scan).ravel()
+            for result, scan in zip(found, sample.scans, strict=True)
+        ],
+        columns=COEFFICIENTS,
     )
     return Measurement(
         values=facts,
@@ -98,6 +104,24 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
         masks=masks,
         arrays=arrays,
     )
+
+
+def _read_frame(scan: Scan) -> tuple[np.ndarray, int]:
+    """The frame, with NaN under an overlay that is too thick to fill, and its `grey_level`."""
+    frame, missing = read_corrected(scan)
+    if not missing.any():
+        return frame, grey_level(frame)
+    return np.where(thick_parts(missing), np.float32(np.nan), frame), grey_level(frame)
+
+
+def _between_inputs(transform: np.ndarray, reference: Scan, scan: Scan) -> np.ndarray:
+    """A transform between two corrected frames, as one between their files."""
+    fixed, moving = correction_of(reference), correction_of(scan)
+    if not (fixed.box or moving.box) or np.isnan(transform).any():
+        return transform
+    points = lattice(fixed.corrected_shape, 3)
+    targets = moving.points_to_input(move(transform, points))
+    return fit_quadratic(fixed.points_to_input(points), targets)
 
 
 def _phase_flags(times: np.ndarray, bounds: list[float]) -> Iterator[tuple[str, str]]:

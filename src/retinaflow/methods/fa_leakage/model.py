@@ -82,6 +82,11 @@ class Measured:
         return self.frames[self.times == self.facts["reference_s"]][0]
 
     @property
+    def origin(self) -> np.ndarray:
+        """The x and y at which the scan begins in the reference frame's file."""
+        return self._array("origin")
+
+    @property
     def grid(self) -> WorkingGrid:
         return WorkingGrid(self.frames.shape[1:], (self.facts["height"], self.facts["width"]))
 

@@ -8,6 +8,7 @@ from retinaflow.framework.extractor import Extractor, Measurement
 from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import Cost
 from retinaflow.io.envi_files import envi_data, envi_header
+from retinaflow.measure.exports.choices import Kind
 from retinaflow.study.samples import Sample, Scan, SheetRules
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 class Photographs(Modality):
     sheet: SheetRules = SheetRules(files=("mask", "healthy_mask"))
+    kind: Kind = "fundus"
 
     grey = False
     reading_seconds = 0.3

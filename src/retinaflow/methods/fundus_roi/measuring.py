@@ -8,8 +8,10 @@ import pandas as pd
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding, Measurement, Scale
+from retinaflow.framework.pictures import correction_of
 from retinaflow.io.cubes import Cube, Layout, read_cube
 from retinaflow.io.masks import mask_shape, read_labels
+from retinaflow.measure.exports.correction import Correction
 from retinaflow.measure.fundus.healthy import find_anatomy, place_controls
 from retinaflow.measure.fundus.region_features import (
     FEATURES,
@@ -30,6 +32,7 @@ PLACE = ["centre_x", "centre_y", "area_px"]
 REASONS: dict[str, tuple[Severity, str]] = {
     "tiny_region": ("note", "smaller than `min_area`"),
     "undefined_region": ("warning", "with a missing value, or no two pixels at `distance`"),
+    "hidden_region": ("warning", "partly under a line, writing or a mark"),
     "overlap": ("warning", "marked as healthy, but overlapping a lesion"),
     "no_twin": ("note", "with no room for a healthy region of that shape; predicted, not scored"),
 }
@@ -50,7 +53,9 @@ def preview(scan: Scan) -> Preview:
         rows, columns = (bands == 1 and mask_shape(scan.values[column])) or (height, width)
         if (rows, columns) == (height, width) or height % rows or width % columns:
             read_labels(scan.values[column], scan.path, [(height, width)], cube.orientation)
-    return Preview(picture(cube.pixels), cube.format, cube.pixels)
+    # Only a colour photograph is put right: a grey picture may be a mosaic, which must stay whole.
+    photographs = [cube.pixels] if bands == 3 and cube.format != "ENVI" else []
+    return Preview(picture(cube.pixels), cube.format, cube.pixels, photographs)
 
 
 def picture(pixels: np.ndarray) -> np.ndarray:
@@ -87,15 +92,20 @@ def measure_sample(sample: Sample, settings: RegionFeatures) -> Measurement:
 
 def measure_regions(scan: Scan, settings: RegionFeatures) -> tuple[Cube, Measured, Measured]:
     """The picture, its lesions and its healthy regions. A control takes its lesion's number."""
-    cube = read_cube(scan.path, settings.mosaic)
-    pixels = cube.pixels
+    saved, correction = read_cube(scan.path, settings.mosaic), correction_of(scan)
+    pixels, missing = correction.apply(saved.pixels)
+    cube = saved._replace(pixels=pixels)
 
     def drawn(column: str, label: str) -> Measured:
-        regions = find_regions(_read_mask(scan, column, cube, settings.mosaic))
+        labels = _read_mask(scan, column, saved, settings.mosaic)
+        regions = find_regions(correction.mask_to_corrected(labels))
         if len(regions) > MAX_REGIONS:
             what = f"has {len(regions):,} regions, and the limit is {MAX_REGIONS:,}"
             raise InputError(Problem(scan.values[column], what, "Check that it is a mask"))
-        return _measured(pixels, regions, label, np.arange(len(regions)), settings)
+        measured = _measured(pixels, regions, label, np.arange(len(regions)), settings, correction)
+        hidden = regions.mean(missing[regions.rows, regions.columns]) > 0
+        measured.table.loc[hidden, "left_out"] = "hidden_region"
+        return measured
 
     lesions = drawn("mask", "lesion")
     marked = lesions.regions.mask(pixels.shape)
@@ -106,10 +116,10 @@ def measure_regions(scan: Scan, settings: RegionFeatures) -> tuple[Cube, Measure
         return cube, lesions, healthy
 
     usable = (lesions.table["left_out"] == "").to_numpy()
-    room = find_anatomy(pixels, marked).healthy(pixels.shape)
+    room = find_anatomy(pixels, marked).healthy(pixels.shape) & ~missing
     controls, placed = place_controls(lesions.regions.select(usable), room, settings.seed)
     owners = np.flatnonzero(usable)[placed]
-    healthy = _measured(pixels, controls, "healthy", owners, settings)
+    healthy = _measured(pixels, controls, "healthy", owners, settings, correction)
     # Were a lesion kept without its control, the classes would differ in size.
     alone = np.setdiff1d(np.flatnonzero(usable), owners[healthy.table["left_out"] == ""])
     lesions.table.loc[alone, "left_out"] = "no_twin"
@@ -130,18 +140,24 @@ def _read_mask(scan: Scan, column: str, cube: Cube, mosaic: Layout | None) -> np
 
 
 def _measured(
-    pixels: np.ndarray, regions: Regions, label: str, numbers: np.ndarray, settings: RegionFeatures
+    pixels: np.ndarray,
+    regions: Regions,
+    label: str,
+    numbers: np.ndarray,
+    settings: RegionFeatures,
+    correction: Correction,
 ) -> Measured:
     paper = region_features(pixels, regions, settings.levels, settings.distance)
     columns = column_names(pixels.shape[2], FEATURES + PROFILE)
     values = np.dstack([paper, region_profiles(pixels, regions)]).reshape(-1, len(columns))
     faults = [regions.areas < settings.min_area, ~np.isfinite(values).all(axis=1)]
+    left, top = correction.points_to_input(np.zeros(2))
     table = pd.DataFrame(
         {
             "region": pd.Series([f"{label}-{number + 1}" for number in numbers], dtype=str),
             "label": label,
-            "centre_x": regions.mean(regions.columns).round(1),
-            "centre_y": regions.mean(regions.rows).round(1),
+            "centre_x": (regions.mean(regions.columns) + left).round(1),
+            "centre_y": (regions.mean(regions.rows) + top).round(1),
             "area_px": regions.areas,
             "left_out": np.select(faults, ["tiny_region", "undefined_region"], ""),
         }

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from retinaflow.framework.examining import put_right
 from retinaflow.learn.classifiers.catalogue import TITLES, Kind
 from retinaflow.methods.fundus_roi.evaluation import leading_runs, most_accurate
 from retinaflow.methods.fundus_roi.measuring import measure_regions
@@ -110,7 +111,8 @@ class RegionReporter(ClassificationReporter):
         )
         pictures = []
         for sample in shown[:PICTURES_SHOWN]:
-            cube, *classes = measure_regions(results.samples[sample].scans[0], extractor)
+            [scan] = put_right(results.samples[sample], self.method.modality).scans
+            cube, *classes = measure_regions(scan, extractor)
             pictures.append((results.alias(sample), outlined(cube.pixels, classes)))
         return [Section("Regions", [Gallery("regions", KEY, pictures, 420)])]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Measurement
-from retinaflow.io.images import read_grey
+from retinaflow.framework.pictures import correction_of, read_corrected
 from retinaflow.io.levels import grey_level
 from retinaflow.measure.octa import vessels
 from retinaflow.measure.octa.filters import PIXEL_MM
@@ -27,7 +27,7 @@ LEAST_IN_IMAGE = 0.5  # of a ring's area
 
 
 def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
-    images = _read_layers(sample)
+    images, missing = _read_layers(sample)
     field = _field_mm(sample) if rings.to_scale else ASSUMED_FIELD_MM
     height, width = next(iter(images.values())).shape
     shape = round(field / PIXEL_MM * height / width), round(field / PIXEL_MM)
@@ -36,7 +36,7 @@ def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
         column, row = np.clip(np.round(given * shape[1] - 0.5), 0, np.array(shape[::-1]) - 1)
         start = int(column), int(row)
     traced = vessels.trace_layers(
-        [vessels.resample(each, shape) for each in images.values()], start
+        [vessels.resample(images[layer], shape, missing[layer]) for layer in images], start
     )
     networks, clearest = dict(zip(images, traced, strict=True)), vessels.clearest(traced)
     found = (np.array(clearest.fovea) + 0.5) / shape[1]
@@ -55,7 +55,8 @@ def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
             masks[layer, "zone"] = zone_mask(outline * image.shape[1] - 0.5, image.shape)
 
     known = fovea if given is not None or clearest.zone else np.full(2, np.nan)
-    offset, (x, y) = float(np.hypot(*(known - middle))), known * width - 0.5
+    offset = float(np.hypot(*(known - middle)))
+    x, y = correction_of(sample.scans[0]).points_to_input(known * width - 0.5)
     unit, per_mm = ("mm", 1.0) if rings.to_scale else ("px", width / field)
     place = {"fovea_x": x, "fovea_y": y, f"fovea_offset_{unit}": offset * field * per_mm}
     shares = [_share_in_image(centre, edges, shape).min() for edges in layouts.values()]
@@ -70,8 +71,11 @@ def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
     )
 
 
-def _read_layers(sample: Sample) -> dict[str, np.ndarray]:
-    images = {scan.layer: read_grey(scan.path) for scan in sample.scans}
+def _read_layers(sample: Sample) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """Each layer's picture, and its missing pixels."""
+    images, missing = {}, {}
+    for scan in sample.scans:
+        images[scan.layer], missing[scan.layer] = read_corrected(scan)
     first = images[sample.scans[0].layer].shape
     for scan in sample.scans:
         height, width = images[scan.layer].shape
@@ -84,7 +88,7 @@ def _read_layers(sample: Sample) -> dict[str, np.ndarray]:
         if not np.isfinite(images[scan.layer]).all():
             what = "has pixels that are not numbers"
             raise InputError(Problem(scan.path, what, "Export it with 8 or 16 bits"))
-    return images
+    return images, missing
 
 
 def _field_mm(sample: Sample) -> float:
@@ -101,8 +105,9 @@ def _given_fovea(sample: Sample, images: dict[str, np.ndarray]) -> np.ndarray | 
         if x is None and y is None:
             continue
         height, width = images[scan.layer].shape
-        if x is None or y is None or not (0 <= x < width and 0 <= y < height):
-            what = f"fovea_x and fovea_y are not a point in its {width}×{height} px"
+        x, y = correction_of(scan).points_to_corrected(np.array([x, y], float))
+        if not (0 <= x < width and 0 <= y < height):
+            what = f"fovea_x and fovea_y are not a point in its scan of {width}×{height} px"
             remedy = "Give both, in pixels from the top left, or leave both empty"
             raise InputError(Problem(scan.path, what, remedy))
         return (np.array([x, y]) + 0.5) / width
@@ -166,7 +171,7 @@ def _with_units(features: dict[str, float], unit: str, per_mm: float) -> dict[st
 def network_input(sample: Sample, size: int) -> np.ndarray:
     """(size, size, layer) in 8 bits. Deeper images seldom fill their range, and are stretched."""
     channels = []
-    for _, image in sorted(_read_layers(sample).items()):
+    for _, image in sorted(_read_layers(sample)[0].items()):
         gain = 1 if image.dtype == np.uint8 else 255 / (float(image.max()) or 1)
         channels.append(gain * vessels.resample(image, (size, size)))
     return np.dstack(channels).round().clip(0, 255).astype(np.uint8)

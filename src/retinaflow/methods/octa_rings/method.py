@@ -36,7 +36,9 @@ class OctaRings(Method[Settings]):
         "Enhanced Diabetic Retinopathy Detection"
     )
     settings_type = Settings
-    modality = Modality(sheet=SheetRules(slot="layer", numbers=("fov_mm", "fovea_x", "fovea_y")))
+    modality = Modality(
+        kind="octa", sheet=SheetRules(slot="layer", numbers=("fov_mm", "fovea_x", "fovea_y"))
+    )
 
     def rings(self) -> RingFeatures:
         rings, fields = self.settings.rings, fields_of_view(self.study.samples)

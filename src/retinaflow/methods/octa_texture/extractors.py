@@ -41,11 +41,11 @@ class TextureHistogram(Extractor):
         from retinaflow.framework.pictures import read_corrected
 
         [scan], descriptor = sample.scans, self.descriptor()
-        image = read_corrected(scan).picture
+        image, missing = read_corrected(scan)
         if min(image.shape) < descriptor.side:
             what = f"is smaller than a descriptor's window of {descriptor.side} px"
             raise InputError(Problem(scan.path, what, "Give the full-size image"))
-        return Measurement(counts=descriptor.histogram(image))
+        return Measurement(counts=descriptor.histogram(image, missing if missing.any() else None))
 
 
 class LbpHistogram(TextureHistogram):
