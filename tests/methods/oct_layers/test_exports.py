@@ -60,6 +60,13 @@ def test_a_coloured_volume_is_turned_back_to_grey(tmp_path):
     assert {"frame", "false_colour"} <= set(exported["flags"]["check"])
 
 
+def test_columns_in_which_a_wedge_cuts_the_retina_are_not_measured(tmp_path):
+    ilm = EYE.lines[1, 0]
+    cut = np.flatnonzero(0.5 * 256 * np.arange(300) / 300 > ilm + 3)
+    tables = measured(tmp_path, partial(exports.white_wedge, depth=0.5))
+    assert len(cut) > 20 and not tables["boundaries"]["x"].isin(cut).any()
+
+
 def test_columns_under_a_thick_overlay_are_not_measured(tmp_path):
     block = partial(exports.lines, ends=[((0.2, 0.6), (0.26, 0.6))], width=24, colour=exports.CYAN)
     tables = measured(tmp_path, block)

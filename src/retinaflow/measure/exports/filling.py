@@ -55,4 +55,7 @@ def hidden_columns(bscan: np.ndarray, missing: np.ndarray) -> np.ndarray:
     bright = smooth > background + TISSUE * (brightest - background)
     # The nuclear layers and fluid are dark, but lie between bright layers.
     tissue = np.maximum.accumulate(bright) & np.maximum.accumulate(bright[::-1])[::-1]
-    return np.count_nonzero(thick_parts(missing) & tissue, axis=0) > 0
+    # Tissue that begins right under one may go on beneath it, as where a wedge cuts the retina.
+    downwards = np.ones((5, 1), np.uint8)
+    covered = cv2.dilate(thick_parts(missing).view(np.uint8), downwards, anchor=(0, 4)) > 0
+    return np.count_nonzero(covered & tissue, axis=0) > 0

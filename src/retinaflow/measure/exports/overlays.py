@@ -44,13 +44,13 @@ def white_fill(grey: np.ndarray) -> np.ndarray:
         return fill
     count, parts = cv2.connectedComponents((grey >= 235).view(np.uint8))
     contact = np.bincount(_rim(parts), minlength=count)
-    # A saturated layer may touch the edge too, but its edge is not as long as its contact.
+    # A saturated layer may touch the edge too, but its edge is far longer than its contact.
     cliffs = np.bincount(parts[cv2.erode(grey, square(3)) < 100], minlength=count)
     for part in np.flatnonzero(
         (contact >= FILL_CONTACT) & (4 * cliffs >= contact) & (cliffs < 3 * contact)
     ):
-        if part:
-            fill |= parts == part
+        if part and np.count_nonzero(piece := parts == part) > (HAIRLINE - 1) * contact[part]:
+            fill |= piece
     return cv2.dilate(fill.view(np.uint8), square(5)) > 0
 
 
@@ -95,7 +95,8 @@ def _mark_line(
     # A box may have writing on it, but its first and last rows are plain.
     plain = np.flatnonzero(np.logical_and.accumulate(shares > 0.4) & (shares > PLAIN))
     thickness = int(plain.max(initial=-1)) + 1
-    if _is_drawn(rows, first, thickness, level, kind):
+    is_even = np.median(onwards[0]) <= RIPPLE / 4  # unlike the line that a moving eye leaves
+    if is_even and _is_drawn(rows, first, thickness, level, kind):
         drawn[::inwards, start:end][first : first + thickness] = True
     return end
 
@@ -123,6 +124,6 @@ def _smooth_rows(speckle: np.ndarray) -> np.ndarray:
     steps = cv2.absdiff(speckle[:, 1:], speckle[:, :-1])
     roughness = cv2.reduce(steps, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
     around = cv2.morphologyEx(roughness, cv2.MORPH_CLOSE, np.ones((THIN + 2, 1), np.uint8))
-    smooth = (roughness < 0.35 * around - 2).ravel()
+    smooth = (roughness < np.minimum(0.35 * around - 2, RIPPLE / 2)).ravel()
     smooth[:THIN] = smooth[-THIN:] = False
     return smooth & (speckle.shape[1] >= 2 * RUN)  # a short row may be smooth by chance

@@ -80,7 +80,7 @@ def open_scan(sample: Sample, settings: LayerFeatures) -> OpenScan:
     if hidden.any():
         unknown = np.full((count, len(BOUNDARIES), width), np.nan, np.float32)
         given = np.where(hidden[order][:, None], np.inf, unknown if given is None else given)
-        message = f"Overlays hide the retina in {hidden.sum()} columns, which are not measured"
+        message = f"The retina is covered in {hidden.sum()} columns, which are not measured"
         flags.append(Finding("hidden_columns", "warning", message))
 
     usual = SUPERIOR_FIRST if settings.first_bscan == "superior" else INFERIOR_FIRST
@@ -97,7 +97,7 @@ def _corrected(volume: Volume, correction: Correction) -> tuple[Volume, np.ndarr
     for number, saved in enumerate(volume.pictures):
         picture, missing = correction.apply(saved, number)
         bscans.append(luminance(picture))
-        hidden.append(hidden_columns(bscans[-1], missing & bool(correction.overlays)))
+        hidden.append(hidden_columns(bscans[-1], missing))
     spacing = volume.spacing
     if correction.on_its_side:  # a file gives the distance between its rows first
         spacing = spacing._replace(axial_um=spacing.lateral_um, lateral_um=spacing.axial_um)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from retinaflow.errors import InputError, Problem
-from retinaflow.framework.extractor import Measurement
+from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.framework.pictures import correction_of, read_corrected
 from retinaflow.io.levels import grey_level
 from retinaflow.measure.octa import vessels
@@ -24,6 +24,7 @@ from retinaflow.study.sheet_cells import number
 FIELDS_MM = (1.0, 24.0)
 FEWEST_PIXELS = 32
 LEAST_IN_IMAGE = 0.5  # of a ring's area
+SAME_AREA = 0.08  # by which a zone may depend on what an overlay hides
 
 
 def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
@@ -39,6 +40,13 @@ def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
         [vessels.resample(images[layer], shape, missing[layer]) for layer in images], start
     )
     networks, clearest = dict(zip(images, traced, strict=True)), vessels.clearest(traced)
+    flags = list(layer_flags(networks))
+    for layer, network in networks.items():
+        if _may_hide_edge(images[layer], missing[layer], network):
+            networks[layer] = network._replace(zone=None)
+            name = f"layer {layer}" if len(images) > 1 else "the image"
+            message = f"An overlay may hide the zone's edge in {name}, so its measures are empty"
+            flags.append(Finding("hidden_zone", "warning", message))
     found = (np.array(clearest.fovea) + 0.5) / shape[1]
     fovea, middle = found if given is None else given, np.array([1, height / width]) / 2
     followed = given is not None or (rings.centre == "fovea" and clearest.zone is not None)
@@ -65,7 +73,7 @@ def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
     return Measurement(
         features=features,
         values={**place, **_with_units(features, unit, per_mm)},
-        flags=[*placement_flags(offset, followed, cut), *layer_flags(networks)],
+        flags=[*placement_flags(offset, followed, cut), *flags],
         masks=masks,
         arrays={"placement": np.array([*centre, scale]), **outlines},
     )
@@ -89,6 +97,17 @@ def _read_layers(sample: Sample) -> tuple[dict[str, np.ndarray], dict[str, np.nd
             what = "has pixels that are not numbers"
             raise InputError(Problem(scan.path, what, "Export it with 8 or 16 bits"))
     return images, missing
+
+
+def _may_hide_edge(image: np.ndarray, missing: np.ndarray, network: vessels.Network) -> bool:
+    """Whether the zone would be another if each vessel that meets an overlay went on beneath it."""
+    if network.zone is None or not missing.any():
+        return False
+    joined = np.where(missing, cv2.dilate(image.astype(np.float32), np.ones((5, 5))), image)
+    height, width = network.vessels.shape
+    fovea = round(network.fovea[0]), round(network.fovea[1])
+    other = vessels.trace(vessels.resample(joined, (height, width)), fovea).zone
+    return other is None or abs(other.area / network.zone.area - 1) > SAME_AREA
 
 
 def _field_mm(sample: Sample) -> float:
