@@ -50,7 +50,8 @@ class RegionReporter(ClassificationReporter):
     def mistake_pictures(
         self, results: StudyResults, task: TaskResults, row: pd.Series
     ) -> Pictures:
-        [extractor], [scan] = self.method.extractors(), results.samples[row["sample"]].scans
+        [extractor] = self.method.extractors()
+        [scan] = put_right(results.samples[row["sample"]], self.method.modality).scans
         cube, *classes = measure_regions(scan, extractor)
         return [(row["region"], close_up(cube.pixels, classes, row["region"]))]
 
