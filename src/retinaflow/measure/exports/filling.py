@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 THICKEST_FILLED = 8  # pixels; neighbours cannot tell what lay under a thicker overlay
+DARK_LAYER = 14  # rows of a nuclear layer, which looks like vitreous once the surface is covered
 TISSUE = 0.4  # of the way from a B-scan's background to its brightest layer
 
 
@@ -55,7 +56,7 @@ def hidden_columns(bscan: np.ndarray, missing: np.ndarray) -> np.ndarray:
     bright = smooth > background + TISSUE * (brightest - background)
     # The nuclear layers and fluid are dark, but lie between bright layers.
     tissue = np.maximum.accumulate(bright) & np.maximum.accumulate(bright[::-1])[::-1]
-    # Tissue that begins right under one may go on beneath it, as where a wedge cuts the retina.
-    downwards = np.ones((5, 1), np.uint8)
-    covered = cv2.dilate(thick_parts(missing).view(np.uint8), downwards, anchor=(0, 4)) > 0
+    # Tissue that begins just under one may go on beneath it, as where a wedge cuts the retina.
+    downwards = np.ones((DARK_LAYER + 1, 1), np.uint8)
+    covered = cv2.dilate(thick_parts(missing).view(np.uint8), downwards, anchor=(0, DARK_LAYER)) > 0
     return np.count_nonzero(covered & tissue, axis=0) > 0
