@@ -4,11 +4,13 @@ import sys
 import pytest
 from support.places import ROOT
 
-from retinaflow.framework.method import method_names
+from retinaflow.framework.method import method_names, method_type
 from retinaflow.pipeline.fingerprint import imported
 
+MEASURE_SCANS = [name for name in method_names() if method_type(name).modality.sheet.has_scans]
 
-@pytest.mark.parametrize("method", method_names())
+
+@pytest.mark.parametrize("method", MEASURE_SCANS)
 def test_measuring_rests_on_its_own_code_and_no_job_but_the_report_on_the_reports(method):
     measuring = imported(f"retinaflow.methods.{method}.extractors")
     assert any(name.startswith("retinaflow.measure.") for name in measuring)

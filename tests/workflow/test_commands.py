@@ -19,7 +19,9 @@ def test_an_example_lacks_nothing_but_its_files(tmp_path, monkeypatch, method):
     assert [study.settings.method for study in project.studies][:1] == [method]
     assert project.studies[0].sheet.samples
     faults = {problem.what[:16] for study in project.studies for problem in study.sheet.problems}
-    assert faults == {"there is no file"}
+    assert faults == (
+        {"there is no file"} if project.methods[0].modality.sheet.has_scans else set()
+    )
 
 
 def test_init_overwrites_nothing(tmp_path):

@@ -52,6 +52,8 @@ def _demo_config(method: str | None) -> bytes:
         return text
     config = yaml.safe_load(text)
     studies = {name: keys for name, keys in config["studies"].items() if keys["method"] == method}
+    if not studies:
+        raise InputError(Problem("--demo", f"the demo has no {method} study", "Leave out --demo"))
     compare = [
         pair
         for pair in config.pop("compare", [])

@@ -76,7 +76,7 @@ class TableLearner(Learner):
             x, scores = self._matrix(candidate), []
             for train, test in splits:
                 fitted = self._fit(candidate, x[train], y[train], groups[train])
-                scores.append(fitting.predict(candidate["classifier"], fitted, x[test])[None])
+                scores.append(self._predict(candidate, fitted, x[test])[None])
             yield Scored([candidate], scores)
 
     def fit(self, y: np.ndarray, groups: np.ndarray, candidates: list[Candidate]) -> Arrays:
@@ -88,7 +88,7 @@ class TableLearner(Learner):
 
     def predict(self, arrays: Arrays, candidates: list[Candidate]) -> np.ndarray:
         scores = [
-            fitting.predict(each["classifier"], under(str(number), arrays), self._matrix(each))
+            self._predict(each, under(str(number), arrays), self._matrix(each))
             for number, each in enumerate(candidates)
         ]
         return np.array(scores)
@@ -105,6 +105,9 @@ class TableLearner(Learner):
     ) -> Arrays:
         classifier = next(c for c in self.search.classifiers if c.kind == candidate["classifier"])
         return fitting.fit(classifier, x, y, groups, self.seed)
+
+    def _predict(self, candidate: Candidate, fitted: Arrays, x: np.ndarray) -> np.ndarray:
+        return fitting.predict(candidate["classifier"], fitted, x)
 
 
 class KernelLearner(Learner):

@@ -13,8 +13,9 @@ from retinaflow.framework.extractor import Extractor
 from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import Source
 from retinaflow.framework.steps import Procedure
-from retinaflow.study.cohort import Study
-from retinaflow.study.settings import StudySettings
+from retinaflow.study.cohort import Study, read_new_sheet
+from retinaflow.study.settings import ApplySettings, StudySettings
+from retinaflow.study.sheet import Sheet
 from retinaflow.study.tasks import OwnTask, Task
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Method(ABC, Generic[Settings]):
     title: ClassVar[str]  # "OCTA texture"
     paper: ClassVar[str] = ""  # its title
     settings_type: ClassVar[type[StudySettings]] = StudySettings
-    modality: ClassVar[Modality] = Modality()
+    modality: Modality = Modality()  # a study may narrow it, and its models then keep its own
     own_task: ClassVar[OwnTask | None] = None
 
     def __init__(self, study: Study[Settings]) -> None:
@@ -52,6 +53,14 @@ class Method(ABC, Generic[Settings]):
     def problems(self) -> Iterable[Problem]:
         """Faults of the study that only this method can see."""
         return ()
+
+    def cautions(self, task: Task) -> Iterable[str]:
+        """Warnings for a task's headline that only this method can see."""
+        return ()
+
+    def read_new_sheet(self, entry: ApplySettings) -> Sheet:
+        """A sheet under `apply`. Raises InputError."""
+        return read_new_sheet(entry, self.modality.sheet, self.study.layers, self.settings.fov_mm)
 
     def tables(self, *extractors: Extractor) -> tuple[Source, ...]:
         """The feature tables that the extractors give in this study."""

@@ -38,6 +38,8 @@ class Modality(Spec):
 
     def files(self, scan: Scan) -> dict[str, str]:
         """Each file that measuring may read, by a name that stays when the project is moved."""
+        if not self.sheet.has_scans:
+            return {}
         paths = {"path": scan.path} | {
             column: scan.values[column]
             for column in self.sheet.files
@@ -53,3 +55,6 @@ class Modality(Spec):
             for file in self.companions(path):
                 found[f"{column} {file.relative_to(path.parent)}"] = str(file)
         return found
+
+
+NO_SCANS = Modality(sheet=SheetRules(has_scans=False))

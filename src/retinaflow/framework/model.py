@@ -14,6 +14,7 @@ from retinaflow.framework import final_model, format_1  # noqa: F401 (the first 
 from retinaflow.framework.damage import REMEDY, Shapes, check_shapes, shapes_of
 from retinaflow.framework.extractor import Extractor
 from retinaflow.framework.method import method_names, method_type
+from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import SPEC_TYPES, to_json
 from retinaflow.framework.steps import Predictor, Unit
 from retinaflow.io.bundle import Bundle, bundle_bytes
@@ -36,6 +37,11 @@ class Card:
     fields_mm: list[float]
     picture_hashes: list[str]
     picture_simhashes: list[str] = field(default_factory=list)  # these know a copy saved again
+    own_modality: Modality | None = None  # where the study's is not simply its method's
+
+    @property
+    def modality(self) -> Modality:
+        return self.own_modality or method_type(self.method).modality
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ CLASSIFIERS = {str(kind): title for kind, title in TITLES.items()} | {"svm": "SV
 class ClassificationReporter(Reporter):
     """A method adds its own sections to these, and says what its paper does differently."""
 
+    published_by = "The paper's own procedure"
     published_note = (
         "That figure is optimistic: it is the best of many candidates, measured on the eyes that "
         "chose it."
@@ -81,7 +82,7 @@ class ClassificationReporter(Reporter):
         for metric, name in (("auc", "AUC"), ("accuracy", "accuracy")):
             if not np.isnan(published := task.metric(metric, "published")[0]):
                 sentences.append(
-                    f"The paper's own procedure gives {name} {published:.2f}. {self.published_note}"
+                    f"{self.published_by} gives {name} {published:.2f}. {self.published_note}"
                 )
                 break
         if not np.isnan(p := task.metric("permutation_p")[0]):
@@ -121,7 +122,7 @@ class ClassificationReporter(Reporter):
         side_by_side = metrics.pivot(index="metric", columns="protocol", values="value")
         caption = (
             "Nested, with 95% intervals: nothing was chosen on the patients it was tested on. "
-            f"Published: the paper's own procedure ({self.published_spread})."
+            f"Published: {self.published_by.lower()} ({self.published_spread})."
         )
         if len(classes) > 2:
             caption += " Metrics are averaged over each class against the rest."

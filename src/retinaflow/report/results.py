@@ -1,9 +1,10 @@
 """What a report is written from, and what a method adds to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +22,8 @@ from retinaflow.study.quality import Preview, all_flags
 from retinaflow.study.samples import Flag, Sample, Scan
 from retinaflow.study.sheet import ONLY_LAYER
 from retinaflow.study.tasks import Loss, Task
+
+MOST_CAUTIONS = 5  # in one headline
 
 
 class TaskResults:
@@ -72,6 +75,7 @@ class StudyResults:
     details: dict[str, Details]  # by recipe
     tasks: list[TaskResults]
     preview: Callable[[Scan], Preview]
+    cautions: Callable[[Task], Iterable[str]] = lambda task: ()
 
     @cached_property
     def samples(self) -> dict[str, Sample]:
@@ -102,7 +106,7 @@ class StudyResults:
         """Each layer by its name, or else the first scan."""
         scans = self.samples[sample].scans
         layers = [scan for scan in scans if scan.layer] or scans[:1]
-        return [(scan.layer, self.preview(scan).picture) for scan in layers]
+        return [(scan.layer, self.preview(scan).picture) for scan in layers if scan.path]
 
     @cached_property
     def sheet_flags(self) -> list[Flag]:
@@ -161,6 +165,8 @@ class Reporter(ABC):
 
     overlay_key = ""  # what the colours in its `pictures` mean
 
+    predictors_text = "Measured from the pixels without sight of the labels; see Methods"
+
     @abstractmethod
     def headline(self, results: StudyResults, task: TaskResults) -> Headline: ...
 
@@ -174,7 +180,8 @@ class Reporter(ABC):
     def full_headline(self, results: StudyResults, task: TaskResults) -> Headline:
         """The method's headline, with the external results and warnings that any task may have."""
         headline, lost = self.headline(results, task), results.losses_text(task)
-        warnings = [lost, *headline.warnings] if lost else headline.warnings
+        cautions = islice(results.cautions(results.planned(task)), MOST_CAUTIONS)
+        warnings = [*cautions, *filter(None, [lost]), *headline.warnings]
         return replace(headline, warnings=warnings, external=results.external_texts(task))
 
     def pictures(self, results: StudyResults, sample: str) -> Pictures:

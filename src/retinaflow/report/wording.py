@@ -63,7 +63,7 @@ def _task_text(results: StudyResults, reporter: Reporter, task: TaskResults) -> 
     return " ".join(filter(None, [*sentences, *results.external_texts(task)]))
 
 
-def tripod_section(results: StudyResults) -> Section:
+def tripod_section(results: StudyResults, reporter: Reporter) -> Section:
     """The items of TRIPOD+AI (Collins et al., BMJ 2024), by their numbers and topics."""
     settings = results.study.settings
     covariates = ", ".join(settings.covariates)
@@ -73,7 +73,7 @@ def tripod_section(results: StudyResults) -> Section:
         ("5–6", "Data sources, setting, eligibility", AUTHOR),
         ("7", "Data preparation", "See Quality control and Methods"),
         ("8", "Outcome", "For the author: who made the labels or masks, and how"),
-        ("9", "Predictors", "Measured from the pixels without sight of the labels; see Methods"),
+        ("9", "Predictors", reporter.predictors_text),
         ("10", "Sample size", "See each task's cohort. For the author: why this size"),
         ("11", "Missing data", "Samples that lack a file are left out and counted in the flow"),
         ("12", "Analytical methods", "See Methods"),

@@ -1,6 +1,6 @@
 """A study: settings and sheets resolved to samples and tasks, with all faults found together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from retinaflow.study.columns import (
     comma_problems,
     condition_problems,
     covariate_flags,
+    input_problems,
     leave_out_problems,
     passes,
 )
@@ -67,7 +68,7 @@ def build_study(
     samples, flags = _usable(sheet, settings, rules)
     flags += [flag for column in settings.covariates for flag in covariate_flags(samples, column)]
     problems = [*sheet.problems, *override_problems(sheet.samples)]
-    tasks, applied = [], {}
+    tasks = []
     if sheet.samples:
         problems += _column_problems(settings, sheet, samples, where)
         for task_name, wanted in _wanted_tasks(settings, samples, own).items():
@@ -79,15 +80,19 @@ def build_study(
             tasks.append(task)
     if settings.apply and sheet.samples and not tasks:
         problems.append(Problem(where("apply"), "there is no model to apply", "Add a task"))
-    for sheet_name, entry in settings.apply.items():
+    return Study(name, seed, settings, sheet, samples, flags, tasks, {}, problems)
+
+
+def add_applied(study: Study, read: Callable[[ApplySettings], Sheet], where: Where) -> None:
+    """Read the sheets of `apply` into the study. What they need may depend on its own sheet."""
+    for name, entry in study.settings.apply.items():
         try:
-            applied[sheet_name] = read_new_sheet(entry, rules, list(sheet.layers), settings.fov_mm)
-            problems += _shared_id_problems(
-                entry, applied[sheet_name].samples, tasks, where("apply", sheet_name)
+            study.applied[name] = sheet = read(entry)
+            study.problems.extend(
+                _shared_id_problems(entry, sheet.samples, study.tasks, where("apply", name))
             )
         except InputError as error:
-            problems += error.problems
-    return Study(name, seed, settings, sheet, samples, flags, tasks, applied, problems)
+            study.problems.extend(error.problems)
 
 
 def read_new_sheet(
@@ -107,6 +112,7 @@ def read_new_sheet(
         for flag in sheet.flags
         if flag.check == "missing_layer"
     ]
+    problems += input_problems(sheet, sheet.samples, rules.inputs)
     spelling = {value_key(layer): layer for layer in layers}
     samples = []
     for sample in sheet.samples:
@@ -126,7 +132,7 @@ def read_new_sheet(
 
 def for_measuring(sample: Sample, rules: SheetRules) -> Sample:
     """With only the cells that measuring reads, so that a new label measures nothing again."""
-    read = {rules.slot, *rules.files, *rules.numbers, *rules.texts, *PICTURE_KEYS}
+    read = {rules.slot, *rules.files, *rules.numbers, *rules.texts, *rules.inputs, *PICTURE_KEYS}
     scans = tuple(
         replace(scan, values={key: text for key, text in scan.values.items() if key in read})
         for scan in sample.scans

@@ -135,6 +135,19 @@ def comma_problems(sheet: Sheet, samples: Sequence[Sample], column: str) -> list
     return problems[:1]
 
 
+def input_problems(
+    sheet: Sheet, samples: Sequence[Sample], inputs: Sequence[str]
+) -> Iterator[Problem]:
+    """An input has one value for each sample, which can be read in one way."""
+    for sample in samples:
+        if column := next((name for name in sample.differing if name in inputs), None):
+            what = f"the rows of sample {sample.id} differ in {column}"
+            remedy = "Keep one, or give each eye and visit its own sample id"
+            yield Problem(sample.scans[0].origin, what, remedy)
+    for column in inputs:
+        yield from comma_problems(sheet, samples, column)
+
+
 def covariate_flags(samples: Sequence[Sample], column: str) -> Iterator[Flag]:
     """A note on each sample with a word, such as `>90`, where the others have a number."""
     known = _known_cells(samples, column)

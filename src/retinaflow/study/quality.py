@@ -13,10 +13,12 @@ from retinaflow.measure.exports.colour_scales import is_coloured, sample_colours
 from retinaflow.measure.exports.correction import NO_CORRECTION, Correction
 from retinaflow.study.compression import jpeg_step
 from retinaflow.study.samples import Flag, Scan
+from retinaflow.study.sheet_cells import number
 from retinaflow.study.signatures import FEWEST_SIGNS, signature, simhash
 
 NEAR_DUPLICATE = 0.55  # signatures of other eyes correlate up to 0.2, re-saved ones over 0.85
 BLANK, SATURATED = 0.999, 0.25  # the share of pixels at one level; at the highest level
+TELLING_VALUES = 8  # so many different decimals make a row of a table one person's
 FLAG_COLUMNS = list(Flag._fields)
 
 
@@ -67,6 +69,19 @@ def describe(preview: Preview, correction: Correction = NO_CORRECTION) -> dict[s
         "saturated": float(np.mean(grey == grey.max())),
         "signature": signature(grey).tobytes(),
     }
+
+
+def describe_cells(cells: Sequence[str]) -> dict[str, object]:
+    """As `describe`, for a sample that has inputs and no picture.
+
+    Two people may share an age and a sex, but not many decimals: only such a row has a hash.
+    """
+    values = [number(text) for text in cells]
+    decimals = {value for value in values if value is not None and not value.is_integer()}
+    own = sha256(repr(values).encode()).hexdigest()[:32] if len(decimals) >= TELLING_VALUES else ""
+    saved = {"format": "cells", "bits": 0, "hash": own, "simhash": "", "jpeg_step": 1.0}
+    shown = {"height": 1, "width": 1, "coloured": False, "blank": False, "saturated": 0.0}
+    return saved | shown | {"findings": "[]", "signature": bytes(1)}
 
 
 def _small_grey(picture: np.ndarray) -> np.ndarray:
@@ -129,7 +144,7 @@ def find_twins(pictures: pd.DataFrame) -> pd.DataFrame:
 
     Each picture is paired with the first that it matches, so the table stays as long as the sheet.
     """
-    pictures = pictures[~pictures["blank"]]
+    pictures = pictures[~pictures["blank"] & (pictures["hash"] != "")]
     first = pictures.groupby("hash")["sample"].transform("first")
     pairs = [(one, other, True) for one, other in zip(pictures["sample"], first, strict=True)]
     for _, layer in pictures.drop_duplicates("hash").groupby("layer"):

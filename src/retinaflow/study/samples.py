@@ -65,3 +65,5 @@ class SheetRules:
     numbers: tuple[str, ...] = ()  # columns that hold numbers; a time may be m:ss
     texts: tuple[str, ...] = ()  # further columns that measuring reads
     required: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()  # columns that are features as they stand; cells may be empty
+    has_scans: bool = True  # if not, a sample needs no path, and its one `Scan` is its cells

@@ -97,7 +97,8 @@ def read_sheet(
         rows = _of_visits(sheet, rows, source, left_out)
     for column in rules.numbers:
         sheet.problems += _read_numbers(rows, column, sheet.decimal_comma)
-    _find_files(rows, rules, table)
+    if rules.has_scans:
+        _find_files(rows, rules, table)
 
     groups = by_sample(rows)
     for name, group in groups.items():

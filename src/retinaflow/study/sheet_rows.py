@@ -24,7 +24,7 @@ class Rows:
 
     def __init__(self, source: SheetSource, rules: SheetRules, base: Path) -> None:
         self.source, self.rules = source, rules
-        self.pattern = Pattern(source.path) if source.path else None
+        self.pattern = Pattern(source.path) if source.path and rules.has_scans else None
         self.fields = self.pattern.fields if self.pattern else ()
         path = base / Path(source.samples.replace("\\", "/")).expanduser()
         self.folder = Folder(path.parent)
@@ -42,7 +42,8 @@ class Rows:
         )
         if self.dated:
             self._read_dates()
-        self._join_rows()
+        if rules.has_scans:
+            self._join_rows()
         if self.pattern:
             self._join_files(self.pattern)
 
@@ -81,7 +82,7 @@ class Rows:
             for header in sorted(_headers(self.source).difference(present))
         ]
         known = {*columns, *self.fields, *(["path"] if self.pattern else [])}
-        needed = ["path", *rules.required]
+        needed = [*(["path"] if rules.has_scans else []), *rules.required, *rules.inputs]
         if "patient" not in known:
             needed.insert(0, "sample")
         if rules.slot and (rules.slot != "layer" or len(self.source.layers or ()) > 1):

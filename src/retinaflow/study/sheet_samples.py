@@ -71,6 +71,8 @@ def sample_of(name: str, rows: list[Row], rules: SheetRules, layers: tuple[str, 
         )
         for row in rows
     )
+    if not rules.has_scans:
+        scans = (Scan("", "", values, rows[0].origin),)
     patient, label, eye = (values.get(column, "") for column in ("patient", "label", "eye"))
     return Sample(name, scans, patient, label, eye, values, differing)
 
@@ -92,7 +94,8 @@ def similar_id_flags(samples: list[Sample]) -> Iterator[Flag]:
 
 def row_problems(name: str, rows: list[Row], rules: SheetRules) -> Iterator[Problem]:
     """The faults of one sample's rows, alone and against each other."""
-    needed = ["sample", "path", *rules.required, *filter(None, [rules.slot])]
+    path = ["path"] if rules.has_scans else []
+    needed = ["sample", *path, *rules.required, *filter(None, [rules.slot])]
     first: dict[str, Row] = {}
     slots: dict[str, Row] = {}
     for row in rows:
@@ -114,7 +117,7 @@ def row_problems(name: str, rows: list[Row], rules: SheetRules) -> Iterator[Prob
                         row.origin, what, "Correct it, or give each eye its own sample id"
                     )
         slot = cells[rules.slot] if rules.slot else ""
-        if (other := slots.setdefault(slot, row)) is not row:
+        if rules.has_scans and (other := slots.setdefault(slot, row)) is not row:
             within = f" for {rules.slot} {slot}" if slot else ""
             files = f"'{other.cells['path']}' ({other.origin}) and '{cells['path']}'"
             remedy = "Keep one, or give each eye and visit its own sample id"

@@ -74,21 +74,22 @@ def predict_sheet(model: Model, sheet: str | Path) -> Applied:
                 break
         entry, base = text.parse(ApplySettings, *keys), Path(sheet).parent
     card = model.card
-    rules = method_type(card.method).modality.sheet
+    rules = card.modality.sheet
     new = read_new_sheet(entry, rules, card.layers, card.fov_mm, base)
     # A model holds no ids, so any of these patients may have trained it.
     seen = [sample.patient for sample in new.samples] if entry.same_patients else []
     applied = _predict(model, new, seen)
     if applied.metrics is None:
         return applied
-    assumed = assumptions(new.samples, entry.same_patients, bool(card.picture_simhashes))
+    knows_copies = bool(card.picture_simhashes) or not rules.has_scans
+    assumed = assumptions(new.samples, entry.same_patients, knows_copies)
     return replace(applied, assumptions=tuple(assumed))
 
 
 def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
     """The samples of the patients in `seen` are predicted, but enter no metric."""
     card, predictor = model.card, model.usable_predictor()
-    modality = method_type(card.method).modality
+    modality = card.modality
     samples, described, problems = inspect_samples(sheet.samples, modality)
     if problems:
         raise InputError(*problems)
@@ -128,7 +129,7 @@ def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
 def _measure(
     model: Model, samples: list[Sample], folder: Path
 ) -> tuple[FeatureShards, dict[str, Details]]:
-    modality = method_type(model.card.method).modality
+    modality = model.card.modality
     bare = [for_measuring(sample, modality.sheet) for sample in samples]
     size = modality.batch_size(bare)
     batches: list[BatchFiles] = []

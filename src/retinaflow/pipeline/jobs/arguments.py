@@ -78,6 +78,7 @@ class Evaluate:
     layers: list[str]
     fov_mm: float | None
     fields_mm: list[float]
+    own_modality: Modality | None
     extractors: Sequence[tuple[str, Extractor]]  # with their studies
 
 

@@ -57,8 +57,9 @@ def _model(job: Evaluate, outcome: Outcome, pictures: pd.DataFrame) -> Model:
         fov_mm=job.fov_mm,
         sizes=sorted(set(sizes(pictures))),
         fields_mm=job.fields_mm,
-        picture_hashes=sorted(set(pictures.loc[~pictures["blank"], "hash"])),
+        picture_hashes=sorted(set(pictures.loc[~pictures["blank"], "hash"]) - {""}),
         picture_simhashes=sorted(set(pictures["simhash"]) - {""}),
+        own_modality=job.own_modality,
     )
     read = {(source.study, source.recipe) for source in outcome.predictor.sources}
     needed = [

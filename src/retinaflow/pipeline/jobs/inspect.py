@@ -15,7 +15,7 @@ from retinaflow.io.bundles import Bundles
 from retinaflow.io.digests import refuse_changed
 from retinaflow.pipeline.jobs.arguments import Inspect
 from retinaflow.progress import progress
-from retinaflow.study.quality import describe, find_twins, picture_flags
+from retinaflow.study.quality import describe, describe_cells, find_twins, picture_flags
 from retinaflow.study.samples import Sample
 
 
@@ -28,6 +28,12 @@ class Inspection(NamedTuple):
 def inspect_samples(samples: Iterable[Sample], modality: Modality) -> Inspection:
     found = Inspection([], [], [])
     for listed in progress(samples, "samples"):
+        if not modality.sheet.has_scans:
+            cells = [listed.scans[0].values.get(name, "") for name in modality.sheet.inputs]
+            keys = {"sample": listed.id, "layer": "", "scan": 0}
+            found.samples.append(listed)
+            found.pictures.append(keys | describe_cells(cells))
+            continue
         try:
             sample, previews = examined(listed, modality)
         except InputError as error:

@@ -38,7 +38,7 @@ def write_report(
     tasks = list(task_results(RESULTS, evaluations, analyses).values())
     measured, reporter = details_by_recipe(details), method.reporter()
     preview = partial(corrected_preview, modality=method.modality)
-    results = StudyResults(study, Bundle(checks), measured, tasks, preview)
+    results = StudyResults(study, Bundle(checks), measured, tasks, preview, method.cautions)
     headlines = {
         "name": study.name,
         "method": method.title,
@@ -65,10 +65,14 @@ def _add_chapters(page: Page, job: Report, reporter: Reporter, results: StudyRes
         sections += [cohort_section(results, task), *applied_sections(results, task)]
         page.add(f"Task {task.name}", sections, prefix=f"{task.name}.")
     scans = [*reporter.study_sections(results), *empty_value_sections(results)]
-    page.add("The scans", [*scans, quality_section(results, reporter)])
+    title = "The scans" if job.method.modality.sheet.has_scans else "The data"
+    page.add(title, [*scans, quality_section(results, reporter)])
     software = {"retinaflow": version("retinaflow"), "Python": python_version(), **job.libraries}
     after = f", after “{job.method.paper}”" if job.method.paper else ""
     methods = methods_section(
         results, reporter, f"retinaflow's {job.method.title} method{after}", software
     )
-    page.add("Writing it up", [methods, tripod_section(results)] if results.tasks else [methods])
+    page.add(
+        "Writing it up",
+        [methods, tripod_section(results, reporter)] if results.tasks else [methods],
+    )

@@ -9,7 +9,7 @@ from typing import Any
 
 from retinaflow.errors import InputError, Problem, suggest
 from retinaflow.framework.method import Method, method_names, method_type
-from retinaflow.study.cohort import Study, build_study, fields_of_view
+from retinaflow.study.cohort import Study, add_applied, build_study, fields_of_view
 from retinaflow.study.config import ConfigText
 from retinaflow.study.settings import Config
 from retinaflow.study.tasks import Where, shared_patients
@@ -69,7 +69,7 @@ def unreadable_files(project: Project) -> list[Problem]:
     from retinaflow.pipeline.jobs.inspect import inspect_samples
 
     problems = []
-    for method in project.methods:
+    for method in (each for each in project.methods if each.modality.sheet.has_scans):
         study = method.study
         for sample in chain(study.samples, *(sheet.samples for sheet in study.applied.values())):
             present = tuple(scan for scan in sample.scans if scan.path and Path(scan.path).exists())
@@ -88,6 +88,7 @@ def _read_study(name: str, config: Config, text: ConfigText) -> Method:
     settings.batch_size = settings.batch_size or config.batch_size
     study = build_study(name, config.seed, settings, chosen.modality.sheet, chosen.own_task, where)
     method = chosen(study)
+    add_applied(study, method.read_new_sheet, where)
     if study.samples and not study.sheet.problems:
         study.problems.extend([*_scale_problems(method, where), *method.problems()])
     elif not study.problems:

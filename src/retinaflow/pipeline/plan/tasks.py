@@ -125,6 +125,7 @@ class TaskJobs:
             layers=self._method.study.layers,
             fov_mm=settings.fov_mm,
             fields_mm=fields_of_view(task.samples),
+            own_modality=vars(self._method).get("modality"),
             extractors=[(study, extractor) for (study, _), extractor in by_recipe.items()],
         )
         own, searching = step.cost(self._size), self._searching
