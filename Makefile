@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --constraint envs/constraints.txt
 
-.PHONY: install demo test lint test-cnn test-install test-kills test-slurm
+.PHONY: install demo test lint test-cnn test-floors test-install test-kills test-slurm
 
 install: $(VENV)/.installed
 
@@ -25,6 +25,13 @@ lint: $(VENV)/.dev
 test-cnn: $(VENV)/.dev
 	$(INSTALL) --editable '.[cnn]'
 	$(BIN)/pytest -m cnn
+
+# The whole suite on the oldest release of each library that pyproject.toml allows.
+test-floors: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-floors
+	$(BIN)/uv pip install --quiet --python .venv-floors --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python .venv-floors --editable '.[dev,vendor]'
+	.venv-floors/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-install: $(VENV)/.dev
 	$(BIN)/pytest -m install

@@ -1,4 +1,4 @@
-# conda env create -f envs/environment.yaml && conda activate retinaflow && pip install .
+# conda env create -f envs/environment.yaml && conda activate retinaflow && pip install --no-deps .
 name: retinaflow
 channels:
   - conda-forge
@@ -21,18 +21,21 @@ dependencies:
   - pillow >=11.3
   - psutil >=5.9
   - pyarrow >=18.0
-  - pydantic >=2.9
+  - pydantic >=2.11
   - pydicom >=3.0.1
   - pyyaml >=6.0
   - rich >=13.9
   - scikit-image >=0.25
   - scikit-learn >=1.8
   - scipy >=1.14
+  - starlette >=0.47
   - tifffile >=2026.3.3
-  - typer >=0.15
+  - typer >=0.16
   - typing_extensions >=4.12
+  - uvicorn >=0.30
+  - xgboost >=3.0
   - pip:
-      - opencv-python-headless>=4.10
+      - opencv-python-headless>=4.10.0.84
       - python-calamine>=0.12
       - roifile>=2024.9
       - snakemake>=9.27,<9.28
