@@ -9,6 +9,7 @@ from retinaflow.errors import InputError, Problem, suggest
 from retinaflow.io.bundle import read_parquet
 from retinaflow.io.oct.volume import Volume
 from retinaflow.io.tables import read_table, same_text
+from retinaflow.measure.drawing import join_points
 from retinaflow.measure.exports.correction import NO_CORRECTION, Correction
 from retinaflow.measure.oct.boundaries import BOUNDARIES
 from retinaflow.study.sheet_cells import is_unknown, number
@@ -30,7 +31,11 @@ def device_boundaries(path: str, volume: Volume, correction: Correction) -> np.n
         bscan, boundaries, x = np.nonzero(np.isfinite(given))
         points = np.column_stack([x, given[bscan, boundaries, x]])
         given = _as_lines(bscan, boundaries, points, volume.bscans.shape, correction)
-    # A device lets its lines cross where a layer ends, as in the pit. They meet there instead.
+    return _uncrossed(given)
+
+
+def _uncrossed(given: np.ndarray) -> np.ndarray:
+    """Devices and hands let lines cross where a layer ends, as in the pit. They meet instead."""
     return np.where(np.isnan(given), np.nan, np.fmax.accumulate(given, axis=1))
 
 
@@ -45,7 +50,8 @@ def read_boundaries(
     if table.empty:
         raise _refusal(path, "has no rows of this sample", "Correct its column 'sample'")
     for name, size in (("bscan", count), ("x", width)):
-        if not table[name].isin(range(size)).all():
+        # A click falls between two columns.
+        if not (table[name].round() if name == "x" else table[name]).isin(range(size)).all():
             raise _refusal(path, f"has a {name} outside the scan", f"Count it from 0 to {size - 1}")
     if (table["y"] < -0.5).any() or (table["y"] > height).any():
         raise _refusal(
@@ -58,10 +64,12 @@ def read_boundaries(
     boundary = pd.Index(BOUNDARIES).get_indexer(table["boundary"])
     points = table[["x", "y"]].to_numpy(float)
     given = _as_lines(table["bscan"].to_numpy(int), boundary, points, shape, correction)
+    for line in zip(*np.nonzero(np.isfinite(given).any(axis=2)), strict=True):
+        given[line] = join_points(given[line])
     outline = given[:, [0, -1]]
     if (np.isfinite(outline[:, 0]) & (outline[:, 0] > outline[:, 1])).any():
         raise _refusal(path, "has its ILM below its BM", "Count y downwards from the top row")
-    return given
+    return _uncrossed(given)
 
 
 def _as_lines(
