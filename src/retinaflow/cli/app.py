@@ -76,6 +76,19 @@ def run(
 
 
 @app.command()
+def review(
+    config: Annotated[Path, Argument()] = CONFIG,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="By default, a free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page, or only print its address.")] = True,
+    directory: Directory = None,
+) -> None:
+    """See every scan with what was measured in it, and accept, correct or reject it."""
+    from retinaflow.cli.review import review_project
+
+    review_project(_enter(config, directory), port, browser)
+
+
+@app.command()
 def predict(
     model: Annotated[Path, Argument(help="A task's model.zip.")],
     sheet: Annotated[Path, Argument(help="A sample sheet, or YAML holding an `apply` entry.")],

@@ -14,11 +14,13 @@ from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import Source
 from retinaflow.framework.steps import Procedure
 from retinaflow.study.cohort import Study, read_new_sheet
+from retinaflow.study.samples import Sample
 from retinaflow.study.settings import ApplySettings, StudySettings
 from retinaflow.study.sheet import Sheet
 from retinaflow.study.tasks import OwnTask, Task
 
 if TYPE_CHECKING:
+    from retinaflow.framework.view import Picture, View
     from retinaflow.report.results import Reporter
 
 Settings = TypeVar("Settings", bound=StudySettings, default=StudySettings)
@@ -49,6 +51,12 @@ class Method(ABC, Generic[Settings]):
         from retinaflow.report.classification import ClassificationReporter
 
         return ClassificationReporter()
+
+    def annotated(self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path) -> "View":
+        """For `review`: mark on the pictures, as they were put right, what is found in them."""
+        from retinaflow.framework.view import View
+
+        return View([*pictures.values()])
 
     def problems(self) -> Iterable[Problem]:
         """Faults of the study that only this method can see."""

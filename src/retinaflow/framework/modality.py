@@ -36,6 +36,10 @@ class Modality(Spec):
 
         return preview_image(scan)
 
+    def picture_name(self, scan: Scan, number: int) -> tuple[str, str]:
+        """Of one of the scan's pictures: its name in masks/ and corrections/, and its title."""
+        return scan.layer, scan.layer
+
     def files(self, scan: Scan) -> dict[str, str]:
         """Each file that measuring may read, by a name that stays when the project is moved."""
         if not self.sheet.has_scans:

@@ -58,17 +58,22 @@ class Digests:
 
     def of(self, paths: Iterable[str]) -> dict[str, FileState]:
         paths = list(paths)
-        unread = []
-        for path in set(paths) - self._asked.keys():
+        asked, unread = self._asked, []
+        for path in set(paths) - asked.keys():
             known, status = self._remembered.get(path), Status.of(path)
             if known and known.status == status:
-                self._asked[path] = known
+                asked[path] = known
             else:
                 unread.append(path)
         if unread:
             with ThreadPoolExecutor() as threads:
-                self._asked.update(zip(unread, threads.map(_read, unread), strict=True))
-        return {path: self._asked[path] for path in paths}
+                asked.update(zip(unread, threads.map(_read, unread), strict=True))
+        return {path: asked[path] for path in paths}
+
+    def forget(self) -> None:
+        """Look at the disk again, for a process that lives long."""
+        self._remembered |= self._asked
+        self._asked = {}
 
     def remember(self) -> None:
         """Save the digests. Those of other configs' files stay for as long as they hold."""

@@ -11,6 +11,7 @@ CAUSES = {
     "no_file": "no file found",
     "missing_layer": "a layer is missing",
     "excluded": "excluded in the config",
+    "rejected": "rejected in review",
     "blank": "blank picture",
     "wrong_kind": "another kind of picture",
     "false_colour": "unknown colour scale",

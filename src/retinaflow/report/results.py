@@ -110,11 +110,11 @@ class StudyResults:
 
     @cached_property
     def sheet_flags(self) -> list[Flag]:
-        """What was flagged before measuring. A reason in `exclude` may name someone."""
+        """What was flagged before measuring. A typed reason may name someone."""
         ids = [name for names in self.aliases.values() for name in names]
         return [
             flag._replace(message=without_ids(flag.message, ids))
-            if flag.check == "excluded"
+            if flag.check in ("excluded", "rejected")
             else flag
             for flag in self.study.flags
         ]

@@ -7,6 +7,7 @@ from retinaflow.report.blocks import Block, Listing, Section, Table
 from retinaflow.report.losses import causes_text
 from retinaflow.report.public_config import public_settings
 from retinaflow.report.results import Reporter, StudyResults, TaskResults
+from retinaflow.report.reviewing import review_text
 
 AUTHOR = "For the author"
 
@@ -44,7 +45,7 @@ def methods_section(
         opening += (
             f"Of {listed:,} listed, {len(excluded):,} were left out ({causes_text(excluded)}). "
         )
-    opening += reporter.measuring_text(results)
+    opening += f"{reporter.measuring_text(results)} {review_text(study)}".rstrip()
     versions = ", ".join(f"{name} {version}" for name, version in software.items())
     settings = public_settings(study.settings, study.sheet.samples)
     config = {"seed": study.seed, "studies": {study.name: settings}}

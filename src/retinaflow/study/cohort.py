@@ -1,7 +1,7 @@
 """A study: settings and sheets resolved to samples and tasks, with all faults found together."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Generic
@@ -19,6 +19,7 @@ from retinaflow.study.columns import (
     passes,
 )
 from retinaflow.study.overrides import PICTURE_KEYS, PictureSettings, override_problems
+from retinaflow.study.reviews import Review, Reviews, as_reviewed
 from retinaflow.study.samples import Flag, Sample, SheetRules
 from retinaflow.study.settings import ApplySettings, Filter, StudySettings, TaskSettings
 from retinaflow.study.sheet import ONLY_LAYER, Sheet, column_key, number, read_sheet
@@ -48,6 +49,7 @@ class Study(Generic[OwnSettings]):
     tasks: list[Task]
     applied: dict[str, Sheet]
     problems: list[Problem]
+    reviews: dict[str, Review] = field(default_factory=dict)  # of rejected samples too
 
     @property
     def layers(self) -> list[str]:
@@ -61,11 +63,15 @@ def build_study(
     rules: SheetRules,
     own: OwnTask | None,
     where: Where,
+    store: Reviews | None = None,
 ) -> Study:
     sheet = read_sheet(settings, _with_common_columns(rules), exclude=settings.exclude)
     reasons = {sheet.excluded.get(name, name): why for name, why in settings.exclude.items()}
     settings = settings.model_copy(update={"exclude": reasons})
     samples, flags = _usable(sheet, settings, rules)
+    reviews, outdated = store.match(samples) if store else ({}, [])
+    flags += [*outdated, *(flag for name, each in reviews.items() for flag in each.flags(name))]
+    samples = as_reviewed(samples, reviews)
     flags += [flag for column in settings.covariates for flag in covariate_flags(samples, column)]
     problems = [*sheet.problems, *override_problems(sheet.samples)]
     tasks = []
@@ -80,7 +86,7 @@ def build_study(
             tasks.append(task)
     if settings.apply and sheet.samples and not tasks:
         problems.append(Problem(where("apply"), "there is no model to apply", "Add a task"))
-    return Study(name, seed, settings, sheet, samples, flags, tasks, {}, problems)
+    return Study(name, seed, settings, sheet, samples, flags, tasks, {}, problems, reviews)
 
 
 def add_applied(study: Study, read: Callable[[ApplySettings], Sheet], where: Where) -> None:
@@ -137,7 +143,9 @@ def for_measuring(sample: Sample, rules: SheetRules) -> Sample:
         replace(scan, values={key: text for key, text in scan.values.items() if key in read})
         for scan in sample.scans
     )
-    return Sample(sample.id, scans, eye=sample.eye if "eye" in read else "")
+    return Sample(
+        sample.id, scans, eye=sample.eye if "eye" in read else "", drawings=sample.drawings
+    )
 
 
 def field_of_view(sample: Sample) -> float | None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from retinaflow.measure.exports.correction import Correction
+    from retinaflow.study.edits import Drawing
 
 Severity = Literal["note", "warning", "excluded"]
 
@@ -44,6 +45,7 @@ class Sample:
     eye: str = ""  # OD, OS or unknown
     values: dict[str, str] = field(default_factory=dict)
     differing: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    drawings: "tuple[Drawing, ...]" = ()  # from `review`
 
     @property
     def left_out(self) -> bool:

@@ -60,7 +60,9 @@ def build_task(
 ) -> Task:
     if own:
         classes, class_of = {label: [label] for label in own.classes}, {}
-        eligible = [s for s in samples if any(own.needs in scan.values for scan in s.scans)]
+        eligible = [
+            s for s in samples if s.drawings or any(own.needs in scan.values for scan in s.scans)
+        ]
         dropped = Counter({f"no {own.needs}": len(samples) - len(eligible)})
     else:
         positive = value_key(settings.positive or "") if len(settings.classes) == 2 else None

@@ -7,12 +7,14 @@ import numpy as np
 from retinaflow.measure.fa.orientation import Structure, aperture, inset, structure, without_missing
 from retinaflow.measure.fa.quadratic import IDENTITY, WorkingGrid, move, resample
 from retinaflow.measure.fa.registration import Registration, register
+from retinaflow.measure.memo import remembered
 
 REFERENCES_TRIED = 3
 NEIGHBOURS_TRIED = 2
 OFF_CENTRE = 0.15  # of the width: a reference further from the usual view is a peripheral one
 
 
+@remembered
 def register_sequence(frames: Sequence[np.ndarray]) -> tuple[int, list[Registration]]:
     """Choose a reference frame, and register every frame to it.
 

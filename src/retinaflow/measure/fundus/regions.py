@@ -74,3 +74,25 @@ def find_regions(labels: np.ndarray) -> Regions:
     members = members[np.argsort(values, kind="stable")]
     rows, columns = np.divmod(members.indices, labels.shape[1])
     return Regions(rows.astype(int), columns.astype(int), members.indptr.astype(int))
+
+
+def relabelled(labels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Fit labels to a mask that was painted on.
+
+    Parameters
+    ----------
+    labels : array (H, W)
+        0 for the background.
+    mask : bool array (H, W)
+
+    Returns
+    -------
+    int array (H, W)
+        Non-zero in `mask` alone. New pixels join a region that they touch, if there is one.
+    """
+    from skimage.segmentation import watershed
+
+    numbers = np.searchsorted(np.unique(labels[labels != 0]), labels) + 1
+    markers = np.where(mask & (labels != 0), numbers, 0)
+    grown = watershed(np.zeros(mask.shape), markers, connectivity=2, mask=mask)
+    return np.where(mask & (grown == 0), grown.max() + 1, grown)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from retinaflow.measure.memo import remembered
 from retinaflow.measure.oct import appearance, lesions, paper_rules
 from retinaflow.measure.oct.boundaries import (
     BM,
@@ -40,6 +41,8 @@ MOST_GUESSED_LESION = 0.5  # or if more of a lesion lies between guesses
 SLIGHT_LESION_UM2 = 5000.0  # per B-scan; so little between guesses withholds nothing
 MAP_BLUR_UM = 30.0
 USUAL_WIDTH_UM = 6000.0
+
+Retouch = Callable[[int, str, np.ndarray], np.ndarray]
 
 
 class Criteria(NamedTuple):
@@ -87,6 +90,8 @@ def measure(
     criteria: Criteria,
     eye: str = "",
     raster: Raster = SUPERIOR_FIRST,
+    retouch: Retouch = lambda bscan, lesion, mask: mask,
+    fovea: tuple[int, float] | None = None,
 ) -> Features:
     """Measure a volume's layers and lesions.
 
@@ -104,6 +109,10 @@ def measure(
         "OD" or "OS", for the nasal and temporal sectors.
     raster : Raster
         How the B-scans lie on the fundus.
+    retouch : callable
+        Given a B-scan's index, a lesion's name and the mask that was found, the mask to measure.
+    fovea : (B-scan, column), optional
+        Where the ETDRS grid is centred. By default, in the foveal pit.
 
     Returns
     -------
@@ -114,15 +123,18 @@ def measure(
     elevations = lesions.find_elevations(found, spacing)
     retina = _thickness(found, spacing, ILM, BM)
     features = Features(retina, elevations.drusen * per_row)
-    _measure_bscans(features, bscans, found, spacing, criteria, elevations)
+    _measure_bscans(features, bscans, found, spacing, criteria, elevations, retouch)
     _withhold_guesses(features, found, spacing, elevations)
     _measure_layers(features, found, spacing, length)
     if spacing.axial_um and spacing.lateral_um and spacing.bscan_um and len(bscans) > 1:
         steps = spacing.bscan_um, spacing.lateral_um
-        inner = found.lines[:, OPL_ONL] - found.lines[:, ILM]
-        features.fovea = fovea = find_fovea(*raster.upright(inner, *steps))
+        if fovea is None:
+            inner = found.lines[:, OPL_ONL] - found.lines[:, ILM]
+            features.fovea = find_fovea(*raster.upright(inner, *steps))
+        else:
+            features.fovea = raster.place(fovea, retina.shape, *steps)
         upright, row_um, column_um = raster.upright(retina, *steps)
-        for name, value in sector_means(upright, fovea, row_um, column_um, eye).items():
+        for name, value in sector_means(upright, features.fovea, row_um, column_um, eye).items():
             features.values[f"etdrs_{name}_um"] = value
     return features
 
@@ -134,6 +146,7 @@ def _measure_bscans(
     spacing: Spacing,
     criteria: Criteria,
     elevations: lesions.Elevations,
+    retouch: Retouch,
 ) -> None:
     """Add the masks, and the values that are measured in each B-scan and then averaged."""
     count, height, width = bscans.shape
@@ -142,25 +155,24 @@ def _measure_bscans(
     per_pixel, size = _lesion_unit(spacing, count)
     series: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(count))
     for i in np.flatnonzero(found.readable).tolist():
-        image = working_image(bscans[i], fine)
-        lines = rescale(found.lines[i], (height, width), fine)
+        spots, bumps, values = _looks(
+            bscans[i], found.lines[i], found.confidence[i], fine, criteria
+        )
         bm = found.lines[i, BM]
-        spots = paper_rules.spots(image, lines).astype(np.uint8)
         masks = (
             *(lesions.between(height, bm - lift[i], bm) for lift in elevations),
             *lesions.find_fluid(found, i, height, spacing),
             cv2.resize(spots, (width, height), interpolation=cv2.INTER_NEAREST_EXACT) > 0,
         )
-        for name, mask in zip(LESIONS, masks, strict=True):
+        for name, automatic in zip(LESIONS, masks, strict=True):
+            mask = retouch(i, name, automatic)
+            if name == "drusen" and mask is not automatic:
+                features.drusen[i] = mask.sum(axis=0) * (spacing.axial_um or 1.0)
             pixels = np.count_nonzero(mask)
             series[f"{name}_{size}"][i] = pixels * per_pixel
             if pixels:
                 features.masks[i, name] = mask
-        bumps = paper_rules.drusen_height(image, lines, criteria.drusen_ratio)
-        values = {f"paper_drusen_{size}": bumps.mean() / rows * height * width * per_pixel}
-        sure = np.where(resample(found.confidence[i], fine[1]) >= TRUSTED, lines, np.nan)
-        values |= appearance.waviness(sure, criteria.alpha, criteria.delta)
-        values |= appearance.reflectivity(image, sure) | appearance.outer_bands(image, lines)
+        series[f"paper_drusen_{size}"][i] = bumps * height * width * per_pixel
         for name, value in values.items():
             series[name][i] = value
 
@@ -172,6 +184,23 @@ def _measure_bscans(
         known = found.readable & np.isfinite(line)
         total = bridge(line, known)[scanned].sum() if known.any() else np.nan
         features.values[name] = float(total / (count if name.endswith("mm3") else scanned.sum()))
+
+
+@remembered
+def _looks(
+    bscan: np.ndarray,
+    boundaries: np.ndarray,
+    confidence: np.ndarray,
+    grid: tuple[int, int],
+    criteria: Criteria,
+) -> tuple[np.ndarray, float, dict[str, float]]:
+    """On a finer grid: the spots, the share that the paper calls drusen, and the appearance."""
+    image, lines = working_image(bscan, grid), rescale(boundaries, bscan.shape, grid)
+    bumps = paper_rules.drusen_height(image, lines, criteria.drusen_ratio).mean() / grid[0]
+    sure = np.where(resample(confidence, grid[1]) >= TRUSTED, lines, np.nan)
+    values = appearance.waviness(sure, criteria.alpha, criteria.delta)
+    values |= appearance.reflectivity(image, sure) | appearance.outer_bands(image, lines)
+    return paper_rules.spots(image, lines).astype(np.uint8), bumps, values
 
 
 def _withhold_guesses(

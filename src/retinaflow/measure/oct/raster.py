@@ -53,6 +53,16 @@ class Raster(NamedTuple):
         framed = np.pad(values.astype(float), 1, constant_values=np.nan)
         return FundusMap(framed[bscan.clip(-1, count) + 1, column.clip(-1, width) + 1], step, step)
 
+    def place(
+        self, point: tuple[float, float], shape: tuple[int, ...], bscan_um: float, lateral_um: float
+    ) -> tuple[float, float]:
+        """The row and column of `upright`'s map that are nearest to a (B-scan, column)."""
+        bscan, column = np.indices(shape)
+        distance = np.hypot((bscan - point[0]) * bscan_um, (column - point[1]) * lateral_um)
+        turned = self.upright(distance, bscan_um, lateral_um).values
+        row, across = np.unravel_index(np.nanargmin(turned), turned.shape)
+        return float(row), float(across)
+
 
 def _way(component: float) -> slice:
     return slice(None, None, 1 if component > 0 else -1)

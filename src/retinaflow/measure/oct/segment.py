@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from retinaflow.measure.memo import remembered
 from retinaflow.measure.oct import quality
 from retinaflow.measure.oct.boundaries import BM, BOUNDARIES, ILM
 from retinaflow.measure.oct.cysts import FluidChances, fluid_chances
@@ -102,14 +103,9 @@ def segment(
     given = np.broadcast_to(np.nan, lines.shape) if given is None else given
     fluid = {}
     for i, bscan in enumerate(bscans if min(height, width) >= SMALLEST else ()):
-        image = working_image(bscan, shape)
-        seen = label_tissues(image)
         outline = np.where(np.isinf(given[i, [ILM, BM]]), np.nan, given[i, [ILM, BM]])
-        found = _trace(image, seen, *rescale(outline, (height, width), shape))
-        lines[i] = np.clip(rescale(found.lines, shape, (height, width)), 0, height - 1)
-        confidence[i] = resample(found.confidence, width)
+        (lines[i], confidence[i]), fluid[i] = _segment_bscan(bscan, shape, outline.astype(float))
         _keep(lines[i], confidence[i], given[i])
-        fluid[i] = fluid_chances(image, seen)
     scores = quality.score(confidence)
     borrowed = np.zeros((count, width), bool)
     if spacing.bscan_um:
@@ -118,6 +114,19 @@ def segment(
             np.clip(lines[i], 0, height - 1, out=lines[i])
             _keep(lines[i], confidence[i], given[i])
     return Segmentation(lines, confidence, scores, borrowed, fluid, axial_um)
+
+
+@remembered
+def _segment_bscan(
+    bscan: np.ndarray, shape: tuple[int, int], outline: np.ndarray
+) -> tuple[Layers, FluidChances]:
+    """Traced on a working grid of `shape`, and given in the B-scan's own pixels."""
+    height, width = bscan.shape
+    image = working_image(bscan, shape)
+    seen = label_tissues(image)
+    found = _trace(image, seen, *rescale(outline, (height, width), shape))
+    lines = np.clip(rescale(found.lines, shape, (height, width)), 0, height - 1)
+    return Layers(lines, resample(found.confidence, width)), fluid_chances(image, seen)
 
 
 def guess_axial_um(bscans: np.ndarray) -> float:

@@ -54,7 +54,9 @@ class Network(NamedTuple):
         return self.noise >= HIDES_CAPILLARIES
 
 
-def trace(image: np.ndarray, start: tuple[int, int] | None = None) -> Network:
+def trace(
+    image: np.ndarray, start: tuple[int, int] | None = None, zone: Zone | None = None
+) -> Network:
     """Find the vessels, the avascular zone, the fovea and the artefacts.
 
     Parameters
@@ -63,6 +65,8 @@ def trace(image: np.ndarray, start: tuple[int, int] | None = None) -> Network:
         From `resample`, with bright vessels. NaN where a pixel is missing.
     start : (x, y), optional
         A pixel near the fovea. By default, the `emptiest_point`.
+    zone : Zone, optional
+        The avascular zone, if it is known.
 
     Returns
     -------
@@ -83,11 +87,12 @@ def trace(image: np.ndarray, start: tuple[int, int] | None = None) -> Network:
 
     contrast = amplitude(filtered.ridges[~unread])
     # The rows through the fovea may be dim in any eye, so a dim band does not hide the zone.
-    zone = avascular_zone(
+    is_known = zone is not None
+    zone = zone or avascular_zone(
         filtered, _standing_out(filtered, CLEAR * contrast), point, blank | patches
     )
     noise = noise_level(filtered.ridges, zone.centre if zone else point)
-    if noise >= HIDES_ZONE * contrast:
+    if noise >= HIDES_ZONE * contrast and not is_known:
         zone = None
     vessels = find_vessels(filtered, contrast) & ~unread
     if zone:
@@ -96,9 +101,8 @@ def trace(image: np.ndarray, start: tuple[int, int] | None = None) -> Network:
         noise = min(noise, amplitude(filtered.ridges[inside]))  # a reflex may lie at the fovea
     fovea = zone.centre if zone else point
     noise = noise / contrast if contrast else 1.0
-    if (
-        noise >= HIDES_CAPILLARIES
-    ):  # in a layer without capillaries, a dark part is no sign of a fault
+    # In a layer without capillaries, a dark part is no sign of a fault.
+    if noise >= HIDES_CAPILLARIES:
         nothing = np.zeros(image.shape, bool)
         artefacts, unread = Artefacts(nothing, bands.motion, nothing), missing | bands.motion
     return Network(vessels, zone, fovea, artefacts, unread, noise)

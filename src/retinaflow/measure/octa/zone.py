@@ -43,6 +43,7 @@ LEAST_ENCLOSED = 0.75  # the share of its edge that must be seen, with flow beyo
 MOST_TEXTURE = 0.7  # the amplitude of the ridges inside it, as a share of its rim's
 LEAST_STEP = 0.2  # the rise in perfusion, from 0 to 1, that makes an edge
 
+TREMOR = 0.3
 _FINE = 8  # samples along a pixel when an outline is filled
 _ANGLES = 2 * np.pi * np.arange(RAYS) / RAYS
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -117,6 +118,17 @@ def avascular_zone(
     if area < LEAST_AREA or not empty or _enclosed(perfusion, hidden, radii) < LEAST_ENCLOSED:
         return None
     return Zone(outline, area, 4 * np.pi * area / perimeter**2, (centre[0], centre[1]))
+
+
+def zone_within(outline: np.ndarray, shape: tuple[int, ...]) -> Zone | None:
+    """The zone inside a person's (points, 2) outline on an (H, W) image, if it holds a pixel."""
+    # A hand's tremor would count as perimeter.
+    outline = cv2.approxPolyDP(outline.astype(np.float32), TREMOR, closed=True)[:, 0]
+    if len(outline) < 3 or not (inside := zone_mask(outline, shape)).any():
+        return None
+    area, perimeter = cv2.contourArea(outline), cv2.arcLength(outline, closed=True)
+    x, y = _open_middle(inside.view(np.uint8))
+    return Zone(outline, area, 4 * np.pi * area / perimeter**2, (x, y))
 
 
 def zone_mask(outline: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

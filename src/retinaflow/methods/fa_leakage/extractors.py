@@ -25,6 +25,11 @@ class Angiograms(Modality):
     def batch_size(self, samples: Sequence[Sample]) -> int:
         return 12
 
+    def picture_name(self, scan: Scan, number: int) -> tuple[str, str]:
+        from retinaflow.framework.pictures import picture_name
+
+        return picture_name(scan), f"{picture_name(scan)} s"
+
     def preview(self, scan: Scan) -> "Preview":
         from retinaflow.methods.fa_leakage.measuring import preview
 

@@ -8,6 +8,7 @@ import pandas as pd
 from retinaflow.errors import InputError
 from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.framework.pictures import correction_of, picture_name, read_corrected
+from retinaflow.framework.retouching import retouched
 from retinaflow.io.levels import grey_level
 from retinaflow.io.masks import read_mask
 from retinaflow.measure.exports.filling import thick_parts
@@ -59,13 +60,12 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
         flags.append(("automatic_gain", message))
     masks = {}
     for scan, image, result in zip(sample.scans, images, found, strict=True):
-        if "mask" in scan.values and not result.ok:
+        if picture_name(scan) != traced_frame(sample):
+            continue
+        if not result.ok:
             flags.append(("mask_lost", "The traced frame is not registered, so its mask is unused"))
-        elif "mask" in scan.values:
-            correction = correction_of(scan)
-            saved = correction.shape if correction.box else image.shape
-            drawn = correction.mask_to_corrected(read_mask(scan.values["mask"], scan.path, saved))
-            masks[picture_name(scan), "lesion"] = drawn
+        else:
+            masks[picture_name(scan), "lesion"] = drawn = _tracing(sample, scan, image.shape)
             mask = align_mask(drawn, result.transform, grid)
             # Training reads these few pixels, so that it need not open every map in every fold.
             even = leakage.training_pixels(maps, mask)
@@ -104,6 +104,20 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
         masks=masks,
         arrays=arrays,
     )
+
+
+def traced_frame(sample: Sample) -> str | None:
+    """The frame that has a mask in the sheet, or else the one that was traced in `review`."""
+    with_mask = [picture_name(scan) for scan in sample.scans if "mask" in scan.values]
+    return next(iter([*with_mask, *(each.picture for each in sample.drawings)]), None)
+
+
+def _tracing(sample: Sample, scan: Scan, shape: tuple[int, ...]) -> np.ndarray:
+    mask, correction = np.zeros(shape, bool), correction_of(scan)
+    if "mask" in scan.values:
+        saved = correction.shape if correction.box else shape
+        mask = correction.mask_to_corrected(read_mask(scan.values["mask"], scan.path, saved))
+    return retouched(mask, sample, picture_name(scan), "lesion")
 
 
 def _read_frame(scan: Scan) -> tuple[np.ndarray, int]:

@@ -1,6 +1,7 @@
 """The settings of fa_leakage, and the work that they ask for."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,10 +12,12 @@ from retinaflow.framework.steps import Procedure
 from retinaflow.methods.fa_leakage.checks import follow_up_problems, sequence_problems
 from retinaflow.methods.fa_leakage.extractors import Angiograms, PixelCourses
 from retinaflow.methods.fa_leakage.steps import Boosting, LesionEvaluation, Outline
+from retinaflow.study.samples import Sample
 from retinaflow.study.settings import OneOrMore, StudySettings, Validation
 from retinaflow.study.tasks import OwnTask, Task
 
 if TYPE_CHECKING:
+    from retinaflow.framework.view import Picture, View
     from retinaflow.report.results import Reporter
 
 
@@ -62,6 +65,11 @@ class FaLeakage(Method[Settings]):
             sequences=sequences, boosting=settings.boosting, outline=settings.outline
         )
         return Procedure(evaluation=evaluation)
+
+    def annotated(self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path) -> "View":
+        from retinaflow.methods.fa_leakage.view import annotated
+
+        return annotated(sample, pictures, self.extractors()[0], last_run)
 
     def reporter(self) -> "Reporter":
         from retinaflow.methods.fa_leakage.reporting import LesionReporter

@@ -9,6 +9,7 @@ import pandas as pd
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding, Measurement, Scale
 from retinaflow.framework.pictures import correction_of
+from retinaflow.framework.retouching import is_drawn, retouched
 from retinaflow.io.cubes import Cube, Layout, read_cube
 from retinaflow.io.masks import mask_shape, read_labels
 from retinaflow.measure.exports.correction import Correction
@@ -19,7 +20,7 @@ from retinaflow.measure.fundus.region_features import (
     region_features,
     region_profiles,
 )
-from retinaflow.measure.fundus.regions import Regions, find_regions
+from retinaflow.measure.fundus.regions import Regions, find_regions, relabelled
 from retinaflow.methods.fundus_roi.columns import column_names
 from retinaflow.methods.fundus_roi.extractors import RegionFeatures
 from retinaflow.study.quality import Preview
@@ -67,7 +68,10 @@ def picture(pixels: np.ndarray) -> np.ndarray:
 
 
 def measure_sample(sample: Sample, settings: RegionFeatures) -> Measurement:
-    cube, lesions, healthy = measure_regions(sample.scans[0], settings)
+    return measurement_of(sample, *measure_regions(sample, settings))
+
+
+def measurement_of(sample: Sample, cube: Cube, lesions: Measured, healthy: Measured) -> Measurement:
     table = pd.concat([lesions.table, healthy.table], ignore_index=True)
     features = column_names(cube.pixels.shape[2], FEATURES + PROFILE)
     rows = table[table["left_out"].isin(["", "no_twin"])]
@@ -77,7 +81,8 @@ def measure_sample(sample: Sample, settings: RegionFeatures) -> Measurement:
         "lesion_area_px": int(lesions.regions.areas.sum()),
     }
     # Without a mask nobody looked, which is not the same as finding none.
-    counts = counts if "mask" in sample.scans[0].values else dict.fromkeys(counts, np.nan)
+    if "mask" not in sample.scans[0].values and not sample.drawings:
+        counts = dict.fromkeys(counts, np.nan)
     means = rows.loc[rows.index < len(lesions.regions), features].mean()
     return Measurement(
         features=rows[["region", *features]],
@@ -90,15 +95,18 @@ def measure_sample(sample: Sample, settings: RegionFeatures) -> Measurement:
     )
 
 
-def measure_regions(scan: Scan, settings: RegionFeatures) -> tuple[Cube, Measured, Measured]:
+def measure_regions(sample: Sample, settings: RegionFeatures) -> tuple[Cube, Measured, Measured]:
     """The picture, its lesions and its healthy regions. A control takes its lesion's number."""
+    [scan] = sample.scans
     saved, correction = read_cube(scan.path, settings.mosaic), correction_of(scan)
     pixels, missing = correction.apply(saved.pixels)
     cube = saved._replace(pixels=pixels)
 
     def drawn(column: str, label: str) -> Measured:
-        labels = _read_mask(scan, column, saved, settings.mosaic)
-        regions = find_regions(correction.mask_to_corrected(labels))
+        labels = correction.mask_to_corrected(_read_mask(scan, column, saved, settings.mosaic))
+        if is_drawn(sample, "", label):
+            labels = relabelled(labels, retouched(labels != 0, sample, "", label))
+        regions = find_regions(labels)
         if len(regions) > MAX_REGIONS:
             what = f"has {len(regions):,} regions, and the limit is {MAX_REGIONS:,}"
             raise InputError(Problem(scan.values[column], what, "Check that it is a mask"))

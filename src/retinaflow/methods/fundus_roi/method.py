@@ -1,5 +1,6 @@
 """The settings of fundus_roi, and the extractor and candidates that they ask for."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, field_validator
@@ -16,10 +17,12 @@ from retinaflow.methods.fundus_roi.steps import (
     RegionEvaluation,
     RegionFeatureSet,
 )
+from retinaflow.study.samples import Sample
 from retinaflow.study.settings import OneOrMore, Strict, StudySettings
 from retinaflow.study.tasks import OwnTask, Task
 
 if TYPE_CHECKING:
+    from retinaflow.framework.view import Picture, View
     from retinaflow.report.results import Reporter
 
 REPEATS_A_JOB = 3
@@ -119,6 +122,11 @@ class FundusRoi(Method[Settings]):
         )
         classifiers = self.settings.nested.classifiers(self.settings.classifiers)
         return ClassifierSearch(name=name, sets=(features,), classifiers=classifiers)
+
+    def annotated(self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path) -> "View":
+        from retinaflow.methods.fundus_roi.view import annotated
+
+        return annotated(sample, pictures, *self.extractors())
 
     def reporter(self) -> "Reporter":
         from retinaflow.methods.fundus_roi.reporting import RegionReporter

@@ -51,8 +51,8 @@ class RegionReporter(ClassificationReporter):
         self, results: StudyResults, task: TaskResults, row: pd.Series
     ) -> Pictures:
         [extractor] = self.method.extractors()
-        [scan] = put_right(results.samples[row["sample"]], self.method.modality).scans
-        cube, *classes = measure_regions(scan, extractor)
+        corrected = put_right(results.samples[row["sample"]], self.method.modality)
+        cube, *classes = measure_regions(corrected, extractor)
         return [(row["region"], close_up(cube.pixels, classes, row["region"]))]
 
     def answer(self, task: TaskResults) -> str:
@@ -112,8 +112,8 @@ class RegionReporter(ClassificationReporter):
         )
         pictures = []
         for sample in shown[:PICTURES_SHOWN]:
-            [scan] = put_right(results.samples[sample], self.method.modality).scans
-            cube, *classes = measure_regions(scan, extractor)
+            corrected = put_right(results.samples[sample], self.method.modality)
+            cube, *classes = measure_regions(corrected, extractor)
             pictures.append((results.alias(sample), outlined(cube.pixels, classes)))
         return [Section("Regions", [Gallery("regions", KEY, pictures, 420)])]
 

@@ -50,6 +50,9 @@ class Volumes(Modality):
         beside = path.parent.iterdir() if suffix in NAMED_BESIDE else ()
         return [file for file in beside if file.suffix.lower() in NAMED_BESIDE[suffix]]
 
+    def picture_name(self, scan: Scan, number: int) -> tuple[str, str]:
+        return str(number), f"B-scan {number}"
+
     def preview(self, scan: Scan) -> "Preview":
         from retinaflow.methods.oct_layers.reading import preview
 

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import pandas as pd
 
 from retinaflow.framework.extractor import Finding, Measurement
+from retinaflow.framework.retouching import drawn_fovea, retouched
 from retinaflow.measure.oct.boundaries import BOUNDARIES, ILM
 from retinaflow.measure.oct.features import Criteria, Features, measure
 from retinaflow.measure.oct.quality import DOUBTFUL, OUTLINE
@@ -21,8 +23,36 @@ from retinaflow.study.samples import Sample
 MAP_PX = 128
 
 
+class Analysis(NamedTuple):
+    scan: OpenScan
+    found: Segmentation
+    features: Features | None  # None for a scan that is past trust
+
+
 def measure_layers(sample: Sample, settings: LayerFeatures) -> Measurement:
+    return measurement_of(analyse(sample, settings))
+
+
+def analyse(sample: Sample, settings: LayerFeatures) -> Analysis:
     scan, found = open_and_segment(sample, settings)
+    if not found.usable:
+        return Analysis(scan, found, None)
+
+    def lesion(bscan: int, name: str, mask: np.ndarray) -> np.ndarray:
+        return retouched(mask, sample, str(scan.numbers[bscan]), name)
+
+    fovea = None
+    if placed := drawn_fovea(sample):
+        fovea = list(scan.numbers).index(int(placed[0])), placed[1][0]
+    criteria = Criteria(settings.curviness.alpha, settings.curviness.delta, settings.drusen_ratio)
+    features = measure(
+        scan.bscans, found, scan.spacing, criteria, scan.eye, scan.raster, lesion, fovea
+    )
+    return Analysis(scan, found, features)
+
+
+def measurement_of(analysis: Analysis) -> Measurement:
+    scan, found, features = analysis
     bscans, spacing = scan.bscans, scan.spacing
     by_bscan = {
         "bscan": scan.numbers,
@@ -35,11 +65,9 @@ def measure_layers(sample: Sample, settings: LayerFeatures) -> Measurement:
         boundaries=_boundary_rows(found, scan.numbers),
         tables={"bscans": pd.DataFrame(by_bscan)},
     )
-    if not found.usable:
+    if features is None:
         return result
 
-    criteria = Criteria(settings.curviness.alpha, settings.curviness.delta, settings.drusen_ratio)
-    features = measure(bscans, found, spacing, criteria, scan.eye, scan.raster)
     result.features = named = features.values
     result.flags += _withheld_flags(features)
     result.masks = {

@@ -1,5 +1,6 @@
 """The settings of oct_layers, and the extractor and candidates that they ask for."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
@@ -13,10 +14,12 @@ from retinaflow.measure.oct.spacing import PLAUSIBLE_UM
 from retinaflow.methods.oct_layers.extractors import Curviness, LayerFeatures, Volumes
 from retinaflow.methods.oct_layers.names import FEATURES, SKEWED
 from retinaflow.methods.oct_layers.steps import LayerEvaluation, LayerFeatureSet, RepeatedFolds
+from retinaflow.study.samples import Sample
 from retinaflow.study.settings import OneOrMore, Strict, StudySettings
 from retinaflow.study.tasks import Task
 
 if TYPE_CHECKING:
+    from retinaflow.framework.view import Picture, View
     from retinaflow.report.results import Reporter
 
 AXIAL, LATERAL, BETWEEN = PLAUSIBLE_UM
@@ -76,6 +79,11 @@ class OctLayers(Method[Settings]):
             Classifier(kind="rbf_svm", grid={"scale": sorted(set(self.settings.kernel_scales))}),
         )
         return ClassifierSearch(name=name, sets=(features,), classifiers=classifiers)
+
+    def annotated(self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path) -> "View":
+        from retinaflow.methods.oct_layers.view import annotated
+
+        return annotated(sample, pictures, *self.extractors())
 
     def reporter(self) -> "Reporter":
         from retinaflow.methods.oct_layers.reporting import LayerReporter

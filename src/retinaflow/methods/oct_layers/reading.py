@@ -8,6 +8,7 @@ import numpy as np
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding
 from retinaflow.framework.pictures import correction_of
+from retinaflow.framework.retouching import drawn_boundaries
 from retinaflow.io.images import luminance
 from retinaflow.io.oct.volume import Volume
 from retinaflow.io.volumes import read_volume
@@ -73,19 +74,21 @@ def open_scan(sample: Sample, settings: LayerFeatures) -> OpenScan:
     given = None
     if source := scan.values.get("boundaries"):
         if source == DEVICE:
-            given = device_boundaries(scan.path, saved, correction)[order]
+            given = device_boundaries(scan.path, saved, correction)
         else:
-            given = read_boundaries(source, sample.id, saved.bscans.shape, correction)[order]
+            given = read_boundaries(source, sample.id, saved.bscans.shape, correction)
         flags.append(Finding("boundaries", "note", "Boundaries were supplied, and replace ours"))
+    given = drawn_boundaries(given, sample, BOUNDARIES, volume.bscans.shape)
     if hidden.any():
         unknown = np.full((count, len(BOUNDARIES), width), np.nan, np.float32)
-        given = np.where(hidden[order][:, None], np.inf, unknown if given is None else given)
+        given = np.where(hidden[:, None], np.inf, unknown if given is None else given)
         message = f"The retina is covered in {hidden.sum()} columns, which are not measured"
         flags.append(Finding("hidden_columns", "warning", message))
 
     usual = SUPERIOR_FIRST if settings.first_bscan == "superior" else INFERIOR_FIRST
     eye, raster = volume.eye or sample.eye, volume.layout.raster or usual
     bscans, numbers = volume.bscans[order], np.arange(count)[order]
+    given = None if given is None else given[order]
     return OpenScan(bscans, numbers, spacing, eye, raster, given, flags)
 
 

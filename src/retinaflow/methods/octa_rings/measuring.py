@@ -10,11 +10,12 @@ import numpy as np
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.framework.pictures import correction_of, read_corrected
+from retinaflow.framework.retouching import drawn_fovea, drawn_outline
 from retinaflow.io.levels import grey_level
 from retinaflow.measure.octa import vessels
 from retinaflow.measure.octa.filters import PIXEL_MM
 from retinaflow.measure.octa.rings import ring_map, ring_means, ring_percentiles, without_missing
-from retinaflow.measure.octa.zone import zone_mask
+from retinaflow.measure.octa.zone import Zone, zone_mask, zone_within
 from retinaflow.methods.octa_rings.columns import PERCENTILE_MEASURES, VESSEL_MEASURES, ring_column
 from retinaflow.methods.octa_rings.extractors import ASSUMED_FIELD_MM, RingFeatures
 from retinaflow.methods.octa_rings.flags import layer_flags, placement_flags
@@ -28,21 +29,22 @@ SAME_AREA = 0.08  # by which a zone may depend on what an overlay hides
 
 
 def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
+    return trace_and_measure(sample, rings)[0]
+
+
+def trace_and_measure(
+    sample: Sample, rings: RingFeatures
+) -> tuple[Measurement, dict[str, vessels.Network]]:
     images, missing = _read_layers(sample)
     field = _field_mm(sample) if rings.to_scale else ASSUMED_FIELD_MM
     height, width = next(iter(images.values())).shape
     shape = round(field / PIXEL_MM * height / width), round(field / PIXEL_MM)
-    given, start = _given_fovea(sample, images), None
-    if given is not None:
-        column, row = np.clip(np.round(given * shape[1] - 0.5), 0, np.array(shape[::-1]) - 1)
-        start = int(column), int(row)
-    traced = vessels.trace_layers(
-        [vessels.resample(images[layer], shape, missing[layer]) for layer in images], start
-    )
-    networks, clearest = dict(zip(images, traced, strict=True)), vessels.clearest(traced)
+    given, drawn = _given_fovea(sample, images), _drawn_zones(sample, images, shape)
+    resampled = {layer: vessels.resample(images[layer], shape, missing[layer]) for layer in images}
+    networks, clearest = _trace(resampled, given, drawn)
     flags = list(layer_flags(networks))
     for layer, network in networks.items():
-        if _may_hide_edge(images[layer], missing[layer], network):
+        if layer not in drawn and _may_hide_edge(images[layer], missing[layer], network):
             networks[layer] = network._replace(zone=None)
             name = f"layer {layer}" if len(images) > 1 else "the image"
             message = f"An overlay may hide the zone's edge in {name}, so its measures are empty"
@@ -70,13 +72,41 @@ def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
     shares = [_share_in_image(centre, edges, shape).min() for edges in layouts.values()]
     reach = max(edges[-1] for edges in layouts.values()) / middle.min()
     cut = reach > 1.02 or min(shares) < LEAST_IN_IMAGE
-    return Measurement(
+    measurement = Measurement(
         features=features,
         values={**place, **_with_units(features, unit, per_mm)},
         flags=[*placement_flags(offset, followed, cut), *flags],
         masks=masks,
         arrays={"placement": np.array([*centre, scale]), **outlines},
     )
+    return measurement, networks
+
+
+def _trace(
+    images: dict[str, np.ndarray], fovea: np.ndarray | None, drawn: dict[str, Zone]
+) -> tuple[dict[str, vessels.Network], vessels.Network]:
+    """Each layer's network, and the one that places the fovea: a drawn zone before a found one."""
+    height, width = next(iter(images.values())).shape
+    near = next((zone.centre for zone in drawn.values()), None)
+    start = None
+    if (point := near if fovea is None else fovea * width - 0.5) is not None:
+        column, row = np.clip(np.round(point), 0, [width - 1, height - 1])
+        start = int(column), int(row)
+    networks = dict(zip(images, vessels.trace_layers([*images.values()], start), strict=True))
+    networks |= {layer: vessels.trace(images[layer], start, zone) for layer, zone in drawn.items()}
+    return networks, vessels.clearest(networks[layer] for layer in drawn or images)
+
+
+def _drawn_zones(
+    sample: Sample, images: dict[str, np.ndarray], shape: tuple[int, int]
+) -> dict[str, Zone]:
+    zones = {}
+    for layer, image in images.items():
+        if (outline := drawn_outline(sample, layer, "zone")) is not None:
+            inside = outline.clip(0, np.array(image.shape[::-1]) - 1)
+            if zone := zone_within((inside + 0.5) * shape[1] / image.shape[1] - 0.5, shape):
+                zones[layer] = zone
+    return zones
 
 
 def _read_layers(sample: Sample) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
@@ -119,6 +149,9 @@ def _field_mm(sample: Sample) -> float:
 
 
 def _given_fovea(sample: Sample, images: dict[str, np.ndarray]) -> np.ndarray | None:
+    if placed := drawn_fovea(sample):
+        height, width = images[placed[0]].shape
+        return (placed[1].clip(0, [width - 1, height - 1]) + 0.5) / width
     for scan in sample.scans:
         x, y = (number(scan.values.get(column, "")) for column in ("fovea_x", "fovea_y"))
         if x is None and y is None:

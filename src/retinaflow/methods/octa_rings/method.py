@@ -22,10 +22,11 @@ from retinaflow.methods.octa_rings.steps import (
     SplitAndVote,
 )
 from retinaflow.study.cohort import field_of_view, fields_of_view
-from retinaflow.study.samples import SheetRules
+from retinaflow.study.samples import Sample, SheetRules
 from retinaflow.study.tasks import Task
 
 if TYPE_CHECKING:
+    from retinaflow.framework.view import Picture, View
     from retinaflow.report.results import Reporter
 
 
@@ -94,6 +95,11 @@ class OctaRings(Method[Settings]):
         trials = settings.trials if settings.tuning == "bayes" else None
         classifiers = chosen_classifiers(settings.classifiers, *PAPER_CLASSIFIERS, bayes=trials)
         return ClassifierSearch(name="-".join(features), sets=tuple(sets), classifiers=classifiers)
+
+    def annotated(self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path) -> "View":
+        from retinaflow.methods.octa_rings.view import annotated
+
+        return annotated(sample, pictures, self.rings())
 
     def reporter(self) -> "Reporter":
         from retinaflow.methods.octa_rings.reporting import RingReporter

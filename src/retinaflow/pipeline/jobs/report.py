@@ -20,6 +20,7 @@ from retinaflow.report.cohort import applied_sections, cohort_section, quality_s
 from retinaflow.report.empty_values import empty_value_sections
 from retinaflow.report.page import Page
 from retinaflow.report.results import Reporter, StudyResults, task_results
+from retinaflow.report.reviewing import review_sections
 from retinaflow.report.wording import methods_section, tripod_section
 
 
@@ -65,6 +66,7 @@ def _add_chapters(page: Page, job: Report, reporter: Reporter, results: StudyRes
         sections += [cohort_section(results, task), *applied_sections(results, task)]
         page.add(f"Task {task.name}", sections, prefix=f"{task.name}.")
     scans = [*reporter.study_sections(results), *empty_value_sections(results)]
+    scans += review_sections(results.study)
     title = "The scans" if job.method.modality.sheet.has_scans else "The data"
     page.add(title, [*scans, quality_section(results, reporter)])
     software = {"retinaflow": version("retinaflow"), "Python": python_version(), **job.libraries}

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from retinaflow.framework.spec import Cost
-from retinaflow.io.digests import Digests
 from retinaflow.pipeline.fingerprint import PACKAGE, digest, imported, versions
-from retinaflow.pipeline.folders import WORK
 from retinaflow.pipeline.jobs.arguments import Index, Publish, Report
 from retinaflow.pipeline.plan.job import Job
 from retinaflow.pipeline.plan.project import Project
@@ -16,7 +14,7 @@ from retinaflow.study.resolved import resolved_rows
 
 class Plan:
     def __init__(self, project: Project) -> None:
-        self.project, self.digests = project, Digests(WORK / "digests.json")
+        self.project, self.digests = project, project.digests
         self._scans = {each.study.name: ScanJobs(each, self.digests) for each in project.methods}
         self._tasks: dict[str, TaskJobs] = {}  # by STUDY/TASK
         self.jobs: list[Job] = []
@@ -61,6 +59,7 @@ def _report(scans: ScanJobs, earlier: Sequence[Job]) -> Job:
             study.name,
             study.settings,
             study.flags,
+            [(name, r.verdict, r.corrected, r.blind) for name, r in sorted(study.reviews.items())],
             [(task.name, task.dropped, task.lost) for task in study.tasks],
             [(s.id, s.patient, s.label, s.values) for s in study.samples],
             digest([file.read_text("utf-8") for file in templates]),

@@ -1,6 +1,6 @@
 """A config and its sheets, read and checked as a whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -9,8 +9,14 @@ from typing import Any
 
 from retinaflow.errors import InputError, Problem, suggest
 from retinaflow.framework.method import Method, method_names, method_type
+from retinaflow.framework.modality import Modality
+from retinaflow.io.digests import Digests
+from retinaflow.pipeline.fingerprint import digest
+from retinaflow.pipeline.folders import WORK
+from retinaflow.study import reviews
 from retinaflow.study.cohort import Study, add_applied, build_study, fields_of_view
 from retinaflow.study.config import ConfigText
+from retinaflow.study.samples import Sample
 from retinaflow.study.settings import Config
 from retinaflow.study.tasks import Where, shared_patients
 
@@ -20,18 +26,27 @@ class Project:
     methods: list[Method]  # of the studies whose settings could be read, even with a faulty sheet
     compare: list[tuple[str, str]]
     problems: list[Problem]
+    corrections: Path
+    digests: Digests
 
     @property
     def studies(self) -> list[Study]:
         return [method.study for method in self.methods]
 
 
-def read_project(files: Sequence[str | Path], overrides: dict[str, Any] | None = None) -> Project:
-    """Paths are relative to the working directory. Faults are returned, never raised."""
+def read_project(
+    files: Sequence[str | Path], overrides: dict[str, Any] | None = None, reviewed: bool = True
+) -> Project:
+    """Paths are relative to the working directory. Faults are returned, never raised.
+
+    Unless `reviewed`, the samples are as the sheets give them, whatever corrections/ holds.
+    """
+    corrections = (Path(files[-1]).parent if files else Path()) / reviews.FOLDER
+    digests = Digests(WORK / "digests.json")
     try:
         text = ConfigText(files, overrides)
     except InputError as error:
-        return Project([], [], error.problems)
+        return Project([], [], error.problems, corrections, digests)
     problems = []
     try:
         config = text.parse(Config)
@@ -42,21 +57,23 @@ def read_project(files: Sequence[str | Path], overrides: dict[str, Any] | None =
         config = Config.model_construct(
             studies={name: keys for name, keys in written.items() if isinstance(keys, dict)}
         )
-    methods = []
+    methods, stores = [], partial(reviews_of, corrections=corrections, digests=digests)
     for name in config.studies:
         try:
-            methods.append(_read_study(name, config, text))
+            methods.append(_read_study(name, config, text, stores if reviewed else None))
             problems += methods[-1].study.problems
         except InputError as error:
             problems += error.problems
     if not problems:
         problems += _comparison_problems(config, [each.study for each in methods], text)
-    return Project(methods, config.compare, problems)
+    return Project(methods, config.compare, problems, corrections, digests)
 
 
-def usable_project(files: Sequence[str | Path], overrides: dict[str, Any] | None = None) -> Project:
+def usable_project(
+    files: Sequence[str | Path], overrides: dict[str, Any] | None = None, reviewed: bool = True
+) -> Project:
     """Raises one InputError with all that is wrong."""
-    project = read_project(files, overrides)
+    project = read_project(files, overrides, reviewed)
     if any(study.sheet.problems for study in project.studies):
         project.problems.extend(unreadable_files(project))  # so that one round mends all files
     if project.problems:
@@ -77,7 +94,35 @@ def unreadable_files(project: Project) -> list[Problem]:
     return problems
 
 
-def _read_study(name: str, config: Config, text: ConfigText) -> Method:
+def reviews_of(
+    study: str, modality: Modality, corrections: Path, digests: Digests
+) -> reviews.Reviews:
+    """A review is tied to a sample's scans, and not to the masks or cells beside them."""
+
+    def contents(samples: Sequence[Sample]) -> dict[str, str]:
+        scans = {s.id: [replace(scan, values={}) for scan in s.scans] for s in samples}
+        files = {
+            name: [sorted(modality.files(scan).items()) for scan in own]
+            for name, own in scans.items()
+        }
+        states = digests.of(path for own in files.values() for each in own for _, path in each)
+        return {
+            s.id: digest(
+                [[states[path].digest for _, path in each] for each in files[s.id]],
+                [scan.values.get("volume") for scan in s.scans],
+            )
+            for s in samples
+        }
+
+    return reviews.Reviews(corrections / study, contents)
+
+
+def _read_study(
+    name: str,
+    config: Config,
+    text: ConfigText,
+    stores: Callable[[str, Modality], reviews.Reviews] | None,
+) -> Method:
     where = partial(text.where, "studies", name)
     method_name = str(config.studies[name].get("method") or "")
     if method_name not in method_names():
@@ -86,7 +131,10 @@ def _read_study(name: str, config: Config, text: ConfigText) -> Method:
     chosen = method_type(method_name)
     settings = text.parse(chosen.settings_type, "studies", name)
     settings.batch_size = settings.batch_size or config.batch_size
-    study = build_study(name, config.seed, settings, chosen.modality.sheet, chosen.own_task, where)
+    store = stores(name, chosen.modality) if stores and chosen.modality.sheet.has_scans else None
+    study = build_study(
+        name, config.seed, settings, chosen.modality.sheet, chosen.own_task, where, store
+    )
     method = chosen(study)
     add_applied(study, method.read_new_sheet, where)
     if study.samples and not study.sheet.problems:

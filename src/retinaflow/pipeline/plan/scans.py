@@ -37,7 +37,9 @@ class Stamper:
         """The samples, or one layer of each. `version` is whatever else their stamps must cover."""
         samples = [self.samples[name].of_layer(layer) for name in ids]
         stamps = {
-            s.id: digest(version, s.id, s.eye, [self._stamps[id(scan)] for scan in s.scans])
+            s.id: digest(
+                version, s.id, s.eye, s.drawings, [self._stamps[id(scan)] for scan in s.scans]
+            )
             for s in samples
         }
         paths = (
