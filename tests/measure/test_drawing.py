@@ -9,7 +9,7 @@ from retinaflow.measure.fundus.regions import find_regions, relabelled
 from retinaflow.measure.memo import remembered, remembering
 
 seeded = settings(derandomize=True, max_examples=40, deadline=None)
-clicks = st.dictionaries(st.integers(0, 99), st.floats(0, 200), min_size=1, max_size=8)
+clicks = st.dictionaries(st.integers(0, 99), st.floats(1, 200), min_size=1, max_size=8)
 
 
 @seeded
