@@ -114,13 +114,15 @@ def test_a_drawn_tracing_is_what_the_outline_is_scored_on(reviewed):
     assert lesions.loc[watched["leakage"][0], "traced_px"] == pytest.approx(1600, rel=0.1)
 
 
-def test_after_a_run_a_sequence_shows_the_outline_that_was_found(reviewed, monkeypatch):
+def test_the_outline_that_was_found_is_shown_only_with_the_labels(reviewed, monkeypatch):
     results, *_ = reviewed
     monkeypatch.chdir(results.parent)
     sample, corners = next(iter(read_csv(results / "leakage/outlines.csv").groupby("sample")))
     session = Session(usable_project(["config.yaml"], reviewed=False))
-    view = session.view([case.sample.id for case in session.cases].index(sample))
-    [line] = [line for picture in view.pictures for line in picture.lines.values()]
+    number = [case.sample.id for case in session.cases].index(sample)
+    assert not any(picture.lines for picture in session.view(number).pictures)
+    session.reveal()
+    [line] = [line for picture in session.view(number).pictures for line in picture.lines.values()]
     assert np.nanmax(line, axis=0) == pytest.approx(corners[["x", "y"]].max().to_numpy())
 
 

@@ -52,8 +52,13 @@ class Method(ABC, Generic[Settings]):
 
         return ClassificationReporter()
 
-    def annotated(self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path) -> "View":
-        """For `review`: mark on the pictures, as they were put right, what is found in them."""
+    def annotated(
+        self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path | None
+    ) -> "View":
+        """For `review`: mark on the pictures, as they were put right, what is found in them.
+
+        `last_run` is the study's folder of results, or None while predictions are hidden.
+        """
         from retinaflow.framework.view import View
 
         return View([*pictures.values()])

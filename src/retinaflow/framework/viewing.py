@@ -15,7 +15,7 @@ from retinaflow.measure.exports.correction import Correction
 from retinaflow.study.samples import Sample
 
 
-def view_of(method: Method[Any], sample: Sample, last_run: Path) -> View:
+def view_of(method: Method[Any], sample: Sample, last_run: Path | None) -> View:
     """Measured afresh, with positions in the input's pixels."""
     sample, previews = examined(sample, method.modality)
     pictures, corrections, decisions = {}, {}, []

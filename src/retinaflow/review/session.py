@@ -78,18 +78,19 @@ class Session:
 
     def view(self, number: int) -> View:
         entries = (action.entry for action in self.review(number).actions)
+        edits = tuple(entry for entry in entries if not isinstance(entry, Verdict))
         with self._locks[number]:  # so that a sample that is being fetched ahead is measured once
-            return self._view(number, tuple(e for e in entries if not isinstance(e, Verdict)))
+            return self._view(number, edits, self.blind)
 
-    def _measure(self, number: int, edits: tuple[Entry, ...]) -> View:
+    def _measure(self, number: int, edits: tuple[Entry, ...], blind: bool) -> View:
         case = self.cases[number]
         if self._content_now(case) != case.review.content:
             what = "its scan has changed since the review began"
             raise InputError(Problem(case.name, what, "Start `retinaflow review` again"))
-        actions = tuple(Action(entry=edit, blind=True) for edit in edits)
+        actions = tuple(Action(entry=edit, blind=blind) for edit in edits)
         sample = case.review.model_copy(update={"actions": actions}).applied_to(case.sample)
         with remembering(self._memo(number)):
-            return view_of(case.method, sample, RESULTS / case.method.study.name)
+            return view_of(case.method, sample, None if blind else RESULTS / case.method.study.name)
 
     def _content_now(self, case: Case) -> str:
         self._digests.forget()

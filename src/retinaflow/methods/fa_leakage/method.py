@@ -66,7 +66,9 @@ class FaLeakage(Method[Settings]):
         )
         return Procedure(evaluation=evaluation)
 
-    def annotated(self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path) -> "View":
+    def annotated(
+        self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path | None
+    ) -> "View":
         from retinaflow.methods.fa_leakage.view import annotated
 
         return annotated(sample, pictures, self.extractors()[0], last_run)

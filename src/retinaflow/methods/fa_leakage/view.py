@@ -15,7 +15,7 @@ SHOWN = ("frames", "registered", "least_agreement")
 
 
 def annotated(
-    sample: Sample, pictures: dict[str, Picture], settings: PixelCourses, last_run: Path
+    sample: Sample, pictures: dict[str, Picture], settings: PixelCourses, last_run: Path | None
 ) -> View:
     measurement = measure_sequence(sample, settings)
     values = {name: measurement.values[name] for name in SHOWN}
@@ -33,10 +33,10 @@ def annotated(
     return View([*pictures.values()], values, measurement.flags, list(pictures).index(traced))
 
 
-def _outline(sample: str, last_run: Path) -> np.ndarray:
+def _outline(sample: str, last_run: Path | None) -> np.ndarray:
     """Each part closed, and NaN between the parts."""
     parts = [np.empty((0, 2))]
-    if (file := last_run / "outlines.csv").exists():
+    if last_run and (file := last_run / "outlines.csv").exists():
         table = read_csv(file)
         for _, part in table[table["sample"] == sample].groupby("part"):
             corners = part[["x", "y"]].to_numpy(float)

@@ -123,7 +123,9 @@ class FundusRoi(Method[Settings]):
         classifiers = self.settings.nested.classifiers(self.settings.classifiers)
         return ClassifierSearch(name=name, sets=(features,), classifiers=classifiers)
 
-    def annotated(self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path) -> "View":
+    def annotated(
+        self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path | None
+    ) -> "View":
         from retinaflow.methods.fundus_roi.view import annotated
 
         return annotated(sample, pictures, *self.extractors())

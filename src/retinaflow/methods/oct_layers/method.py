@@ -80,7 +80,9 @@ class OctLayers(Method[Settings]):
         )
         return ClassifierSearch(name=name, sets=(features,), classifiers=classifiers)
 
-    def annotated(self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path) -> "View":
+    def annotated(
+        self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path | None
+    ) -> "View":
         from retinaflow.methods.oct_layers.view import annotated
 
         return annotated(sample, pictures, *self.extractors())

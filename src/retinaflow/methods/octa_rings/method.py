@@ -96,7 +96,9 @@ class OctaRings(Method[Settings]):
         classifiers = chosen_classifiers(settings.classifiers, *PAPER_CLASSIFIERS, bayes=trials)
         return ClassifierSearch(name="-".join(features), sets=tuple(sets), classifiers=classifiers)
 
-    def annotated(self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path) -> "View":
+    def annotated(
+        self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path | None
+    ) -> "View":
         from retinaflow.methods.octa_rings.view import annotated
 
         return annotated(sample, pictures, self.rings())

@@ -109,6 +109,8 @@ def reviews_of(
         return {
             s.id: digest(
                 [[states[path].digest for _, path in each] for each in files[s.id]],
+                # A correction names its layer or frame.
+                [scan.layer or scan.values.get(modality.sheet.slot or "") for scan in s.scans],
                 [scan.values.get("volume") for scan in s.scans],
             )
             for s in samples

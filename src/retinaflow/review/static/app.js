@@ -154,10 +154,11 @@ async function reveal() {
   (await api.labels()).forEach((facts, number) => {
     Object.assign(cases[number], facts);
     list.render(number);
+    api.forget(number); // a model's outline is a prediction too
   });
   $("reveal").hidden = true;
   $("blind").textContent = "Labels are shown";
-  showState(cases[current]);
+  await show(index);
 }
 
 const KEYS = {
