@@ -8,10 +8,15 @@ import pytest
 import yaml
 from hypothesis import settings
 
+from retinaflow.pipeline.jobs.running import share_compiled_code
+
 ROOT = Path(__file__).resolve().parents[1]
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+# The tests start hundreds of processes. None should compile what another has compiled.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+share_compiled_code()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30)
 settings.load_profile("seeded")
@@ -56,10 +61,17 @@ def run_workflow():
 
 @pytest.fixture(scope="session")
 def sixth_method(tmp_path_factory):
-    """A copy of the source with brightness.py added as the guide says, for `source=` above."""
+    """The source with brightness.py added as the guide says, for `source=` above.
+
+    It is linked rather than copied, so that it shares its compiled code with the other tests.
+    """
     source = tmp_path_factory.mktemp("source")
-    methods = shutil.copytree(ROOT / "src" / "retinaflow", source / "retinaflow") / "methods"
-    (methods / "brightness").mkdir()
+    methods = source / "retinaflow/methods"
+    (methods / "brightness").mkdir(parents=True)
+    for folder in (methods.parent, methods):
+        for entry in (ROOT / "src" / folder.relative_to(source)).iterdir():
+            if entry.name != "methods":
+                (folder / entry.name).symlink_to(entry)
     shutil.copy(ROOT / "tests/support/brightness.py", methods / "brightness/method.py")
     return source
 

@@ -52,7 +52,7 @@ def test_numba_saves_through_the_patched_method_and_takes_no_lock_itself(tmp_pat
         "save_compiled_code_in_turn()\n"
         "njit(cache=True)(lambda: 2)()\n"
     )
-    env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    env = {name: value for name, value in os.environ.items() if "NUMBA_CACHE" not in name}
     printed = subprocess.check_output(
         [sys.executable, tmp_path / "compiled.py"], env=env, text=True
     )

@@ -55,7 +55,9 @@ class Project:
     def own_package(self):
         """From now on, use a copy of the package that may be edited."""
         self.source = self.folder.parent / "source"
-        package = shutil.copytree(Path(retinaflow.__file__).parent, self.source / "retinaflow")
+        package = self.source / "retinaflow"
+        passing = shutil.ignore_patterns("*.lock", "*.tmp.*", "*.pyc.*")  # other tests are writing
+        shutil.copytree(Path(retinaflow.__file__).parent, package, ignore=passing)
         (package / "checkout").symlink_to(CHECKOUT)
         return package
 

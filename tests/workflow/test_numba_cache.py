@@ -9,6 +9,16 @@ with running(SimpleNamespace(rule="job", wildcards={}, log=["log"])):
     from retinaflow.caller import job
     job()
 """
+COMMAND = """
+from retinaflow.cli.app import app, main
+
+@app.command()
+def job():
+    from retinaflow.caller import job
+    job()
+
+main()
+"""
 CALLER = """
 from numba import njit
 from retinaflow.callee import inner
@@ -31,12 +41,13 @@ def test_compiled_code_follows_its_callees_and_needs_no_writable_install(tmp_pat
     for cache in package.glob("__pycache__"):
         cache.rename(tmp_path / "aside")
     (package / "__pycache__").touch()
-    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    for setting in ("NUMBA_CACHE_DIR", "NUMBA_CACHE_LOCATOR_CLASSES"):
+        monkeypatch.delenv(setting, raising=False)
     for home in ("HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(home, str(package / "__pycache__"))
 
     printed = []
-    for value in (1, 1, 2):
+    for value, script in ((1, JOB), (1, COMMAND), (2, JOB)):
         (package / "callee.py").write_text(CALLEE.format(value))
-        printed.append(project.start(sys.executable, "-c", JOB).communicate()[0])
+        printed.append(project.start(sys.executable, "-c", script, "job").communicate()[0])
     assert printed == ["1 compiled\n", "1 cached\n", "2 compiled\n"]

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from retinaflow.errors import InputError, Problem
+from retinaflow.pipeline.jobs.running import share_compiled_code
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -112,6 +113,7 @@ def _enter(config: Path, directory: Path | None) -> Path:
 
 
 def main() -> None:
+    share_compiled_code()
     try:
         app()
     except (InputError, OSError) as error:

@@ -1,4 +1,4 @@
-"""Where jobs keep their compiled code. numba loads this module by name, if a job uses numba.
+"""Where jobs and commands keep their compiled code. numba loads this module by name.
 
 Left alone, numba misses an edit to a callee in another file, and fails where neither the package
 nor the home folder can be written.

@@ -16,6 +16,11 @@ from retinaflow.progress import LOGGER
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
+def share_compiled_code() -> None:
+    """Use the jobs' cache, so that nothing is compiled twice. Call this before importing numba."""
+    os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "retinaflow.pipeline.jobs.numba_cache.Locator"
+
+
 @contextmanager
 def running(snakemake: Any) -> Iterator[None]:
     """Exits with a short message on failure. Any traceback goes to the log alone.
@@ -34,7 +39,7 @@ def running(snakemake: Any) -> Iterator[None]:
     logging.captureWarnings(True)
     LOGGER.addHandler(console)
     LOGGER.setLevel(logging.INFO)
-    os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "retinaflow.pipeline.jobs.numba_cache.Locator"
+    share_compiled_code()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
     start = time.monotonic()
