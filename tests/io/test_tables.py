@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retinaflow.errors import InputError
-from retinaflow.io.tables import MAX_ROWS, read_csv, read_table, write_csv
+from retinaflow.io.tables import MAX_ROWS, csv_bytes, read_csv, read_table
 
 CLEAN = "sample,label,path\n007,Zoë,a/b.png\n1e5,NA,c.png\n"
 CELLS = [
@@ -136,10 +136,9 @@ def test_a_bad_table_is_refused(tmp_path, data, message):
         read(tmp_path / "s.csv", data)
 
 
-def test_formulas_are_written_as_text_and_numbers_as_numbers(tmp_path):
+def test_formulas_are_written_as_text_and_numbers_as_numbers():
     frame = pd.DataFrame({"sample": ["=1+1", "@a", "-5"], "+x": [-1.5, 2, 3], "y": ["-a", -1, "b"]})
-    write_csv(frame, tmp_path / "t.csv")
-    assert list(csv.reader((tmp_path / "t.csv").read_text().splitlines())) == [
+    assert list(csv.reader(csv_bytes(frame).decode().splitlines())) == [
         ["sample", "'+x", "y"],
         ["'=1+1", "-1.5", "'-a"],
         ["'@a", "2.0", "-1"],
@@ -154,5 +153,5 @@ def test_formulas_are_written_as_text_and_numbers_as_numbers(tmp_path):
 def test_our_tables_come_back_unchanged(tmp_path_factory, ids, value):
     path = tmp_path_factory.getbasetemp() / "t.csv"
     frame = pd.DataFrame({"sample": pd.Series(ids, dtype="str"), "=p": value, "n": 3})
-    write_csv(frame, path)
+    path.write_bytes(csv_bytes(frame))
     pd.testing.assert_frame_equal(read_csv(path), frame, check_exact=True, check_dtype=bool(ids))

@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from retinaflow.io.tables import write_csv
-
 SIZE = 320
 WAVELENGTHS = np.linspace(460, 630, 16).round()
 # The wavelength of each pixel in the camera's 4×4 cell. Real sensors are not in order either.
@@ -108,7 +106,7 @@ def write_eyes(folder: Path, patients: int = 12, seed: int = 0, difference: bool
             row = {"sample": sample, "patient": patient, "path": names[camera]}
             rows.append(row | {kind: names[kind] for kind in masks})
     for camera, rows in sheets.items():
-        write_csv(pd.DataFrame(rows).assign(generated="yes"), folder / f"{camera}.csv")
+        pd.DataFrame(rows).assign(generated="yes").to_csv(folder / f"{camera}.csv", index=False)
 
 
 def _distance(row: float, column: float) -> np.ndarray:

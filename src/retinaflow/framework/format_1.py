@@ -17,7 +17,7 @@ Json = dict[str, Any]
 def recipes(header: Json) -> list[Json]:
     card = header["card"]
     return [
-        {"study": "", "version": 1, "extractor": _extractor(card["method"], dict(settings))}
+        {"study": "", "version": 1, "extractor": _extractor(card["method"], settings)}
         for settings in card["recipes"].values()
     ]
 
@@ -25,12 +25,11 @@ def recipes(header: Json) -> list[Json]:
 def _extractor(method: str, settings: Json) -> Json:
     if method == "octa_texture":
         return settings | {"type": "BriefHistogram" if "pairs" in settings else "LbpHistogram"}
-    if method == "fa_leakage":
-        return {"type": "PixelCourses", "working_width": settings.pop("width"), **settings}
     types = {
         "octa_rings": "RingFeatures",
         "oct_layers": "LayerFeatures",
         "fundus_roi": "RegionFeatures",
+        "fa_leakage": "PixelCourses",
     }
     return settings | {"type": types[method]}
 
@@ -62,21 +61,18 @@ def _texture(search: Json, arrays: Arrays) -> Json:
 
 
 def _regions(search: Json, arrays: Arrays) -> Json:
+    """Its members are fitted already, so it needs no classifiers' settings."""
     features = {
         "type": "RegionFeatureSet",
+        "name": search["name"],
+        "sources": [["", *search["recipes"]]],
         "extended": search["settings"]["features"] == "extended",
     }
     bands, bits, first, last = arrays[f"search/{search['name']}/camera"].tolist()
     scale: Json = {"bands": f"{bands:g}", "bits": f"{bits:g}"}
     scale |= {} if np.isnan(first) else {"first wavelength": first, "last wavelength": last}
-    return _classifiers(search, [features | {"name": search["name"]}], scale)
-
-
-def _classifiers(search: Json, sets: list[Json], scale: Json) -> Json:
-    """Its members are fitted already, so it needs no classifiers' settings."""
-    sets = [each | {"sources": [["", *search["recipes"]]]} for each in sets]
     named = {"type": "ClassifierSearch", "name": search["name"]}
-    return {"search": named | {"sets": sets, "classifiers": []}, "scales": [scale]}
+    return {"search": named | {"sets": [features], "classifiers": []}, "scales": [scale]}
 
 
 SEARCHES: dict[str, Callable[[Json, Arrays], Json]] = {

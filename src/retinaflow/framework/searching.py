@@ -9,8 +9,8 @@ import pandas as pd
 from retinaflow.framework.steps import Search
 from retinaflow.framework.task import TaskData
 from retinaflow.io.bundle import Bundle, write_bundle
-from retinaflow.learn.candidates import Scored, Split
-from retinaflow.learn.search import MOST_MEMBERS, ScoredCandidate, SearchResult, merge, search
+from retinaflow.learn.candidates import MOST_MEMBERS, Scored, Split
+from retinaflow.learn.search import ScoredCandidate, SearchResult, merge, search
 from retinaflow.learn.splits import Design
 from retinaflow.progress import progress
 

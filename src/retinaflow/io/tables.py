@@ -105,10 +105,6 @@ def csv_bytes(frame: "pd.DataFrame") -> bytes:
     return _map_text(frame, _neutralised).to_csv(index=False, lineterminator="\n").encode()
 
 
-def write_csv(frame: "pd.DataFrame", path: str | Path) -> None:
-    Path(path).write_bytes(csv_bytes(frame))
-
-
 def read_csv(path: str | Path) -> "pd.DataFrame":
     """Undo `csv_bytes`. Ids and labels stay text, be they `007` or `NA`."""
     import pandas as pd

@@ -1,14 +1,19 @@
 """The one primitive of every search: given splits, score every candidate on each held-out part."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
 
-import numpy as np
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:  # planning reads this module
+    import numpy as np
+
+MOST_MEMBERS = 200  # of an ensemble, by default; a search keeps at least this many candidates
 
 # Flat settings of JSON scalars, which become leaderboard columns. "id" is unique and readable.
 Candidate = dict[str, Any]
 
 # A fitted model as plain numeric arrays, so that it is saved and loaded without pickle.
-Arrays = dict[str, np.ndarray]
+Arrays = dict[str, "np.ndarray"]
 
 
 class Split(NamedTuple):

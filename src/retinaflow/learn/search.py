@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retinaflow.learn.candidates import Candidate, Scored, Split
+from retinaflow.learn.candidates import MOST_MEMBERS, Candidate, Scored, Split
 from retinaflow.learn.splits import UNUSED, Design
 from retinaflow.stats.auc import within_fold_auc
 from retinaflow.stats.metrics import fold_metrics
-
-MOST_MEMBERS = 200
 
 
 class ScoredCandidate(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from retinaflow.framework.spec import Cost, Source
 from retinaflow.framework.steps import Analysis, Permutations, Scoring, Search, TaskSize
 from retinaflow.io.digests import Digests
+from retinaflow.learn.candidates import MOST_MEMBERS
 from retinaflow.pipeline.jobs.arguments import AnyStep, Apply, Evaluate, Split, TaskStep
 from retinaflow.pipeline.plan.job import Job
 from retinaflow.pipeline.plan.scans import ScanJobs, Stamper, measuring_cost
@@ -13,7 +14,6 @@ from retinaflow.study.columns import column_values, held_out_parts
 from retinaflow.study.sheet import Sheet
 from retinaflow.study.tasks import Task, maybe_trained_on
 
-MOST_MEMBERS = 200  # a search keeps this many anyway, so a smaller `top` searches nothing again
 SECONDS_OF_PERMUTING = 60  # a job takes as many permutations as fill this time
 MOST_PERMUTATIONS_A_JOB = 20
 REFITS = 3  # the evaluation takes about as long as this many fits of every candidate
@@ -89,6 +89,7 @@ class TaskJobs:
 
     def _search(self, search: Search) -> Job:
         top = self._scoring.top or 0
+        # A search keeps MOST_MEMBERS anyway, so a smaller `top` searches nothing again.
         work = self._work(search, (), Scoring(top=top if top > MOST_MEMBERS else None))
         return Job("search", self._names | {"search": search.name}, *work, search.cost(self._size))
 
