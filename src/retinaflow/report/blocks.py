@@ -1,31 +1,29 @@
 """What a report is made of. All text is plain: it is escaped on its way to the page."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which readers with a colour deficiency can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#F0E442")
 
-mpl.rcParams.update(
-    {
-        "axes.prop_cycle": cycler(color=COLOURS),
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.titlesize": 9,
-        "font.size": 9,
-        "legend.frameon": False,
-        "legend.fontsize": 8,
-        "svg.fonttype": "none",
-        "svg.hashsalt": "retinaflow",
-        "text.parse_math": False,  # a label may hold dollar signs
-    }
-)
+STYLE = {
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 9,
+    "font.size": 9,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "retinaflow",
+    "text.parse_math": False,  # a label may hold dollar signs
+}
 
 
 Pictures = list[tuple[str, np.ndarray]]  # each with its label
@@ -47,7 +45,7 @@ class Plot:
 
     name: str
     caption: str
-    figure: Figure
+    figure: "Figure"
 
 
 @dataclass(frozen=True)
@@ -99,8 +97,12 @@ class Headline:
     external: list[str] = field(default_factory=list)  # a sentence for each labelled further sheet
 
 
-def new_figure(width: float = 3.6, height: float = 3.3, **grid: Any) -> tuple[Figure, Any]:
+def new_figure(width: float = 3.6, height: float = 3.3, **grid: Any) -> tuple["Figure", Any]:
     """A figure of that many inches (the page holds 9) and its axes; `grid` as for `subplots`."""
+    from matplotlib import style  # late: it takes longer than writing a page without figures
+    from matplotlib.figure import Figure
+
+    style.use(STYLE)
     figure = Figure(figsize=(width, height), layout="constrained")
     return figure, figure.subplots(**grid)
 

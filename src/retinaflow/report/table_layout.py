@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.font_manager import FontProperties, findfont
 from PIL import ImageFont
 
 PAPER_PT = 480  # the width of A4 within margins of 20 mm
@@ -88,5 +87,7 @@ def _em(text: str, bold: bool = False) -> float:
 @cache
 def _font(bold: bool) -> ImageFont.FreeTypeFont:
     """DejaVu Sans, which comes with matplotlib and is wider than any usual system font."""
+    from matplotlib.font_manager import FontProperties, findfont
+
     file = findfont(FontProperties(family="DejaVu Sans", weight="bold" if bold else "normal"))
     return ImageFont.truetype(str(file), 100)

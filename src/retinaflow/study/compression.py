@@ -5,9 +5,9 @@ rather than the visible blockiness, because blockiness also depends on the retin
 disease. After Fan and de Queiroz, IEEE Trans. Image Process. 12:230 (2003).
 """
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import dct
 
 BLOCK = 8
 GRID_WINDOW_PX, STEP_WINDOW_PX = 72, 256  # how much is read to find the grid; to find the step
@@ -16,7 +16,7 @@ STEPS = np.arange(2, 65, dtype=np.float32)
 FREQUENCIES = ((0, 1), (1, 0), (1, 1), (0, 2), (2, 0))
 LEAST_EVIDENCE = 4.0  # standard deviations above coefficients that were never rounded
 
-_COSINES = dct(np.eye(BLOCK, dtype=np.float32), axis=0, norm="ortho")
+_COSINES = cv2.dct(np.eye(BLOCK, dtype=np.float32), flags=cv2.DCT_ROWS).T
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 
