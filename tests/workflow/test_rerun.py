@@ -48,7 +48,7 @@ def test_a_descriptor_added_and_removed(project, baseline):
 
 def test_a_task_added_a_label_corrected_and_the_task_removed(project, baseline):
     project.configure(tasks={"dry": DRY, "wet": WET})
-    assert rerun(project) == TASK
+    assert project.run() == TASK
     assert not any("dry" in log for log in project.logs)
     assert b"Task wet" in project.results()["s/report.html"]
 
@@ -79,19 +79,17 @@ def test_an_eye_removed_and_added(project, baseline):
     assert differing(project.results(), baseline.results()) == []
 
 
-def test_an_image_replaced_by_an_older_file(project, baseline):
+def test_descriptor_code_edited_and_then_an_image_replaced_by_an_older_file(project, baseline):
+    with (project.own_package() / "measure/octa/texture.py").open("a") as code:
+        code.write("\n_count = Lbp.histogram\nLbp.histogram = lambda lbp, x: _count(lbp, x[4:])\n")
+    assert project.run() == SEARCH + Counter(measure_layer=2, publish=1)
+    assert "s/dry/predictions.csv" in differing(before := project.results(), baseline.results())
+
     path = min(project.folder.glob("eyes/*/*.png"))
     ImageOps.invert(Image.open(path)).save(path, compress_level=0)
     os.utime(path, (1e9, 1e9))
     assert rerun(project) == ONE_BATCH
-    assert "s/dry/predictions.csv" in differing(project.results(), baseline.results())
-
-
-def test_descriptor_code_edited(project, baseline):
-    with (project.own_package() / "measure/octa/texture.py").open("a") as code:
-        code.write("\n_count = Lbp.histogram\nLbp.histogram = lambda lbp, x: _count(lbp, x[4:])\n")
-    assert rerun(project) == SEARCH + Counter(measure_layer=2, publish=1)
-    assert "s/dry/predictions.csv" in differing(project.results(), baseline.results())
+    assert "s/dry/predictions.csv" in differing(project.results(), before)
 
 
 def test_a_library_upgraded(project):
@@ -102,7 +100,8 @@ def test_a_library_upgraded(project):
     assert b"99.0" in project.results()["s/report.html"]
 
 
-def test_report_code_edited(project):
+def test_report_code_edited(project, baseline):
     with (project.own_package() / "report" / "page.py").open("a") as code:
         code.write("\nEDITED = True\n")
-    assert rerun(project) == REPORT
+    assert project.run() == REPORT
+    assert differing(project.results(), baseline.results()) == []
