@@ -22,6 +22,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Whole runs go first, so that no worker is left alone with a long file at the end."""
+    long = {item.path for item in items if {"baseline", "run_workflow"} & set(item.fixturenames)}
+    items.sort(key=lambda item: item.path not in long)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = ROOT.parent / "shared" / "data"
