@@ -5,14 +5,14 @@ import pytest
 
 from retinaflow.errors import InputError
 from retinaflow.io.cubes import read_cube
-from retinaflow.io.images import read_image, read_pages
+from retinaflow.io.images import read_image, read_scaled_pages
 from retinaflow.io.masks import read_mask
 from retinaflow.io.volumes import read_volume
 
 
 def test_pictures_give_their_arrays(cases):
     answers = sorted((cases / "pictures").glob("*.npy"))
-    readers = {"bands": lambda path: read_cube(path).pixels, "stack": read_pages}
+    readers = {"bands": lambda path: read_cube(path).pixels, "stack": read_scaled_pages}
     for answer in answers:
         pixels = readers.get(answer.name[:5], read_image)(answer.with_suffix(""))
         np.testing.assert_array_equal(pixels, np.load(answer), answer.name, strict=True)

@@ -17,8 +17,8 @@ from retinaflow.io.images import (
     image_format,
     read_grey,
     read_image,
-    read_pages,
     read_scaled,
+    read_scaled_pages,
 )
 
 GREY = np.random.default_rng(0).integers(0, 256, (40, 56), np.uint8)
@@ -294,7 +294,7 @@ def test_a_mask_of_ones_in_one_channel_is_kept(path):
 def test_a_stack_gives_pages_but_no_single_picture(path, writer):
     stack = np.stack([DEEP // divisor for divisor in range(1, 6)])
     writer(stack)(path)
-    np.testing.assert_array_equal(read_pages(path), stack, strict=True)
+    np.testing.assert_array_equal(read_scaled_pages(path), stack, strict=True)
     with pytest.raises(InputError, match="several pictures"):
         read_image(path)
 
@@ -318,20 +318,20 @@ TWO_CHANNELS = np.stack([STACK, STACK // 4], axis=1)
 )
 def test_no_frame_of_a_stack_is_lost(path, save):
     save(path)
-    np.testing.assert_array_equal(read_pages(path), STACK, strict=True)
+    np.testing.assert_array_equal(read_scaled_pages(path), STACK, strict=True)
     with pytest.raises(InputError, match="several pictures"):
         read_image(path)
     whole = path.read_bytes()
     for share in (0.4, 0.6, 0.8):
         path.write_bytes(whole[: int(share * len(whole))])
         with pytest.raises(InputError, match="cut short"):
-            read_pages(path)
+            read_scaled_pages(path)
 
 
 def test_a_page_of_another_size_is_not_dropped(path):
     Image.fromarray(GREY).save(path, "TIFF", append_images=[Image.fromarray(GREY[1:])])
     with pytest.raises(InputError, match="different sizes"):
-        read_pages(path)
+        read_scaled_pages(path)
 
 
 @pytest.mark.parametrize("side", [8193, 10_000, 100_000])

@@ -1,7 +1,7 @@
 """Pictures as devices and editors save them. The content decides the format, never the name.
 
-`read_image` and `read_pages` give the values that are stored. The other readers let the bits
-stored fill the type, so that white is the top of its range for 12 bits in 16 as for 16.
+`read_image` gives the values that are stored. The other readers let the bits stored fill the
+type, so that white is the top of its range for 12 bits in 16 as for 16.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from retinaflow.io.decoders.page import Page, refusal, refusing
 from retinaflow.io.decoders.signatures import not_a_picture, picture_format
 
-_LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 _CHROMA_NOISE = 3  # levels by which compression parts the channels of a grey picture
 
 
@@ -34,14 +34,8 @@ def read_grey(path: str | Path) -> np.ndarray:
     return luminance(read_scaled(path))
 
 
-def read_pages(path: str | Path) -> np.ndarray:
-    """The pages of a TIFF or the frames of another file as grey (N, H, W), without thumbnails."""
-    with refusing(path):
-        return np.stack([luminance(page.pixels) for page in _pages(path)])
-
-
 def read_scaled_pages(path: str | Path) -> np.ndarray:
-    """As `read_pages`, on the scale of their type, and as (N, H, W, 3) if any is coloured."""
+    """The pages of a TIFF or the frames of another file, without thumbnails, stacked."""
     with refusing(path):
         return stack_pictures([scaled(page) for page in _pages(path)])
 
@@ -131,4 +125,4 @@ def _spread(rgb: np.ndarray) -> float:
 
 
 def luminance(pixels: np.ndarray) -> np.ndarray:
-    return pixels if pixels.ndim == 2 else np.rint(pixels @ _LUMINANCE).astype(pixels.dtype)
+    return pixels if pixels.ndim == 2 else np.rint(pixels @ LUMINANCE).astype(pixels.dtype)

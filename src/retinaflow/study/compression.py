@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from retinaflow.io.images import LUMINANCE
+
 BLOCK = 8
 GRID_WINDOW_PX, STEP_WINDOW_PX = 72, 256  # how much is read to find the grid; to find the step
 STEPS = np.arange(2, 65, dtype=np.float32)
@@ -17,7 +19,6 @@ FREQUENCIES = ((0, 1), (1, 0), (1, 1), (0, 2), (2, 0))
 LEAST_EVIDENCE = 4.0  # standard deviations above coefficients that were never rounded
 
 _COSINES = cv2.dct(np.eye(BLOCK, dtype=np.float32), flags=cv2.DCT_ROWS).T
-_LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def jpeg_step(picture: np.ndarray) -> float:
@@ -29,7 +30,7 @@ def jpeg_step(picture: np.ndarray) -> float:
     if picture.dtype != np.uint8 or min(picture.shape[:2]) < 3 * BLOCK:
         return 1.0
     window = _middle(picture, STEP_WINDOW_PX).astype(np.float32)
-    grey = window @ _LUMINANCE if window.ndim == 3 else window
+    grey = window @ LUMINANCE if window.ndim == 3 else window
     top, left = _grid_origin(grey)
     blocks = sliding_window_view(grey, (BLOCK, BLOCK))[top::BLOCK, left::BLOCK]
     coefficients = _COSINES @ blocks @ _COSINES.T
