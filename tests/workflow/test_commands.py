@@ -16,7 +16,8 @@ def test_an_example_lacks_nothing_but_its_files(tmp_path, monkeypatch, method):
     Project(tmp_path).command("init", ".", "--method", method)
     monkeypatch.chdir(tmp_path)
     project = read_project(["config.yaml"])
-    assert [study.settings.method for study in project.studies][:1] == [method]
+    assert f"method: {method}\n" in (tmp_path / "config.yaml").read_text()
+    assert len(project.studies) > (method == "fusion")  # which waits for its sources' files
     assert project.studies[0].sheet.samples
     faults = {problem.what[:16] for study in project.studies for problem in study.sheet.problems}
     assert faults == (

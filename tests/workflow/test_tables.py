@@ -1,7 +1,10 @@
-"""One run of a table, from the sheet to the predictions of its saved model."""
+"""One run of a table and of its fusion with scans, from the sheets to their models' predictions."""
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+from scipy.ndimage import gaussian_filter
 from sklearn.metrics import cohen_kappa_score
 from support.clinic import GRADES, clinic_table
 
@@ -11,24 +14,55 @@ from retinaflow.errors import InputError
 
 CONFIG = """\
 studies:
+  all:
+    method: fusion
+    sources: [texture, clinic]
+    validation: {folds: 3, permutations: 1}
+    covariates: [age]
+    tasks:
+      ill: {classes: {well: none, ill: [mild, severe]}, positive: ill}
+    apply:
+      each: {sources: {texture: new_scans.csv, clinic: new.csv}}
   clinic:
     method: table
     samples: clinic.csv
     inputs: [age, hba1c, smoker, "rnfl_*"]
+    classifiers: [logistic_regression, naive_bayes]
     validation: {folds: 3}
     tasks:
       grade: {classes: [none, mild, severe], ordered: true}
     apply: {new: new.csv}
+  texture:
+    method: octa_texture
+    samples: scans.csv
+    descriptors: {lbp_riu2: [[8, 1]]}
+    classifiers: [logistic_regression]
 """
+
+
+def write_scans(folder, table, seed):
+    """Noise, which is a little smoother in ill eyes. The sheet has ids of its own and no label."""
+    rng, sheet = np.random.default_rng(seed), table[["patient", "eye"]]
+    sheet = sheet.assign(sample=[f"scan{seed}-{n}" for n in range(len(sheet))])
+    for name, ill in zip(sheet["sample"], table["label"] != "none", strict=True):
+        noise = gaussian_filter(rng.normal(size=(48, 48)), rng.normal(0.6 + 0.06 * ill, 0.04))
+        Image.fromarray((128 + 50 * noise).clip(0, 255).astype(np.uint8)).save(
+            folder / f"{name}.png"
+        )
+    return sheet.assign(path=sheet["sample"] + ".png", picture_kind="right")
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, run_workflow):
     folder = tmp_path_factory.mktemp("tables")
-    clinic_table(60).to_csv(folder / "clinic.csv", index=False)
-    new = clinic_table(12, seed=1, prefix="N")
+    table, new = clinic_table(90), clinic_table(12, seed=1, prefix="N")
     new.loc[0, "smoker"] = "formerly"
-    new.to_csv(folder / "new.csv", index=False)
+    scans, new_scans = write_scans(folder, table, seed=0), write_scans(folder, new, seed=1)
+    scans.loc[20, "path"] = scans.loc[2, "path"]  # P010 has a picture of P001
+    new_scans.loc[4, "path"] = scans.loc[0, "path"]  # and N002 one of P000
+    sheets = {"clinic": table, "new": new, "scans": scans[:-1], "new_scans": new_scans[:-1]}
+    for name, sheet in (sheets | {"together": new.merge(new_scans[:-1])}).items():
+        sheet.to_csv(folder / f"{name}.csv", index=False)
     run_workflow(folder, CONFIG)
     return folder
 
@@ -60,3 +94,43 @@ def test_a_new_sheet_needs_every_input(folder):
     pd.read_csv(folder / "new.csv").drop(columns="hba1c").to_csv(folder / "short.csv", index=False)
     with pytest.raises(InputError, match="has no column 'hba1c'"):
         load_model(folder / "results/clinic/grade/model.zip").predict(folder / "short.csv")
+
+
+def test_fusion_takes_the_eyes_of_all_sources_and_unites_their_duplicates(folder):
+    qc = load_results(folder / "results/all")["qc"].set_index("sample")["check"]
+    assert qc.to_dict() == {"P089_OS": "missing_source"} | dict.fromkeys(
+        ["scan0-2", "scan0-20"], "duplicate"
+    )
+    folds = load_results(folder / "results/all/ill")["folds"]
+    assert len(folds) == 179
+    assert folds.loc[folds["patient"].isin(["P001", "P010"]), "fold"].nunique() == 1
+    report = (folder / "results/all/report.html").read_text()
+    assert "1 of 120 ill samples (missing source: 1)" in report and "P089" not in report
+
+
+def test_fusion_gains_from_two_sources_and_says_what_each_adds(folder):
+    metrics = load_results(folder / "results/all/ill")["metrics"]
+    auc = metrics.query("metric == 'auc'").set_index("protocol")["value"]
+    assert auc["nested"] > max(auc["source_clinic"], auc["source_texture"]) > 0.7
+    added = pd.read_csv(folder / "results/all/tables/ill.added_by_source.csv").iloc[0]
+    assert (added["source"], added["metric"]) == ("clinic", "AUC")
+    gain = float(added["difference"].split()[0])
+    assert gain == pytest.approx(auc["nested"] - auc["source_texture"], abs=1e-3)
+    assert "permutation_p" in set(metrics["metric"])
+
+
+def test_a_fused_model_predicts_alike_in_all_three_ways(folder):
+    task = folder / "results/all/ill"
+    (folder / "each.yaml").write_text("sources: {texture: new_scans.csv, clinic: new.csv}")
+    predict_into(folder / "fused_by_command", task / "model.zip", folder / "each.yaml")
+    load_model(task / "model.zip").predict(folder / "together.csv").save(folder / "fused_by_python")
+    ways = (task / "applied/each", folder / "fused_by_command", folder / "fused_by_python")
+    assert len({(way / "predictions.csv").read_text() for way in ways}) == 1
+    applied = load_results(ways[0])
+    predictions, checks = applied["predictions"], applied["qc"].groupby("sample")["check"].agg(set)
+    assert list(predictions["predicted"] == "ill") == list(
+        predictions["p_ill"] > predictions["threshold"]
+    )
+    assert applied["metrics"].set_index("metric").at["auc", "value"] > 0.7
+    assert checks["N011_OS"] == {"missing_source"}
+    assert "in_training" in checks["scan1-4"] and "same_patient" in checks["scan1-5"]

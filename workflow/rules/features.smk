@@ -36,7 +36,7 @@ rule measure:
     log:
         "results/.work/{study}/logs/measure/{recipe}/{batch}-{fingerprint}.log",
     wildcard_constraints:
-        recipe=MEASURE.recipes,
+        recipe=MEASURE.constraint("recipe"),
     priority: 1
     group:
         MEASURE.group
@@ -63,7 +63,7 @@ rule segment:
     log:
         "results/.work/{study}/logs/segment/{recipe}/{batch}-{fingerprint}.log",
     wildcard_constraints:
-        recipe=SEGMENT.recipes,
+        recipe=SEGMENT.constraint("recipe"),
     priority: 1
     group:
         SEGMENT.group

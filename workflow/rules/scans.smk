@@ -28,6 +28,8 @@ rule quality:
         checks="results/.work/{study}/quality/{fingerprint}.zip",
     log:
         "results/.work/{study}/logs/quality/{fingerprint}.log",
+    wildcard_constraints:
+        study=QUALITY.constraint("study"),
     group:
         QUALITY.group
     conda:

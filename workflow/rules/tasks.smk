@@ -1,5 +1,32 @@
 # The fan-in: a task reads the shards of all batches, and ends in metrics and a model.
-# `rules.measure.output` stands for the like outputs of `segment` too.
+# `rules.measure.output` stands for the like outputs of `segment` too, and
+# `rules.quality.output` for that of `unite`.
+
+
+# For a fusion: its sources' flags and duplicates, under its own ids.
+rule unite:
+    input:
+        checks=UNITE.needs(rules.quality.output.checks),
+        details=UNITE.needs(
+            rules.measure_layer.output.details, rules.measure.output.details
+        ),
+    output:
+        checks="results/.work/{study}/quality/{fingerprint}.zip",
+    log:
+        "results/.work/{study}/logs/unite/{fingerprint}.log",
+    wildcard_constraints:
+        study=UNITE.constraint("study"),
+    group:
+        UNITE.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=UNITE.mem_mb,
+        runtime=UNITE.runtime,
+    params:
+        job=UNITE.arguments,
+    script:
+        "../scripts/unite.py"
 
 
 # Deal a task's patients into folds. Some recipes exclude samples, or list their regions.

@@ -9,11 +9,13 @@ from retinaflow.errors import InputError, Problem
 from retinaflow.framework.acquisition import acquisition_aucs
 from retinaflow.framework.covariates import covariate_aucs, subgroup_metrics
 from retinaflow.framework.final_model import fit_final_model
-from retinaflow.framework.searching import leaderboard_table, load_results
+from retinaflow.framework.searching import leaderboard_table, load_results, shortlist_length
+from retinaflow.framework.steps import Predictor
 from retinaflow.framework.task import Context, Evaluator, Outcome, TaskData, metric_table
+from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.ensemble import OperatingPoint
 from retinaflow.learn.nested import FoldResult, HeldOutRows, evaluate_fold
-from retinaflow.learn.search import ScoredCandidate, SearchResult, best, best_tenth
+from retinaflow.learn.search import ScoredCandidate, SearchResult, best, best_tenth, merge
 from retinaflow.learn.splits import Design
 from retinaflow.stats.intervals import permutation_p
 from retinaflow.stats.predictions import prediction_columns, scored_rows, table_metrics
@@ -70,12 +72,31 @@ class Classification(Evaluator):
             for listed, role in zip(result.shortlists, design.roles, strict=True)
         ]
 
+    def select_among(
+        self, task: TaskData, results: Iterable[SearchResult], y: np.ndarray, design: Design
+    ) -> list[FoldResult]:
+        """As `select`, from the result of each of the task's searches."""
+        return self.select(task, merge(results, shortlist_length(task)), y, design)
+
     def evaluate(self, task: TaskData, context: Context) -> Outcome:
         result = load_results(task)
         folds = self.select(task, result, task.y, task.design)
         grounds = self._held_out_grounds(task, result, folds)
-        predictions = _held_out_predictions(task, folds, grounds)
-        scored, leaderboard = scored_rows(predictions), leaderboard_table(result)
+        final = fit_final_model(task, folds[-1])
+        return self.outcome(task, context, folds, grounds, leaderboard_table(result), final)
+
+    def outcome(
+        self,
+        task: TaskData,
+        context: Context,
+        folds: list[FoldResult],
+        grounds: pd.DataFrame,
+        leaderboard: pd.DataFrame,
+        final: tuple[Predictor, Arrays],
+    ) -> Outcome:
+        """The metrics and checks of a selection. `grounds` is in the order of `HeldOutRows`."""
+        predictions = held_out_predictions(task, folds, grounds)
+        scored = scored_rows(predictions)
         nested = table_metrics(scored, task.classes, task.scoring.ordered)
         if len(null := task.analyses.table("permutations")):
             nested["permutation_p"] = permutation_p(nested["auc"].value, null["auc"].to_numpy())
@@ -100,7 +121,7 @@ class Classification(Evaluator):
             pd.concat([metric_table("nested", nested), metric_table("published", published)]),
             predictions[[*shown, *(f"p_{name}" for name in task.classes), *grounds]],
             leaderboard,
-            *fit_final_model(task, folds[-1]),
+            *final,
             details,
         )
 
@@ -119,8 +140,8 @@ class Classification(Evaluator):
         return pd.concat(parts, ignore_index=True)
 
 
-def _held_out_predictions(
-    task: TaskData, folds: list[FoldResult], grounds: pd.DataFrame
+def held_out_predictions(
+    task: TaskData, folds: list[FoldResult], grounds: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     tested = HeldOutRows.of(task.design)
     probabilities = tested.gather([fold.probabilities for fold in folds])
@@ -128,5 +149,5 @@ def _held_out_predictions(
     rows = task.rows.assign(unit=task.units).iloc[tested.row]
     rows = rows.assign(repeat=tested.repeat, fold=tested.fold)
     rows = rows.assign(**prediction_columns(probabilities, predicted, task.classes))
-    rows = rows.reset_index(drop=True).join(grounds)
+    rows = pd.concat([rows.reset_index(drop=True), grounds], axis=1)
     return rows.sort_values(["repeat", "sample"], kind="stable", ignore_index=True)

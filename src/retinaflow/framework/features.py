@@ -15,6 +15,7 @@ from retinaflow.framework.extractor import Scale
 from retinaflow.framework.spec import Source
 from retinaflow.io.bundle import read_parquet
 from retinaflow.io.shards import shard_note
+from retinaflow.study.samples import id_column
 
 SCALE_TOLERANCE = 0.01
 
@@ -63,6 +64,8 @@ class FeatureShards:
     def table(self, source: Source, rows: pd.DataFrame) -> FeatureTable:
         """The features of `rows`, which are known by their `sample`, and `region` if any."""
         shards = self._shards[source]
+        if id_column(source.study) in rows:  # they are a fusion's
+            rows = rows.assign(sample=rows[id_column(source.study)])
         scales = {name: scale for note in shards.values() for name, scale in note.scales.items()}
         scale = common_scale({name: scales[name] for name in rows["sample"] if name in scales})
         if any(note.counts for note in shards.values()):

@@ -53,10 +53,8 @@ class EnsemblePredictor(Predictor):
             scores[own] = learner.predict(under(f"search/{name}", arrays), members)
             profiles.append(learner.profile())
         ensemble = Ensemble(**under("ensemble", arrays))
-        probabilities, predicted = ensemble.predict(scores, rows["unit"].to_numpy())
-        columns = prediction_columns(probabilities, predicted, self.classes)
-        unusual = is_novel(under("novelty", arrays), np.hstack(profiles))
-        return pd.DataFrame(columns | {"unusual": unusual})
+        columns = decision_columns(ensemble, scores, rows["unit"].to_numpy(), self.classes)
+        return columns.assign(unusual=is_novel(under("novelty", arrays), np.hstack(profiles)))
 
     def with_truth(self, predictions: pd.DataFrame) -> pd.DataFrame:
         return predictions[predictions["label"] != ""]
@@ -64,6 +62,15 @@ class EnsemblePredictor(Predictor):
     def score(self, predictions: pd.DataFrame) -> pd.DataFrame:
         scored = scored_rows(predictions.assign(repeat=0, fold=0))
         return metric_table("external", table_metrics(scored, self.classes, self.ordered))
+
+
+def decision_columns(
+    ensemble: Ensemble, scores: np.ndarray, units: np.ndarray, classes: list[str]
+) -> pd.DataFrame:
+    """`predicted`, `p_CLASS` and any `threshold`, from members' scores (member, row, class)."""
+    columns = pd.DataFrame(prediction_columns(*ensemble.predict(scores, units), classes))
+    cutoffs = ensemble.cutoffs
+    return columns.assign(threshold=cutoffs[0, 1]) if cutoffs.shape == (1, 2) else columns
 
 
 def _refuse_other_scale(trained: Scale, given: Scale) -> None:

@@ -1,7 +1,7 @@
 """A method is a paper: its extractors, its candidates, its own protocol and its report."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
@@ -39,6 +39,8 @@ class Method(ABC, Generic[Settings]):
 
     def __init__(self, study: Study[Settings]) -> None:
         self.study, self.settings = study, study.settings
+        # The studies that a fusion is made of, each with the fusion's tasks in place of its own.
+        self.sources: Mapping[str, Method] = {}
 
     @abstractmethod
     def extractors(self) -> Sequence[Extractor]:
@@ -74,6 +76,9 @@ class Method(ABC, Generic[Settings]):
     def read_new_sheet(self, entry: ApplySettings) -> Sheet:
         """A sheet under `apply`. Raises InputError."""
         return read_new_sheet(entry, self.modality.sheet, self.study.layers, self.settings.fov_mm)
+
+    def task_named(self, name: str) -> Task:
+        return next(task for task in self.study.tasks if task.name == name)
 
     def tables(self, *extractors: Extractor) -> tuple[Source, ...]:
         """The feature tables that the extractors give in this study."""

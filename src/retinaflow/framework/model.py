@@ -38,6 +38,7 @@ class Card:
     picture_hashes: list[str]
     picture_simhashes: list[str] = field(default_factory=list)  # these know a copy saved again
     own_modality: Modality | None = None  # where the study's is not simply its method's
+    sources: dict[str, "Card"] = field(default_factory=dict)  # of a fusion, by study
 
     @property
     def modality(self) -> Modality:
@@ -81,10 +82,12 @@ class Model:
     def _read(cls, path: str) -> "Model":
         bundle = Bundle(path)
         header = bundle["model"]
-        if header["format"] > FORMAT or header["card"]["method"] not in method_names():
+        cards = [header["card"], *header["card"].get("sources", {}).values()]
+        if header["format"] > FORMAT or any(c["method"] not in method_names() for c in cards):
             what = f"was saved by a newer retinaflow (model format {header['format']})"
             raise InputError(Problem(path, what, "Upgrade retinaflow"))
-        method_type(header["card"]["method"])  # which declares the specs that the header names
+        for each in cards:
+            method_type(each["method"])  # which declares the specs that the header names
         card = TypeAdapter(Card).validate_python(header["card"])
         arrays = {name: bundle[name] for name in bundle.names("npy")}
         check_shapes(arrays, shapes := header.get("shapes", {}), path)

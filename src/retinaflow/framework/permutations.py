@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.framework.classification import Classification
-from retinaflow.framework.searching import run_search, shortlist_length
+from retinaflow.framework.searching import run_search
 from retinaflow.framework.task import Evaluator, TaskData
 from retinaflow.learn.nested import HeldOutRows
-from retinaflow.learn.search import merge
 from retinaflow.learn.splits import TooFewPatients, nested_design, permute_labels
 from retinaflow.progress import progress
 from retinaflow.stats.auc import within_fold_auc
@@ -28,7 +27,7 @@ def permuted_aucs(task: TaskData, evaluator: Evaluator, draws: Sequence[int]) ->
         except TooFewPatients:
             continue
         results = (run_search(task, search, y, design) for search in task.searches)
-        folds = evaluator.select(task, merge(results, shortlist_length(task)), y, design)
+        folds = evaluator.select_among(task, results, y, design)
         tested = HeldOutRows.of(design)
         once = tested.first_of(task.units)
         scores = tested.gather([fold.probabilities for fold in folds])[None, once]

@@ -42,6 +42,11 @@ def save_result(path: Path, result: SearchResult) -> None:
 
 def load_results(task: TaskData) -> SearchResult:
     """The results of all the task's searches together."""
+    return merge(saved_results(task), shortlist_length(task))
+
+
+def saved_results(task: TaskData) -> Iterator[SearchResult]:
+    """One for each of the task's searches, in their order."""
 
     def load(bundle: Bundle) -> SearchResult:
         shortlists = [
@@ -53,7 +58,7 @@ def load_results(task: TaskData) -> SearchResult:
         ]
         return SearchResult(bundle["leaderboard"], shortlists)
 
-    return merge((load(Bundle(path)) for path in task.files.searches), shortlist_length(task))
+    return (load(Bundle(path)) for path in task.files.searches)
 
 
 def leaderboard_table(result: SearchResult) -> pd.DataFrame:

@@ -31,6 +31,7 @@ CLASSIFIERS = {str(kind): title for kind, title in TITLES.items()} | {"svm": "SV
 class ClassificationReporter(Reporter):
     """A method adds its own sections to these, and says what its paper does differently."""
 
+    evidence = "images"  # what the model sees, as opposed to the covariates
     published_by = "The paper's own procedure"
     published_note = (
         "That figure is optimistic: it is the best of many candidates, measured on the eyes that "
@@ -88,14 +89,14 @@ class ClassificationReporter(Reporter):
         if not np.isnan(p := task.metric("permutation_p")[0]):
             draws = task.analyses.table("permutations")["auc"].count()
             sentences.append(f"Against {draws} runs on shuffled labels, p = {p:.3g}.")
-        warnings = [*_confounder_warnings(task), *folds_note(results, task)]
+        warnings = [*_confounder_warnings(task, self.evidence), *folds_note(results, task)]
         return Headline("AUC", value, low, high, task.counts, sentences, warnings)
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         draw = partial(self.mistake_pictures, results, task)
         return [
             Section("Accuracy", self._accuracy(task)),
-            Section("Other explanations", _confounders(task)),
+            Section("Other explanations", _confounders(task, self.evidence)),
             Section("Mistakes", mistake_blocks(results, task, draw, self.mistake_key(task))),
             Section("Candidates", self._candidates(task)),
         ]
@@ -198,7 +199,7 @@ def _saved_model_text(task: TaskResults) -> str:
     return text
 
 
-def _confounder_warnings(task: TaskResults) -> list[str]:
+def _confounder_warnings(task: TaskResults, evidence: str) -> list[str]:
     factors = task["acquisition"]
     warnings = [
         f"The {row.factor} alone predicts the label (AUC {row.auc:.2f}). The model may have learnt "
@@ -213,13 +214,13 @@ def _confounder_warnings(task: TaskResults) -> list[str]:
         )
         if alone.low > 0.5:
             warnings.append(
-                f"The covariates alone reach AUC {alone.auc:.2f}. The images add {gain.auc:.2f} to "
-                f"that ({gain.low:.2f} to {gain.high:.2f})."
+                f"The covariates alone reach AUC {alone.auc:.2f}. The {evidence} add "
+                f"{gain.auc:.2f} to that ({gain.low:.2f} to {gain.high:.2f})."
             )
     return warnings
 
 
-def _confounders(task: TaskResults) -> list[Block]:
+def _confounders(task: TaskResults, evidence: str) -> list[Block]:
     blocks: list[Block] = []
     if len(factors := task["acquisition"]):
         caption = "AUC of each fact of acquisition alone. Near 0.5, it cannot explain the result."
@@ -227,7 +228,8 @@ def _confounders(task: TaskResults) -> list[Block]:
     else:
         blocks.append("Image size, shape, compression and format do not vary, nor site or device.")
     if len(covariates := task["covariates"]):
-        caption = "Logistic regression on the covariates, on the same folds as the images."
+        caption = f"Logistic regression on the covariates, on the same folds as the {evidence}."
+        covariates = covariates.assign(model=covariates["model"].str.replace("images", evidence))
         blocks.append(Table("covariates", caption, joined_intervals(covariates, "auc")))
     else:
         blocks.append("No covariates are listed, so age or sex may explain part of the result.")

@@ -64,8 +64,10 @@ def build_study(
     own: OwnTask | None,
     where: Where,
     store: Reviews | None = None,
+    sheet: Sheet | None = None,
 ) -> Study:
-    sheet = read_sheet(settings, _with_common_columns(rules), exclude=settings.exclude)
+    """`sheet` is given where the settings name none, as a fusion's do not."""
+    sheet = sheet or read_sheet(settings, _with_common_columns(rules), exclude=settings.exclude)
     reasons = {sheet.excluded.get(name, name): why for name, why in settings.exclude.items()}
     settings = settings.model_copy(update={"exclude": reasons})
     samples, flags = _usable(sheet, settings, rules)

@@ -1,6 +1,7 @@
 """A sheet's columns as the config uses them: in filters, as covariates and as test parts."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from statistics import fmean
 
 from retinaflow.errors import Problem, suggest
@@ -146,6 +147,19 @@ def input_problems(
             yield Problem(sample.scans[0].origin, what, remedy)
     for column in inputs:
         yield from comma_problems(sheet, samples, column)
+    if sheet.decimal_comma:
+        yield from islice(_point_problems(samples, inputs), 1)
+
+
+def _point_problems(samples: Sequence[Sample], inputs: Sequence[str]) -> Iterator[Problem]:
+    """Where commas mark decimals, 1.200 may be over a thousand."""
+    cells = [(s, column, s.values.get(column, "")) for s in samples for column in inputs]
+    if any("," in text and number(text) is not None for *_, text in cells):
+        for sample, column, text in cells:
+            if "." in text and doubtful_comma(column, text.replace(".", ",")):
+                what = f"{column} is '{text}', which can be read two ways"
+                remedy = f"Write {text.replace('.', ',')} or {text.replace('.', '')}"
+                yield Problem(sample.scans[0].origin, what, remedy)
 
 
 def covariate_flags(samples: Sequence[Sample], column: str) -> Iterator[Flag]:

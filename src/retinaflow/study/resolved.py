@@ -1,7 +1,7 @@
 """A study's sheet as it was understood."""
 
 from retinaflow.study.cohort import Study, for_measuring
-from retinaflow.study.samples import SheetRules
+from retinaflow.study.samples import SheetRules, id_column
 
 
 def resolved_rows(study: Study, rules: SheetRules) -> list[dict[str, str]]:
@@ -9,7 +9,8 @@ def resolved_rows(study: Study, rules: SheetRules) -> list[dict[str, str]]:
     return [
         {"sample": sample.id, "patient": sample.patient, "eye": sample.eye, "label": sample.label}
         | dict(sorted(scan.values.items()))
-        | {"path": scan.path}
+        | {column: sample.values[column] for column in map(id_column, study.sheet.parts)}
+        | ({"path": scan.path} if rules.has_scans else {})
         for sample in study.samples
         for scan in for_measuring(sample, rules).scans
     ]

@@ -10,6 +10,11 @@ if TYPE_CHECKING:
 Severity = Literal["note", "warning", "excluded"]
 
 
+def id_column(source: str) -> str:
+    """Where a fused sample's cells, and a fused task's rows, hold its id in that study."""
+    return f"sample in {source}"
+
+
 class Flag(NamedTuple):
     """A row of qc.csv. An `excluded` sample enters no task. Messages never hold a path or an id."""
 

@@ -55,6 +55,8 @@ class Sheet:
     excluded: dict[str, str] = field(default_factory=dict)  # the id of each name in `exclude`
     rows: list[Row] = field(default_factory=list)  # all of them, used or not
     decimal_comma: bool = False  # known from semicolons between the cells
+    date_format: str | None = None
+    parts: dict[str, "Sheet"] = field(default_factory=dict)  # of a fusion: each source's own
 
     def written(self, column: str) -> set[str]:
         """The different cells of a column, in any row."""
@@ -74,6 +76,7 @@ def read_sheet(
     except InputError as error:
         return Sheet(source.samples, problems=error.problems)
     sheet = Sheet(source.samples, unmatched=table.unmatched, decimal_comma=table.separator == ";")
+    sheet.date_format = source.date_format
     added = ["sample", "layer"] if rules.slot == "layer" else ["sample"]
     sheet.columns = tuple(dict.fromkeys([*added, *table.columns]))
 

@@ -8,3 +8,4 @@ studies:
     apply: {other: {samples: samples.csv, same_patients: true}}
   whole: {method: octa_rings, samples: samples.csv, tasks: *tasks}
   volumes: {method: oct_layers, samples: samples.csv, tasks: *tasks}
+  both: {method: fusion, sources: [whole, volumes], tasks: *tasks}

@@ -50,6 +50,12 @@ def test_cells_as_people_type_them(read):
     ]
 
 
+def test_a_point_among_decimal_commas_is_not_guessed_at(read, tmp_path):
+    (tmp_path / "de.csv").write_text("patient;hba1c;cells\n1;6,4;2.450\n2;7,1;980\n")
+    faults = read(clinic_table(), ["hba1c", "cells"], samples="de.csv", tasks={})[1]
+    assert faults == "cells is '2.450', which can be read two ways"
+
+
 def test_rows_of_one_sample_must_agree(read):
     table = clinic_table().drop(columns="eye")
     assert read(table, ["age"])[1] == ""

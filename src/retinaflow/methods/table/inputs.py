@@ -38,5 +38,7 @@ def holds_numbers(samples: Sequence[Sample], column: str) -> bool:
     texts = [text for sample in samples for text in cells_of(sample, column)]
     if column in CODED_COLUMNS:
         return False
-    all_numbers = all(number(text) is not None or is_unknown(text) for text in texts)
-    return all_numbers or is_quantity(column, texts)
+    known = [number(text) for text in texts if not is_unknown(text)]
+    has_decimals = any(value is not None and not value.is_integer() for value in known)
+    words = known.count(None)
+    return not words or (has_decimals and 2 * words < len(known)) or is_quantity(column, texts)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 class TableReporter(ClassificationReporter):
+    evidence = "inputs"
     published_by = "Plain cross-validation"
     predictors_text = "For the author: how and when each input was recorded, and by whom"
 

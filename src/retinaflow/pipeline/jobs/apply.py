@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,22 +10,23 @@ import pandas as pd
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.damage import blaming_unchecked
 from retinaflow.framework.features import FeatureShards
-from retinaflow.framework.measuring import BatchFiles, measure_batch
 from retinaflow.framework.method import method_type
 from retinaflow.framework.model import Card, Model
 from retinaflow.framework.task import unit_numbers
 from retinaflow.io.adoption import adopt_predictions
-from retinaflow.io.bundles import Details, details_by_recipe
 from retinaflow.io.digests import refuse_changed
 from retinaflow.io.ledger import Ledger, Outputs
 from retinaflow.pipeline.folders import writing
 from retinaflow.pipeline.jobs.arguments import Apply
-from retinaflow.pipeline.jobs.inspect import inspect_samples
+from retinaflow.pipeline.jobs.new_scans import examine_sheet
 from retinaflow.pipeline.jobs.rows import classified_rows, patient_groups
-from retinaflow.study.cohort import field_of_view, for_measuring, read_new_sheet
+from retinaflow.pipeline.jobs.unite import id_table
+from retinaflow.study.cohort import read_new_sheet
 from retinaflow.study.config import ConfigText
-from retinaflow.study.familiar import assumptions, familiar_flags, tallies, training_copies
-from retinaflow.study.quality import all_flags, find_twins, picture_flags, sizes
+from retinaflow.study.familiar import assumptions, familiar_flags, tallies
+from retinaflow.study.fusing import links_of
+from retinaflow.study.fusion_settings import FusedApplySettings, read_fused_sheet
+from retinaflow.study.quality import all_flags
 from retinaflow.study.samples import Flag, Sample
 from retinaflow.study.settings import ApplySettings
 from retinaflow.study.sheet import Sheet
@@ -63,53 +63,59 @@ def apply(job: Apply, model: str, predictions: str) -> None:
 def predict_sheet(model: Model, sheet: str | Path) -> Applied:
     """`sheet` is a sample sheet, or a YAML file with the keys of an `apply` entry."""
     model.usable_predictor()
-    entry, base = ApplySettings(samples=str(sheet)), Path()
-    if Path(sheet).suffix.lower() in (".yaml", ".yml"):
-        text, keys = ConfigText([sheet]), []
-        values = text.values
-        # The entry may stand bare, under its name, or under `apply` and its name.
-        while len(values) == 1 and "samples" not in values:
-            keys.append(next(iter(values)))
-            if not isinstance(values := values[keys[-1]], dict):
-                break
-        entry, base = text.parse(ApplySettings, *keys), Path(sheet).parent
     card = model.card
-    rules = card.modality.sheet
-    new = read_new_sheet(entry, rules, card.layers, card.fov_mm, base)
+    entry, base = _read_entry(sheet, FusedApplySettings if card.sources else ApplySettings)
+
+    def read(card: Card, entry: ApplySettings) -> Sheet:
+        return read_new_sheet(entry, card.modality.sheet, card.layers, card.fov_mm, base)
+
+    if rules := {name: source.modality.sheet for name, source in card.sources.items()}:
+        new = read_fused_sheet(entry, rules, lambda name, own: read(card.sources[name], own))
+    else:
+        new = read(card, entry)
     # A model holds no ids, so any of these patients may have trained it.
     seen = [sample.patient for sample in new.samples] if entry.same_patients else []
     applied = _predict(model, new, seen)
     if applied.metrics is None:
         return applied
-    knows_copies = bool(card.picture_simhashes) or not rules.has_scans
+    knows_copies = bool(card.picture_simhashes) or not card.modality.sheet.has_scans
     assumed = assumptions(new.samples, entry.same_patients, knows_copies)
     return replace(applied, assumptions=tuple(assumed))
+
+
+def _read_entry(sheet: str | Path, keys_of: type[ApplySettings]) -> tuple[ApplySettings, Path]:
+    """With the folder from which its paths lead."""
+    if Path(sheet).suffix.lower() not in (".yaml", ".yml"):
+        return keys_of(samples=str(sheet)), Path()
+    text, keys = ConfigText([sheet]), []
+    values = text.values
+    # The entry may stand bare, under its name, or under `apply` and its name.
+    while len(values) == 1 and not values.keys() & {"samples", "sources"}:
+        keys.append(next(iter(values)))
+        if not isinstance(values := values[keys[-1]], dict):
+            break
+    return text.parse(keys_of, *keys), Path(sheet).parent
 
 
 def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
     """The samples of the patients in `seen` are predicted, but enter no metric."""
     card, predictor = model.card, model.usable_predictor()
-    modality = card.modality
-    samples, described, problems = inspect_samples(sheet.samples, modality)
-    if problems:
-        raise InputError(*problems)
-    pictures = pd.DataFrame(described)
-    checks, twins = [picture_flags(pictures, modality.grey)], find_twins(pictures)
-    listed = _sample_rows(card, samples)
-    listed["group"] = patient_groups(listed.assign(patient=listed.pop("person")), twins)
-    copies = training_copies(pictures, card.picture_hashes, card.picture_simhashes)
-    familiar = familiar_flags(listed, copies, seen)
-    flags = [*sheet.flags, *familiar, *_unlike_training(card, samples, pictures)]
+    listed = _sample_rows(card, sheet.samples)
     with TemporaryDirectory() as folder:
-        features, details = _measure(model, samples, Path(folder))
-        rows = classified_rows(listed, checks[0], details.values())
-        checks += [recipe.table("flags") for recipe in details.values()]
+        found = examine_sheet(model, sheet, Path(folder))
+        checks, twins = [found.checks.flags], found.checks.twins
+        listed["group"] = patient_groups(listed.assign(patient=listed.pop("person")), twins)
+        familiar = familiar_flags(listed, found.copies, seen)
+        flags = [*sheet.flags, *familiar, *_other_labels(card, sheet.samples)]
+        rows = classified_rows(listed, checks[0], found.details.values())
         if rows.empty:
             reasons = "; ".join(all_flags([], checks, twins)["message"].unique()[:3])
             raise InputError(Problem(sheet.name, f"no sample can be used ({reasons})", "Check it"))
         rows["unit"] = unit_numbers(rows, card.unit)
+        named = rows.merge(id_table(links_of(sheet.samples, sheet.parts))) if sheet.parts else rows
         with blaming_unchecked(model.saved_shapes, model.source):
-            predictions = rows.join(predictor.predict(model.arrays, features, details, rows))
+            features = FeatureShards(found.shards)
+            predictions = rows.join(predictor.predict(model.arrays, features, found.details, named))
 
     if "unusual" in predictions:
         far = predictions.pop("unusual").groupby(predictions["sample"]).mean() > 0.5
@@ -124,28 +130,6 @@ def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
     concerns = qc.groupby("sample")["check"].agg(lambda checks: " ".join(checks.unique()))
     predictions["flags"] = [concerns.get(sample, "") for sample in predictions["sample"]]
     return Applied(predictions.drop(columns=["eye", "unit", "group"]), metrics, qc)
-
-
-def _measure(
-    model: Model, samples: list[Sample], folder: Path
-) -> tuple[FeatureShards, dict[str, Details]]:
-    modality = model.card.modality
-    bare = [for_measuring(sample, modality.sheet) for sample in samples]
-    size = modality.batch_size(bare)
-    batches: list[BatchFiles] = []
-    for study, extractor in model.extractors:
-        for source, start in product(
-            extractor.sources(study, model.card.layers), range(0, len(bare), size)
-        ):
-            batch = [sample.of_layer(source.layer) for sample in bare[start:][:size]]
-            stamps = {sample.id: str(place) for place, sample in enumerate(batch)}
-            stem = folder / str(len(batches))
-            batches.append(
-                BatchFiles(stem.with_suffix(".zip"), {"features": stem.with_suffix(".parquet")})
-            )
-            measure_batch(extractor, source, batch, stamps, batches[-1])
-    shards = FeatureShards(files.shards["features"] for files in batches)
-    return shards, details_by_recipe(files.details for files in batches)
 
 
 def _sample_rows(card: Card, samples: list[Sample]) -> pd.DataFrame:
@@ -164,18 +148,8 @@ def _sample_rows(card: Card, samples: list[Sample]) -> pd.DataFrame:
     )
 
 
-def _unlike_training(card: Card, samples: list[Sample], pictures: pd.DataFrame) -> Iterator[Flag]:
-    for sample, size in zip(pictures["sample"], sizes(pictures), strict=True):
-        if size not in card.sizes and len(card.sizes) <= 5:  # cropped scans have no usual size
-            message = f"It is {size} px, but the model learnt from {', '.join(card.sizes)}"
-            yield Flag(sample, "training_size", "warning", message)
-    own_task = method_type(card.method).own_task
-    for new in samples:
-        field = field_of_view(new)
-        if field and card.fields_mm and field not in card.fields_mm:
-            trained = ", ".join(f"{mm:g}" for mm in card.fields_mm)
-            message = f"It covers {field:g} mm, but the model learnt from {trained}"
-            yield Flag(new.id, "training_scale", "warning", message)
-        if new.label and not own_task and not class_for_label(new.label, card.classes):
+def _other_labels(card: Card, samples: list[Sample]) -> Iterator[Flag]:
+    for new in () if method_type(card.method).own_task else samples:
+        if new.label and not class_for_label(new.label, card.classes):
             message = f"The model has no class for '{new.label}': not scored"
             yield Flag(new.id, "other_label", "note", message)

@@ -48,6 +48,11 @@ class Measure:
 
 
 @dataclass(frozen=True)
+class Unite:
+    links: dict[str, dict[str, str]]  # by source: each fused sample's id there
+
+
+@dataclass(frozen=True)
 class Split:
     task: str  # as STUDY/TASK
     samples: Sequence[tuple[str, str, str, str, str]]  # id, patient, eye, class and test part
@@ -68,17 +73,25 @@ class TaskStep(Generic[AnyStep]):
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """What a model's card says of the study that it, or a source of it, learnt from."""
+
+    method: str
+    layers: list[str]
+    fov_mm: float | None
+    fields_mm: list[float]
+    own_modality: Modality | None
+    sources: "dict[str, Provenance]"
+
+
+@dataclass(frozen=True)
 class Evaluate:
     work: TaskStep[Evaluation]
     covariates: Cells
     acquisition: Cells
     # For the saved model.
-    method: str
     classes: dict[str, list[str]]
-    layers: list[str]
-    fov_mm: float | None
-    fields_mm: list[float]
-    own_modality: Modality | None
+    provenance: Provenance
     extractors: Sequence[tuple[str, Extractor]]  # with their studies
 
 

@@ -14,7 +14,7 @@ from retinaflow.framework.task import Context, Outcome, TaskData, TaskFiles
 from retinaflow.io.bundle import Bundle, write_bundle
 from retinaflow.learn.nested import HeldOutRows
 from retinaflow.pipeline.folders import writing
-from retinaflow.pipeline.jobs.arguments import Evaluate
+from retinaflow.pipeline.jobs.arguments import Evaluate, Provenance
 from retinaflow.study.quality import sizes
 
 
@@ -25,7 +25,7 @@ def evaluate(job: Evaluate, files: TaskFiles, checks: str, paths: Mapping[str, s
     pictures = pictures[pictures["sample"].isin(task.rows["sample"])]
     context = Context(
         pd.DataFrame(dict(sorted(job.covariates.items()))).reindex(task.rows["sample"].unique()),
-        picture_factors(pictures).join(pd.DataFrame(job.acquisition)),
+        _factors(pictures).join(pd.DataFrame(job.acquisition)),
     )
     outcome = job.work.step.evaluator().evaluate(task, context)
 
@@ -48,21 +48,36 @@ def evaluate(job: Evaluate, files: TaskFiles, checks: str, paths: Mapping[str, s
 
 
 def _model(job: Evaluate, outcome: Outcome, pictures: pd.DataFrame) -> Model:
-    card = Card(
-        method=job.method,
-        version=version("retinaflow"),
-        classes=job.classes,
-        unit=job.work.scoring.unit,
-        layers=job.layers,
-        fov_mm=job.fov_mm,
-        sizes=sorted(set(sizes(pictures))),
-        fields_mm=job.fields_mm,
-        picture_hashes=sorted(set(pictures.loc[~pictures["blank"], "hash"]) - {""}),
-        picture_simhashes=sorted(set(pictures["simhash"]) - {""}),
-        own_modality=job.own_modality,
-    )
     read = {(source.study, source.recipe) for source in outcome.predictor.sources}
     needed = [
         (study, e) for study, e in job.extractors if (study, e.name) in read or e.selects_rows
     ]
-    return Model(card, needed, outcome.predictor, outcome.arrays)
+    return Model(_card(job, job.provenance, pictures), needed, outcome.predictor, outcome.arrays)
+
+
+def _card(job: Evaluate, study: Provenance, pictures: pd.DataFrame) -> Card:
+    return Card(
+        method=study.method,
+        version=version("retinaflow"),
+        classes=job.classes,
+        unit=job.work.scoring.unit,
+        layers=study.layers,
+        fov_mm=study.fov_mm,
+        sizes=sorted(set(sizes(pictures))),
+        fields_mm=study.fields_mm,
+        picture_hashes=sorted(set(pictures.loc[~pictures["blank"], "hash"]) - {""}),
+        picture_simhashes=sorted(set(pictures["simhash"]) - {""}),
+        own_modality=study.own_modality,
+        sources={
+            name: _card(job, source, pictures[pictures["study"] == name])
+            for name, source in study.sources.items()
+        },
+    )
+
+
+def _factors(pictures: pd.DataFrame) -> pd.DataFrame:
+    """Those of a fusion's sources are told apart."""
+    if "study" not in pictures:
+        return picture_factors(pictures)
+    each = (picture_factors(own).add_suffix(f" in {s}") for s, own in pictures.groupby("study"))
+    return pd.concat(each, axis=1)

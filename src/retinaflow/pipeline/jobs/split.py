@@ -20,6 +20,8 @@ def split_task(job: Split, checks: str, details: list[str], output: str) -> None
     checked, classes, where = Bundle(checks), job.classes, job.task
     table = pd.DataFrame(job.samples, columns=["sample", "patient", "eye", "label", "part"])
     rows = classified_rows(table, checked["flags"], details_by_recipe(details).values())
+    if "ids" in checked:  # of a fusion
+        rows = rows.merge(checked["ids"], on="sample")
     pictures = checked["pictures"]
     _refuse_mixed_scales(pictures[pictures["sample"].isin(rows["sample"])], job.fields_mm, where)
     if classes:  # a region without a label is predicted, but teaches nothing

@@ -7,7 +7,7 @@ from retinaflow.pipeline.fingerprint import PACKAGE, digest, imported, versions
 from retinaflow.pipeline.jobs.arguments import Index, Publish, Report
 from retinaflow.pipeline.plan.job import Job
 from retinaflow.pipeline.plan.project import Project
-from retinaflow.pipeline.plan.scans import ScanJobs
+from retinaflow.pipeline.plan.scans import FusedScanJobs, ScanJobs
 from retinaflow.pipeline.plan.tasks import TaskJobs
 from retinaflow.study.resolved import resolved_rows
 
@@ -15,7 +15,12 @@ from retinaflow.study.resolved import resolved_rows
 class Plan:
     def __init__(self, project: Project) -> None:
         self.project, self.digests = project, project.digests
-        self._scans = {each.study.name: ScanJobs(each, self.digests) for each in project.methods}
+        self._scans: dict[str, ScanJobs] = {}
+        for each in project.methods:  # a fusion comes after its sources
+            jobs = (
+                FusedScanJobs(each, self._scans) if each.sources else ScanJobs(each, self.digests)
+            )
+            self._scans[each.study.name] = jobs
         self._tasks: dict[str, TaskJobs] = {}  # by STUDY/TASK
         self.jobs: list[Job] = []
         for name, scans in self._scans.items():
@@ -60,6 +65,7 @@ def _report(scans: ScanJobs, earlier: Sequence[Job]) -> Job:
             study.settings,
             study.flags,
             [(name, r.verdict, r.corrected, r.blind) for name, r in sorted(study.reviews.items())],
+            [source.settings for source in scans.method.sources.values()],
             [(task.name, task.dropped, task.lost) for task in study.tasks],
             [(s.id, s.patient, s.label, s.values) for s in study.samples],
             digest([file.read_text("utf-8") for file in templates]),
@@ -69,6 +75,5 @@ def _report(scans: ScanJobs, earlier: Sequence[Job]) -> Job:
     )
     needs = [job for job in earlier if job.rule not in ("inspect", "split", "search")]
     cost = Cost(5 + 5 * len(study.tasks), 500 + scans.memory_mb)
-    return Job(
-        "report", {"study": study.name}, report, needs, cost, [type(scans.method).__module__]
-    )
+    code = [type(method).__module__ for method in (scans.method, *scans.method.sources.values())]
+    return Job("report", {"study": study.name}, report, needs, cost, code)

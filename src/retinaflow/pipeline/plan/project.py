@@ -13,6 +13,7 @@ from retinaflow.framework.modality import Modality
 from retinaflow.io.digests import Digests
 from retinaflow.pipeline.fingerprint import digest
 from retinaflow.pipeline.folders import WORK
+from retinaflow.pipeline.plan.fused import fused_sheet, sources_of, with_tasks_of
 from retinaflow.study import reviews
 from retinaflow.study.cohort import Study, add_applied, build_study, fields_of_view
 from retinaflow.study.config import ConfigText
@@ -57,10 +58,11 @@ def read_project(
         config = Config.model_construct(
             studies={name: keys for name, keys in written.items() if isinstance(keys, dict)}
         )
-    methods, stores = [], partial(reviews_of, corrections=corrections, digests=digests)
-    for name in config.studies:
+    methods: list[Method] = []
+    stores = partial(reviews_of, corrections=corrections, digests=digests)
+    for name in sorted(config.studies, key=lambda name: "sources" in config.studies[name]):
         try:
-            methods.append(_read_study(name, config, text, stores if reviewed else None))
+            methods.append(_read_study(name, config, text, stores if reviewed else None, methods))
             problems += methods[-1].study.problems
         except InputError as error:
             problems += error.problems
@@ -124,6 +126,7 @@ def _read_study(
     config: Config,
     text: ConfigText,
     stores: Callable[[str, Modality], reviews.Reviews] | None,
+    earlier: list[Method],
 ) -> Method:
     where = partial(text.where, "studies", name)
     method_name = str(config.studies[name].get("method") or "")
@@ -134,13 +137,17 @@ def _read_study(
     settings = text.parse(chosen.settings_type, "studies", name)
     settings.batch_size = settings.batch_size or config.batch_size
     store = stores(name, chosen.modality) if stores and chosen.modality.sheet.has_scans else None
+    sources = sources_of(settings, earlier, config.studies, where)
+    sheet = fused_sheet(sources, settings) if sources else None
     study = build_study(
-        name, config.seed, settings, chosen.modality.sheet, chosen.own_task, where, store
+        name, config.seed, settings, chosen.modality.sheet, chosen.own_task, where, store, sheet
     )
     method = chosen(study)
+    method.sources = {name: with_tasks_of(study, source) for name, source in sources.items()}
     add_applied(study, method.read_new_sheet, where)
     if study.samples and not study.sheet.problems:
-        study.problems.extend([*_scale_problems(method, where), *method.problems()])
+        for each in (method, *method.sources.values()):
+            study.problems.extend([*_scale_problems(each, where), *each.problems()])
     elif not study.problems:
         study.problems.append(Problem(study.sheet.name, "no sample is left", "Add some"))
     return method

@@ -72,10 +72,9 @@ class RuleJobs:
         """On a cluster, jobs that are shorter than their wait in the queue are sent together."""
         return self.rule if self.job(wildcards).cost.seconds < SHORT_SECONDS else None
 
-    @property
-    def recipes(self) -> str:
-        """A wildcard constraint that only this rule's recipes meet."""
-        return "|".join(sorted({re.escape(job.names["recipe"]) for job in self.jobs})) or "(?!)"
+    def constraint(self, wildcard: str) -> str:
+        """One that only the values in this rule's jobs meet."""
+        return "|".join(sorted({re.escape(job.names[wildcard]) for job in self.jobs})) or "(?!)"
 
 
 def stamp_of(job: Job) -> str:

@@ -1,6 +1,6 @@
 """The jobs that check and measure a study's scans, on which its tasks and its report stand."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from retinaflow.framework.extractor import Extractor
 from retinaflow.framework.method import Method
@@ -9,11 +9,13 @@ from retinaflow.framework.spec import Cost, Source
 from retinaflow.io.digests import Digests
 from retinaflow.io.paths import safe_name
 from retinaflow.pipeline.fingerprint import digest, digest_with_code
-from retinaflow.pipeline.jobs.arguments import Inspect, Measure, Scans
+from retinaflow.pipeline.jobs.arguments import Inspect, Measure, Scans, Unite
 from retinaflow.pipeline.plan.batches import stable_batches
 from retinaflow.pipeline.plan.job import Job
 from retinaflow.study.cohort import for_measuring
+from retinaflow.study.fusing import links_of
 from retinaflow.study.samples import Sample
+from retinaflow.study.sheet import Sheet
 
 BYTES_A_FEATURE = 24  # while a batch's table is gathered and written
 
@@ -77,6 +79,16 @@ class ScanJobs:
         self.quality = Job("quality", self._names, Inspect(modality, self.scans), inspections, cost)
         self.jobs = [*inspections, self.quality, *self.measuring]
 
+    @property
+    def all_extractors(self) -> Mapping[Source, Extractor]:
+        """With those of a fusion's sources."""
+        return self.extractors
+
+    def stamped(self, sheet: Sheet, digests: Digests) -> Scans:
+        """The scans of a further sheet."""
+        stamper = Stamper(self.method.modality, sheet.samples, digests)
+        return stamper.scans(list(stamper.samples))
+
     def _inspect(self, batch: str) -> Job:
         modality, scans = self.method.modality, self._stamper.scans(self._batches[batch])
         seconds = modality.reading_seconds * sum(len(sample.scans) for sample in scans.samples)
@@ -99,6 +111,42 @@ class ScanJobs:
             work = Measure(extractor, source, scans, modality, inspection)
             jobs.append(Job(rule, names | {"batch": batch}, work, (), cost))
         return jobs
+
+
+class FusedScanJobs(ScanJobs):
+    """A fusion measures nothing. Its one job unites its sources' checks."""
+
+    def __init__(self, method: Method, studies: Mapping[str, ScanJobs]) -> None:
+        self.method, study = method, method.study
+        self._sources = {name: studies[name] for name in sorted(method.sources)}
+        self.extractors, self.shards, self.measuring = {}, {}, []
+        sources = self._sources.values()
+        self.scans = _joined(study.samples, {name: s.scans for name, s in self._sources.items()})
+        self.memory_mb = max(source.memory_mb for source in sources)
+        needs = [source.quality for source in sources]
+        for source, extractor in self.all_extractors.items():
+            needs += studies[source.study].shards[source] if extractor.selects_rows else []
+        unite = Unite(links_of(study.samples, self._sources))
+        self.quality = Job("unite", {"study": study.name}, unite, needs)
+        self.jobs = [self.quality]
+
+    @property
+    def all_extractors(self) -> Mapping[Source, Extractor]:
+        return {k: e for source in self._sources.values() for k, e in source.extractors.items()}
+
+    def stamped(self, sheet: Sheet, digests: Digests) -> Scans:
+        parts = {name: s.stamped(sheet.parts[name], digests) for name, s in self._sources.items()}
+        return _joined(sheet.samples, parts)
+
+
+def _joined(samples: list[Sample], parts: Mapping[str, Scans]) -> Scans:
+    links = links_of(samples, parts)
+    stamps = {
+        sample.id: digest([part.stamps[links[name][sample.id]] for name, part in parts.items()])
+        for sample in samples
+    }
+    files = {path: state for part in parts.values() for path, state in part.files.items()}
+    return Scans(stamps, samples, files)
 
 
 def measuring_cost(extractor: Extractor, samples: Sequence[Sample]) -> Cost:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from retinaflow.framework.method import Method
 from retinaflow.framework.spec import Cost, Source
 from retinaflow.framework.steps import Analysis, Permutations, Scoring, Search, TaskSize
 from retinaflow.io.digests import Digests
 from retinaflow.learn.candidates import MOST_MEMBERS
-from retinaflow.pipeline.jobs.arguments import AnyStep, Apply, Evaluate, Split, TaskStep
+from retinaflow.pipeline.jobs.arguments import AnyStep, Apply, Evaluate, Provenance, Split, TaskStep
 from retinaflow.pipeline.plan.job import Job
-from retinaflow.pipeline.plan.scans import ScanJobs, Stamper, measuring_cost
+from retinaflow.pipeline.plan.scans import ScanJobs, measuring_cost
 from retinaflow.study.cohort import field_of_view, fields_of_view
 from retinaflow.study.columns import column_values, held_out_parts
 from retinaflow.study.sheet import Sheet
@@ -31,7 +32,9 @@ class TaskJobs:
         self._names = {"study": study, "task": task.name}
         self._procedure = procedure = self._method.procedure(task)
         self._extractors = {k: e for scans in studies.values() for k, e in scans.extractors.items()}
-        rows = len(task.samples) * max(e.rows_per_sample for e in self._scans.extractors.values())
+        rows = len(task.samples) * max(
+            e.rows_per_sample for e in self._scans.all_extractors.values()
+        )
         widths = {source: extractor.width for source, extractor in self._extractors.items()}
         validation = settings.validation
         self._size = TaskSize(rows, len(task.classes), validation.folds, validation.repeats, widths)
@@ -115,18 +118,14 @@ class TaskJobs:
         task, settings, step = self.task, self._settings, self._procedure.evaluation
         work, needs = self._work(step, self._parts, self._scoring)
         read = {source for each in (step, *self._parts) for source in each.sources}
-        read |= {source for source, e in self._scans.extractors.items() if e.selects_rows}
+        read |= {source for source, e in self._scans.all_extractors.items() if e.selects_rows}
         by_recipe = {source[:2]: self._extractors[source] for source in sorted(read)}
         evaluate = Evaluate(
             work,
             covariates={name: column_values(task.samples, name) for name in settings.covariates},
             acquisition={name: column_values(task.samples, name) for name in ("site", "device")},
-            method=settings.method,
             classes=task.classes,
-            layers=self._method.study.layers,
-            fov_mm=settings.fov_mm,
-            fields_mm=fields_of_view(task.samples),
-            own_modality=vars(self._method).get("modality"),
+            provenance=_provenance(self._method, task.name),
             extractors=[(study, extractor) for (study, _), extractor in by_recipe.items()],
         )
         own, searching = step.cost(self._size), self._searching
@@ -137,9 +136,8 @@ class TaskJobs:
 
     def _apply(self, name: str, sheet: Sheet) -> Job:
         samples, same_patients = sheet.samples, self._settings.apply[name].same_patients
-        stamper = Stamper(self._method.modality, samples, self._digests)
         apply = Apply(
-            stamper.scans(list(stamper.samples)),
+            self._scans.stamped(sheet, self._digests),
             seen=maybe_trained_on(samples, self.task.samples) if same_patients else [],
             description=[
                 sheet.flags,
@@ -147,6 +145,20 @@ class TaskJobs:
             ],
             sheet=sheet,
         )
-        seconds = sum(measuring_cost(e, samples).seconds for e in self._scans.extractors.values())
+        seconds = sum(
+            measuring_cost(extractor, sheet.parts.get(source.study, sheet).samples).seconds
+            for source, extractor in self._scans.all_extractors.items()
+        )
         cost = Cost(5 + seconds, self.evaluation.cost.memory_mb + self._scans.memory_mb)
         return Job("apply", self._names | {"sheet": name}, apply, [self.evaluation], cost)
+
+
+def _provenance(method: Method, task: str) -> Provenance:
+    return Provenance(
+        method=method.settings.method,
+        layers=method.study.layers,
+        fov_mm=method.settings.fov_mm,
+        fields_mm=fields_of_view(method.task_named(task).samples),
+        own_modality=vars(method).get("modality"),  # and not its class's
+        sources={name: _provenance(source, task) for name, source in method.sources.items()},
+    )

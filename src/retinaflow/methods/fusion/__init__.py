@@ -1,0 +1,1 @@
+"""One task over several studies of the same eyes."""
