@@ -6,7 +6,7 @@ from pathlib import Path
 from retinaflow.io.ledger import RECORDS, Ledger
 
 PAGE = b"<!doctype html>"
-BRAND = b'<p class="brand">retinaflow</p>'
+BRAND = " · retinaflow</title>".encode()
 BY_SAMPLE = b"sample,"
 QC = b"sample,check,severity,message\n"
 METRICS = b"protocol,metric,value,low,high\n"
