@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --constraint envs/constraints.txt
+IN_PARALLEL = --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 .PHONY: install demo test lint test-cnn test-floors test-install test-kills test-slurm
 
@@ -12,7 +13,7 @@ demo: install
 	$(BIN)/retinaflow run config/config.yaml --directory . --cores all
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest $(IN_PARALLEL)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -31,7 +32,7 @@ test-floors: $(VENV)/.dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-floors
 	$(BIN)/uv pip install --quiet --python .venv-floors --resolution lowest-direct --editable .
 	$(BIN)/uv pip install --quiet --python .venv-floors --editable '.[dev,vendor]'
-	.venv-floors/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	.venv-floors/bin/pytest $(IN_PARALLEL)
 
 test-install: $(VENV)/.dev
 	$(BIN)/pytest -m install
