@@ -12,7 +12,7 @@ import sys
 import cv2
 import numpy as np
 import pandas as pd
-from oct_sets import analyse, bscans_of, diseased, sheet, spacing_of
+from oct_sets import JUDGED, analyse, bscans_of, diseased, sheet, spacing_of
 
 from retinaflow.measure.oct.boundaries import BM
 from retinaflow.measure.oct.grid import COLUMN_UM, USUAL_COLUMNS
@@ -103,9 +103,9 @@ def rasp():
 
 
 def healthy():
-    for name in ("oct-miami", "oct-nr206", "oct-disc-lines", "oct-octdl"):
+    for name in ("oct-miami", "oct-nr206", "oct-disc-lines", "oct-octdl", "oct-noor"):
         rows = sheet(name)
-        if name == "oct-octdl":
+        if name in JUDGED:
             rows = rows.query("label == 'normal' and set_aside == @SET_ASIDE")
         areas = []
         for row in rows.itertuples():

@@ -10,8 +10,10 @@ from retinaflow.demo.oct import generate_eye
 from retinaflow.io.volumes import read_volume
 from retinaflow.measure.oct.boundaries import BM, ILM, IZ_RPE, MZ_EZ
 from retinaflow.measure.oct.features import Criteria, measure
+from retinaflow.measure.oct.filters import shift_columns
+from retinaflow.measure.oct.layers import _on_a_membrane
 from retinaflow.measure.oct.lesions import find_elevations
-from retinaflow.measure.oct.quality import TRUSTED
+from retinaflow.measure.oct.quality import DOUBTFUL, TRUSTED
 from retinaflow.measure.oct.segment import Segmentation, segment
 from retinaflow.measure.oct.spacing import Spacing
 from retinaflow.measure.oct.tissues import Tissue
@@ -73,6 +75,35 @@ def test_the_outline_is_right_or_is_not_trusted(trait):
             trusted += list(found.confidence[0, boundary, present] >= TRUSTED)
     assert np.mean(trusted) > 0.9
     assert np.mean(np.array(errors)[trusted] > 5) < 0.02
+
+
+def test_a_steep_healthy_retina_has_no_drusen_and_keeps_its_bm():
+    sag = 260 * np.linspace(-1, 1, 256) ** 2  # four rows a column at the edges
+    errors, areas = [], []
+    for eye in scans():
+        if not (eye.tissue[-1] == Tissue.CHOROID).all():  # the frame cuts its retina off
+            continue
+        padded = np.pad(eye.bscan, ((1, 1), (0, 0))).astype(np.float32)
+        bscan = shift_columns(padded, sag - 259, 580)
+        true = (eye.tissue >= Tissue.CHOROID).argmax(axis=0) - 0.5 + 260 - sag
+        found, features = analyse(bscan[None])
+        errors.append(np.nanmean(np.abs(found.lines[0, BM] - true)))
+        areas.append(features.values["drusen_mm2"] + features.values["detachment_mm2"])
+    assert np.mean(errors) < 0.6 and np.max(areas) < 0.005
+
+
+@pytest.mark.parametrize(
+    ("changed", "rows", "aloft"),
+    [
+        (np.s_[60:90], 130, True),  # a plate of membrane over a whole retina
+        (np.s_[60:90], 5, False),  # a macular hole
+        (np.s_[:4], 46, False),  # a dive in a dim corner
+    ],
+)
+def test_an_ilm_that_climbs_a_cliff_from_a_whole_retina_is_on_a_membrane(changed, rows, aloft):
+    thickness, expected = np.full(120, 80.0), np.zeros(120, bool)
+    thickness[changed], expected[changed] = rows, aloft
+    assert (_on_a_membrane(200 - thickness, np.full(120, 200.0)) == expected).all()
 
 
 def test_a_mirror_image_measures_the_same():
@@ -145,6 +176,13 @@ def test_a_cyst_that_close_neighbours_do_not_show_is_not_counted():
     volume = np.stack([dry, dry, eye.bscans[0], dry, dry])
     far, close = (analyse(volume, Spacing(3.9, 23.4, apart))[1] for apart in (250, 20))
     assert (2, "fluid") in far.masks and close.values["fluid_mm3"] == 0
+
+
+def test_a_real_membrane_is_flagged_and_its_shadow_is_no_fluid(real_data):
+    rows = pd.read_csv(real_data / "oct-octdl/samples.csv", index_col="sample")
+    bscans = read_volume(real_data / "oct-octdl" / rows.path["dme_8143829_1"]).bscans
+    found, features = analyse(bscans, Spacing())
+    assert found.quality[0] < DOUBTFUL and "subretinal_fluid_px2" in features.withheld
 
 
 def test_real_drusen(real_data):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from retinaflow.measure.oct.filters import blur, shift_columns
 from retinaflow.measure.oct.network import ROWS_PER_CELL, TissueMap
@@ -15,8 +16,9 @@ SPECKLE_MARGIN = 3.0  # times the usual darkness of speckle, which does not coun
 LOG_ODDS_PER_GREY = 40.0
 MOST_LOG_ODDS = 3.0
 # Rows of nerve fibres from which a column is at the rim of the disc. The shadows of the great
-# vessels there look like cysts.
-RIM_OF_DISC = 36
+# vessels there look like cysts. Those vessels also hide the fibres, so the columns near by count.
+RIM_OF_DISC, RIM_REACH = 36, 15
+PLEXIFORM_GREY = 0.5  # a cell that is nearer this than the outer nuclear layer's grey is solid
 
 
 class FluidChances(NamedTuple):
@@ -45,12 +47,16 @@ def fluid_chances(image: np.ndarray, seen: TissueMap) -> FluidChances:
     cells, columns = seen.fluid.shape
     rows = shift_columns(image, np.full(columns, seen.top), cells * ROWS_PER_CELL)
     grey = rows.reshape(cells, ROWS_PER_CELL, columns).mean(axis=1)
-    darkness = blur(grey, *SURROUND_BLUR) - blur(grey, *CELL_BLUR)
+    own_grey = blur(grey, *CELL_BLUR)
+    darkness = blur(grey, *SURROUND_BLUR) - own_grey
     nuclear = seen.tissue[Tissue.ONL] > 0.5
     if nuclear.any():  # speckle makes dark cells too
         darkness -= SPECKLE_MARGIN * np.median(np.abs(darkness - blur(darkness, 0, 2))[nuclear])
     raised = seen.fluid * np.exp(np.clip(LOG_ODDS_PER_GREY * darkness, 0, MOST_LOG_ODDS))
     intraretinal = raised / (raised + 1 - seen.fluid)
-    intraretinal *= seen.tissue[Tissue.RNFL].sum(axis=0) * ROWS_PER_CELL < RIM_OF_DISC
+    fibres = seen.tissue[Tissue.RNFL].sum(axis=0) * ROWS_PER_CELL
+    intraretinal *= maximum_filter1d(fibres, 2 * RIM_REACH + 1) < RIM_OF_DISC
+    if nuclear.any():
+        intraretinal *= own_grey < (np.median(grey[nuclear]) + PLEXIFORM_GREY) / 2
     chances = np.stack([intraretinal, seen.tissue[Tissue.SUBRETINAL_FLUID]])
     return FluidChances(seen.top, *np.rint(255 * chances).astype(np.uint8))

@@ -34,7 +34,8 @@ from retinaflow.measure.oct.raster import SUPERIOR_FIRST, Raster
 from retinaflow.measure.oct.segment import Segmentation
 from retinaflow.measure.oct.spacing import Spacing
 
-LESIONS = ("drusen", "detachment", "fluid", "subretinal_fluid", "spots")
+FLUIDS = ("fluid", "subretinal_fluid")
+LESIONS = ("drusen", "detachment", *FLUIDS, "spots")
 STRUCTURES = {"retina": ILM, "ez_to_bm": MZ_EZ, "rpe": IZ_RPE}  # each reaches down to BM
 MOST_GUESSED = 0.25  # a value is withheld if its boundaries are guesses in more of the retina
 MOST_GUESSED_LESION = 0.5  # or if more of a lesion lies between guesses
@@ -215,13 +216,23 @@ def _withhold_guesses(
     for name, lift in elevations._asdict().items():
         if np.nansum(lift[guessed]) > max(MOST_GUESSED_LESION * np.nansum(lift), slight):
             features.withhold(f"{name}_{size}", floor_and_roof)
+    # Under an ILM that has strayed onto a membrane, vitreous and shadows pass for fluid.
+    for name in FLUIDS:
+        depth = np.zeros(guessed.shape)
+        for (bscan, lesion), mask in features.masks.items():
+            if lesion == name:
+                depth[bscan] = mask.sum(axis=0)
+        if depth[found.confidence[:, ILM] < TRUSTED].sum() > max(
+            MOST_GUESSED * depth.sum(), slight
+        ):
+            features.withhold(f"{name}_{size}", [ILM])
 
     rests_on = {f"{name}_{size}": floor_and_roof for name in (*elevations._fields, "paper_drusen")}
     rests_on |= {f"{name}_curviness": [line, BM] for name, line in appearance.CURVY.items()}
     rests_on |= {f"{name}_roughness": [line] for name, line in appearance.ROUGH.items()}
     rests_on |= {f"{name}_reflectivity": [top, top + 1] for top, name in enumerate(LAYERS)}
     rests_on |= {name: [MZ_EZ, BM] for name in ("mz_ez_peaks", *appearance.OUTER_BANDS)}
-    rests_on |= {f"{name}_{size}": [ILM, IZ_RPE] for name in ("fluid", "subretinal_fluid")}
+    rests_on |= {f"{name}_{size}": [ILM, IZ_RPE] for name in FLUIDS}
     rests_on |= {f"spots_{size}": [IPL_INL, MZ_EZ]}
     for name, boundaries in rests_on.items():
         if guesses := _guesses(found, boundaries):

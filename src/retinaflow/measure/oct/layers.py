@@ -60,6 +60,12 @@ LIFTED = 2.0  # rows under the RPE from which BM is no longer its underside
 JUMP = 9.0  # rows by which a step exceeds those around it
 JUMP_REACH = 7  # columns
 
+# An ILM that climbs a cliff from a whole retina has left it for the free edge of a membrane. The
+# wall of a macular hole is as steep, but has little retina at its foot.
+CLIFF_ROWS, CLIFF_COLUMNS = 25.0, 3
+WHOLE_RETINA = 45.0  # rows from the ILM to the RPE
+FOOT_COLUMNS = 12  # over which that is judged, since the ILM may dive for a few
+
 # The faint boundaries are sought near their usual places.
 FAINT_BLUR = 3.0  # columns
 ELM_ABOVE_EZ = 5.5  # rows from the middle of the external limiting membrane to MZ-EZ
@@ -114,6 +120,7 @@ def find_layers(image: np.ndarray, seen: TissueMap) -> Layers:
     lines[BM], confidence[BM] = settle_bm(lines[BM], confidence[BM], lines[IZ_RPE], lift)
     for boundary in (ILM, IZ_RPE):
         confidence[boundary] *= ~_near_a_jump(lines[boundary])
+    confidence[ILM] *= ~_on_a_membrane(lines[ILM], lines[IZ_RPE])
 
     _add_faint_boundaries(image, lines, confidence)
     displaced = thickness[Tissue.SUBRETINAL_FLUID] + thickness[Tissue.SUBRETINAL_MATERIAL]
@@ -153,6 +160,21 @@ def _near_a_jump(line: np.ndarray) -> np.ndarray:
     jumps = steps - median_filter(steps, 5) > JUMP
     jumps[[1, -1]] = False  # a single column at the edge casts no doubt on the others
     return maximum_filter1d(jumps | np.roll(jumps, -1), 2 * JUMP_REACH + 1)
+
+
+def _on_a_membrane(ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray:
+    """The columns in which the ILM runs along a membrane in the vitreous, above the retina."""
+    aloft = np.zeros(len(ilm), bool)
+    for way in (np.s_[:], np.s_[::-1]):
+        surface, thickness = ilm[way], (rpe - ilm)[way]
+        climb = surface[:-CLIFF_COLUMNS] - surface[CLIFF_COLUMNS:]
+        for foot in FOOT_COLUMNS + np.flatnonzero(climb[FOOT_COLUMNS:] > CLIFF_ROWS):
+            retina = np.median(thickness[foot - FOOT_COLUMNS : foot])
+            if retina >= WHOLE_RETINA:
+                top = foot + CLIFF_COLUMNS
+                still_high = thickness[top:] > retina + CLIFF_ROWS
+                aloft[way][top:] |= np.logical_and.accumulate(still_high)
+    return aloft
 
 
 def _add_faint_boundaries(image: np.ndarray, lines: np.ndarray, confidence: np.ndarray) -> None:

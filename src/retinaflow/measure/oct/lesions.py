@@ -16,6 +16,7 @@ from retinaflow.measure.oct.spacing import Spacing
 
 RPE_PERCENTILE = 25  # of IZ-RPE to BM: the thickness of an eye's RPE where it lies flat
 RPE_UM = (20.0, 30.0)  # the limits of that, for an eye in which it lies flat nowhere
+SLOPE_BLUR_UM = 100.0
 LEAST_LIFT_UM = 18.0  # a healthy RPE varies by less
 
 # An elevation is a detachment if it is high, or wide, or has fluid or a membrane on top.
@@ -57,7 +58,10 @@ def find_elevations(found: Segmentation, spacing: Spacing) -> Elevations:
     lateral_um = spacing.lateral_um or USUAL_COLUMNS * COLUMN_UM / lines.shape[2]
     down = COHERENCE_UM / spacing.bscan_um if spacing.bscan_um else 0
     thickness = blur_known(lines[:, BM] - lines[:, IZ_RPE], down, 0) * found.axial_um
-    lift = thickness - np.clip(np.nanpercentile(thickness, RPE_PERCENTILE), *RPE_UM)
+    # A column cuts a sloping RPE aslant, and so finds it thicker.
+    bm_um = blur_known(lines[:, BM], 0, SLOPE_BLUR_UM / lateral_um) * found.axial_um
+    slant = np.hypot(1, np.nan_to_num(np.gradient(bm_um, lateral_um, axis=1)))
+    lift = thickness - slant * np.clip(np.nanpercentile(thickness / slant, RPE_PERCENTILE), *RPE_UM)
     covered = (lines[:, IZ_RPE] - lines[:, MZ_EZ]) * found.axial_um > COVER_UM
 
     detached = np.zeros(lift.shape, bool)

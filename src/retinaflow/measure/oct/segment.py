@@ -19,6 +19,7 @@ from retinaflow.measure.oct.grid import (
     working_shape,
 )
 from retinaflow.measure.oct.layers import Layers, find_layers
+from retinaflow.measure.oct.levelling import label_levelled
 from retinaflow.measure.oct.neighbours import repair
 from retinaflow.measure.oct.network import ROWS_PER_CELL, TissueMap, label_tissues
 from retinaflow.measure.oct.spacing import UNKNOWN, Spacing
@@ -123,7 +124,7 @@ def _segment_bscan(
     """Traced on a working grid of `shape`, and given in the B-scan's own pixels."""
     height, width = bscan.shape
     image = working_image(bscan, shape)
-    seen = label_tissues(image)
+    seen = label_levelled(image)
     found = _trace(image, seen, *rescale(outline, (height, width), shape))
     lines = np.clip(rescale(found.lines, shape, (height, width)), 0, height - 1)
     return Layers(lines, resample(found.confidence, width)), fluid_chances(image, seen)
