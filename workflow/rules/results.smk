@@ -11,6 +11,7 @@ rule publish:
         shards=PUBLISH.needs(
             rules.measure_layer.output.features, rules.measure.output.features
         ),
+        findings=PUBLISH.needs(rules.evaluate.output.evaluation),
         stamp=PUBLISH.stamp,
     output:
         qc="results/{study}/qc.csv",

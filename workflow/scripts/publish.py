@@ -10,5 +10,6 @@ with running(snakemake):
         snakemake.input.checks[0],
         snakemake.input.details,
         snakemake.input.shards,
+        snakemake.input.findings,
         snakemake.output.qc,
     )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from retinaflow.framework.task import Evaluator, Tables, TaskData
     from retinaflow.io.bundles import Details
     from retinaflow.learn.candidates import Arrays
+    from retinaflow.study.samples import Flag
 
 
 Unit = Literal["sample", "eye", "patient"]
@@ -90,6 +91,9 @@ class Evaluation(Step):
 
     name: str = "evaluate"
 
+    # Whether its `Outcome` has flags and masks. The study's qc.csv and masks/ then wait for it.
+    adds_findings: ClassVar[bool] = False
+
     def evaluator(self) -> "Evaluator":
         from retinaflow.framework.classification import Classification
 
@@ -139,6 +143,10 @@ class Predictor(Spec):
 
         `rows` has sample, region (if any), patient, label (a class, or empty), group and unit.
         """
+
+    def flags(self, predictions: "pd.DataFrame") -> "list[Flag]":
+        """The rows of qc.csv that the predictions themselves call for."""
+        return []
 
     @abstractmethod
     def with_truth(self, predictions: "pd.DataFrame") -> "pd.DataFrame":

@@ -91,6 +91,9 @@ class Outcome:
     predictor: Predictor  # the final model, with its arrays
     arrays: Arrays
     details: dict[str, object] = field(default_factory=dict)  # tables, arrays and JSON to report
+    # What the models found in the study's samples, if the step `adds_findings`.
+    flags: pd.DataFrame | None = None  # rows of qc.csv
+    masks: pd.DataFrame | None = None  # rows of masks/
 
 
 class Evaluator(ABC):

@@ -57,6 +57,7 @@ def test_it_outlines_as_it_did_and_a_clock_changes_nothing(found):
 def test_a_doubted_value_is_empty_and_its_cause_is_named(found, sample, doubt, withheld):
     assert found.loc[sample, "doubt"] == doubt
     assert np.isnan(found.loc[sample, withheld])
+    assert doubt.replace(" ", "_") in found.loc[sample, "flags"]
 
 
 def test_the_camera_is_flagged(found):

@@ -224,10 +224,23 @@ def test_impossible_settings_are_refused(keys):
 
 
 def test_a_traced_lesion_is_in_masks(folder, visits):
-    runs = pd.read_parquet(folder / "results/cnv/masks").query("sample == 'p001'")
+    runs = pd.read_parquet(folder / "results/cnv/masks")
+    runs = runs.query("sample == 'p001' and structure == 'tracing'")
     truth = visits["p001"].angiogram
     assert set(runs["picture"]) == {f"{truth.times[truth.traced]:g}"}
     assert (runs["bottom"] - runs["top"]).sum() == truth.mask.sum()
+
+
+def test_masks_hold_the_outlines_that_were_found_and_qc_the_doubts(folder):
+    runs = pd.read_parquet(folder / "results/cnv/masks").query("structure == 'lesion'")
+    lesions, qc = table(folder, "cnv/lesions"), table(folder, "cnv/qc")
+    pixels = (runs["bottom"] - runs["top"]).groupby(runs["sample"]).sum()
+    assert set(pixels.index) == set(lesions.index[lesions["status"] == "lesion"])
+    np.testing.assert_allclose(pixels[LEAKING], lesions.loc[LEAKING, "area_px"], rtol=0.03)
+    corners = table(folder, "cnv/outlines").loc["p001"]
+    assert runs.query("sample == 'p001'")["x"].max() == pytest.approx(corners["x"].max(), abs=1)
+    faint = set(lesions.index[lesions["doubt"] == "faint leak"])
+    assert faint and set(qc.index[qc["check"] == "faint_leak"]) == faint
 
 
 def test_a_model_of_format_1_opens_and_says_to_refit(folder):

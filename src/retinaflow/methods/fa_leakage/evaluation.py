@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from retinaflow.framework.measuring import EMPTY_SHARDS, mask_runs
 from retinaflow.framework.task import Context, Evaluator, Outcome, TaskData, metric_table
 from retinaflow.learn import stumps
 from retinaflow.learn.nested import HeldOutRows
@@ -22,9 +23,11 @@ from retinaflow.methods.fa_leakage.model import (
     Row,
     Sequences,
     describe,
+    doubt_flags,
 )
 from retinaflow.methods.fa_leakage.steps import LesionEvaluation, LesionPredictor
 from retinaflow.stats.intervals import Estimate, ratio_estimate
+from retinaflow.study.samples import Flag
 
 PAPER_FEATURES = 12
 CURVE_SEQUENCES = 20  # on which every number of rounds is tried
@@ -61,7 +64,7 @@ class LesionEvaluator(Evaluator):
             baseline = sequences.facts.loc[sample, "baseline"]
             return held_out.get(sample) or held_out.get(baseline, final)
 
-        lesions, outlines = _outline_all(sequences, model_for, scored=held_out)
+        lesions, outlines, masks = _outline_all(sequences, model_for, scored=held_out)
         follow_ups = _follow_ups(sequences, model_for)
         lesions = _with_remaining_leaks(lesions, follow_ups)
         found = [
@@ -73,8 +76,9 @@ class LesionEvaluator(Evaluator):
         predictions = tests.join(pd.DataFrame(found)).sort_values(["repeat", "sample"])
         published = self._published(rows, eyes, sequences)
         by_rounds = pd.DataFrame(curve, columns=["rounds", "accuracy", "dice"]).groupby("rounds")
+        table = pd.DataFrame.from_dict(lesions, orient="index").reset_index(names="sample")
         details = {
-            "lesions": pd.DataFrame.from_dict(lesions, orient="index").reset_index(names="sample"),
+            "lesions": table,
             "outlines": outlines,
             "follow_up": _with_areas(follow_ups, lesions),
             "picks": pd.concat(_picks(model, n) for n, model in enumerate([*models, final])),
@@ -94,6 +98,8 @@ class LesionEvaluator(Evaluator):
             ),
             final.rounds,
             details,
+            flags=pd.DataFrame(doubt_flags(table), columns=Flag._fields),
+            masks=masks,
         )
 
     def _pooled(self, eyes: Iterable[Pixels | None]) -> Pixels:
@@ -167,9 +173,9 @@ def lesion_metrics(protocol: str, found: pd.DataFrame) -> pd.DataFrame:
 
 def _outline_all(
     sequences: Sequences, model_for: Callable[[str], LesionModel], scored: Iterable[str]
-) -> tuple[dict[str, Row], pd.DataFrame]:
-    """Each sample's row, and the corners of its outlines in the reference frame's own pixels."""
-    lesions, corners = {}, []
+) -> tuple[dict[str, Row], pd.DataFrame, pd.DataFrame]:
+    """Each sample's row, its outlines' corners and its mask, in the reference frame's pixels."""
+    lesions, corners, runs = {}, [], []
     for sample in sequences.facts.index:
         sequence = sequences[sample]
         finding = model_for(sample).find(sequence)
@@ -180,7 +186,14 @@ def _outline_all(
         for part, line in enumerate(lines):
             points = sequence.grid.to_native(line[:, 0]) + sequence.origin
             corners += [(sample, part, x, y) for x, y in points]
-    return lesions, pd.DataFrame(corners, columns=["sample", "part", "x", "y"])
+        size, cells = sequence.grid.native[::-1], finding.lesion.astype(np.uint8)
+        mask = cv2.resize(cells, size, interpolation=cv2.INTER_NEAREST_EXACT) > 0
+        left, top = np.rint(sequence.origin).astype(int)
+        mask = np.pad(mask, ((top, 0), (left, 0)))
+        picture = f"{sequence.facts['reference_s']:g}"
+        runs.append(mask_runs({(picture, "lesion"): mask}).assign(sample=sample))
+    masks = pd.concat(runs)[list(EMPTY_SHARDS["masks"])].astype(EMPTY_SHARDS["masks"])
+    return lesions, pd.DataFrame(corners, columns=["sample", "part", "x", "y"]), masks
 
 
 def _follow_ups(sequences: Sequences, model_for: Callable[[str], LesionModel]) -> pd.DataFrame:

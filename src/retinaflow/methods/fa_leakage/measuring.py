@@ -65,7 +65,7 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
         if not result.ok:
             flags.append(("mask_lost", "The traced frame is not registered, so its mask is unused"))
         else:
-            masks[picture_name(scan), "lesion"] = drawn = _tracing(sample, scan, image.shape)
+            masks[picture_name(scan), "tracing"] = drawn = _tracing(sample, scan, image.shape)
             mask = align_mask(drawn, result.transform, grid)
             # Training reads these few pixels, so that it need not open every map in every fold.
             even = leakage.training_pixels(maps, mask)

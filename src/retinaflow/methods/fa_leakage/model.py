@@ -22,9 +22,17 @@ from retinaflow.measure.fa.orientation import structure
 from retinaflow.measure.fa.quadratic import WorkingGrid
 from retinaflow.measure.fa.registration import register
 from retinaflow.methods.fa_leakage.steps import Outline
+from retinaflow.study.samples import Flag
 
 LESION, NO_LESION, NOT_ASSESSABLE = "lesion", "no lesion", "not assessable"
 FAINT_LEAK = "faint leak"
+DOUBTS = {
+    FAINT_LEAK: "Something leaks more faintly than the model outlines, so the area is empty",
+    "staining": "Outlined tissue does not spread. If another part does, the area is empty",
+    "cut off": "The outline reaches the edge of what was seen, so the area is empty",
+    "saturated": "A frame clips over a quarter of the lesion, so leakage_speed is empty",
+    "automatic gain": "It fades much less than the training eyes, so it is not assessable",
+}
 SCORES = ["over", "under", "accuracy", "dice"]
 MOST_PIXELS = 250_000  # a dozen thresholds gain nothing from more
 LEAST_ASSESSED = 0.5  # of the reference's field
@@ -115,7 +123,7 @@ class Pixels(NamedTuple):
         ]
         if not any(len(eye.lesion) for eye in traced):
             what = "a training part holds no traced lesion that can be assessed"
-            remedy = "Trace lesions in more patients, and see qc.csv for sequences that lack phases"
+            remedy = "Trace lesions in more patients, in sequences with early and late frames"
             raise InputError(Problem("the task", what, remedy))
         step = math.ceil(sum(len(kind) for eye in traced for kind in eye) / MOST_PIXELS)
         kinds = zip(*traced, strict=True)
@@ -218,3 +226,12 @@ def describe(sequence: Measured, found: LesionMap, scored: bool = True) -> Row:
     if scored and sequence.mask is not None and found.status != NOT_ASSESSABLE:
         row |= compare(lesion, sequence.mask) | {"traced_px": sequence.mask.sum() * cell}
     return row
+
+
+def doubt_flags(lesions: pd.DataFrame) -> list[Flag]:
+    """A row of qc.csv for each cause in the `doubt` column."""
+    return [
+        Flag(sample, cause.replace(" ", "_"), "warning", DOUBTS[cause])
+        for sample, doubt in lesions[["sample", "doubt"]].to_numpy()
+        for cause in filter(None, doubt.split(", "))
+    ]

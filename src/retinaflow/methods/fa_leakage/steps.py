@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from retinaflow.framework.task import Evaluator
     from retinaflow.io.bundles import Details
     from retinaflow.learn.candidates import Arrays
+    from retinaflow.study.samples import Flag
 
 Severity = Annotated[float, Field(gt=0, lt=1)]
 
@@ -43,6 +44,8 @@ class LesionEvaluation(Evaluation):
     sequences: Source
     boosting: Boosting
     outline: Outline
+
+    adds_findings = True
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -79,6 +82,11 @@ class LesionPredictor(Predictor):
         sequences = Sequences(details[self.sequences.recipe])
         model = LesionModel(arrays, self.outline, self.late_brightness)
         return predict_lesions(model, sequences, rows)
+
+    def flags(self, predictions: "pd.DataFrame") -> "list[Flag]":
+        from retinaflow.methods.fa_leakage.model import doubt_flags
+
+        return doubt_flags(predictions)
 
     def with_truth(self, predictions: "pd.DataFrame") -> "pd.DataFrame":
         return predictions[predictions["traced_px"].notna()]

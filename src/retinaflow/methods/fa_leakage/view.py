@@ -28,8 +28,9 @@ def annotated(
             picture.tools = Tools(paint=["lesion"], outline=["lesion"])
         if picture.name == reference and len(corners := _outline(sample.id, last_run)):
             picture.lines["outline_of_last_run"] = correction_of(scan).points_to_corrected(corners)
-    for (frame, name), mask in measurement.masks.items():
-        pictures[frame].masks[name], values = mask, {"traced_px": float(mask.sum()), **values}
+    for (frame, _), mask in measurement.masks.items():
+        pictures[frame].masks["lesion"] = mask
+        values = {"traced_px": float(mask.sum()), **values}
     return View([*pictures.values()], values, measurement.flags, list(pictures).index(traced))
 
 

@@ -117,6 +117,7 @@ def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
             features = FeatureShards(found.shards)
             predictions = rows.join(predictor.predict(model.arrays, features, found.details, named))
 
+    flags += predictor.flags(predictions)
     if "unusual" in predictions:
         far = predictions.pop("unusual").groupby(predictions["sample"]).mean() > 0.5
         message = "Its features are far from those of the training scans"

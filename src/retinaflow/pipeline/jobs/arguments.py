@@ -108,6 +108,7 @@ class Publish:
     flags: Sequence[Flag]
     resolved: Sequence[dict[str, str]]
     unmatched: Sequence[str]
+    found_masks: str  # the name of the shard for the masks that a task found, if one finds any
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,8 @@ def evaluate(job: Evaluate, files: TaskFiles, checks: str, paths: Mapping[str, s
         "metrics": outcome.metrics,
     }
     facts = {"rows": task.rows, "tested": counts(task.rows.iloc[np.unique(tested.row)])}
+    if job.work.step.adds_findings:
+        facts |= {"flags": outcome.flags, "masks": outcome.masks}
     write_bundle(Path(paths["evaluation"]), (tables | facts | outcome.details).items())
     with writing("evaluate", Path(paths["model"]).parent) as outputs:
         outputs.add(paths["model"], _model(job, outcome, pictures).to_bytes())

@@ -26,7 +26,8 @@ class Plan:
         for name, scans in self._scans.items():
             tasks = [TaskJobs(name, t, self._scans, self.digests) for t in scans.method.study.tasks]
             self._tasks |= {f"{name}/{each.task.name}": each for each in tasks}
-            own = [*scans.jobs, *(job for task in tasks for job in task.jobs), _publish(scans)]
+            own = [*scans.jobs, *(job for task in tasks for job in task.jobs)]
+            own.append(_publish(scans, tasks))
             self.jobs += [*own, _report(scans, own)]
         self.jobs.append(self._index())
 
@@ -47,11 +48,13 @@ class Plan:
         return Job("index", {}, index, [*reports, *evaluations, *analyses], cost)
 
 
-def _publish(scans: ScanJobs) -> Job:
+def _publish(scans: ScanJobs, tasks: Sequence[TaskJobs]) -> Job:
     study = scans.method.study
     resolved = resolved_rows(study, scans.method.modality.sheet)
-    publish = Publish(study.flags, resolved, study.sheet.unmatched)
-    needs = [scans.quality, *scans.measuring]
+    finding = [task.evaluation for task in tasks if task.adds_findings][:1]
+    found_masks = "".join(f"found.b-{job.fingerprint}.parquet" for job in finding)
+    publish = Publish(study.flags, resolved, study.sheet.unmatched, found_masks)
+    needs = [scans.quality, *scans.measuring, *finding]
     return Job("publish", {"study": study.name}, publish, needs, Cost(1 + len(needs) / 50))
 
 

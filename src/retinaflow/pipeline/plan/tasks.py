@@ -54,6 +54,7 @@ class TaskJobs:
         )
         self.analyses = [*map(self._analysis, procedure.analyses), *self._permutations()]
         self.evaluation = self._evaluation()
+        self.adds_findings = procedure.evaluation.adds_findings
         self.applied = [self._apply(*entry) for entry in self._method.study.applied.items()]
         self.jobs = [self.split, *self.searches, *self.analyses, self.evaluation, *self.applied]
 
