@@ -14,9 +14,11 @@ from retinaflow.framework.measuring import measure_sample, tables_of
 from retinaflow.framework.method import method_names, method_type
 from retinaflow.framework.model import Card, Model
 from retinaflow.framework.pictures import correction_of
+from retinaflow.io.atomic import write_bytes
 from retinaflow.io.bundle import read_parquet
 from retinaflow.io.tables import read_csv
 from retinaflow.pipeline.jobs.apply import Applied, predict_sheet
+from retinaflow.pipeline.jobs.recalibrate import recalibrated
 from retinaflow.study.cohort import Study, for_measuring
 from retinaflow.study.config import ConfigText
 from retinaflow.study.samples import Sample, Scan
@@ -94,6 +96,22 @@ class SavedModel:
     def predict(self, sheet: str | Path) -> Applied:
         """`sheet` is a sample sheet, or a YAML file with the keys of an `apply` entry."""
         return predict_sheet(self.model, sheet)
+
+    def recalibrate(self, sheet: str | Path) -> tuple["SavedModel", pd.DataFrame]:
+        """A model fitted to the source of a labelled sheet, and metrics before and after."""
+        model, metrics = recalibrated(self.model, sheet)
+        return SavedModel(model), metrics
+
+    def save(self, path: str | Path) -> None:
+        """Never replaces a file."""
+        refuse_existing(Path(path))
+        write_bytes(Path(path), self.model.to_bytes())
+
+
+def refuse_existing(path: Path) -> None:
+    if path.exists():
+        what = "exists already, and is left as it is"
+        raise InputError(Problem(str(path), what, "Choose another name"))
 
 
 def load_model(path: str | Path) -> SavedModel:

@@ -10,6 +10,7 @@ from support.clinic import GRADES, clinic_table
 
 from retinaflow import load_model, load_results
 from retinaflow.cli.predict import predict_into
+from retinaflow.cli.recalibrate import recalibrate_into
 from retinaflow.errors import InputError
 
 CONFIG = """\
@@ -31,7 +32,7 @@ studies:
     validation: {folds: 3}
     tasks:
       grade: {classes: [none, mild, severe], ordered: true}
-    apply: {new: new.csv}
+    apply: {new: new.csv, elsewhere: elsewhere.csv}
   texture:
     method: octa_texture
     samples: scans.csv
@@ -52,6 +53,12 @@ def write_scans(folder, table, seed):
     return sheet.assign(path=sheet["sample"] + ".png", picture_kind="right")
 
 
+def elsewhere(seed):
+    """Another clinic's laboratory reads higher, and its device thinner."""
+    table = clinic_table(60, seed, prefix=f"E{seed}")
+    return table.assign(hba1c=table["hba1c"] + 2, rnfl_s=table["rnfl_s"] - 10)
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, run_workflow):
     folder = tmp_path_factory.mktemp("tables")
@@ -60,6 +67,7 @@ def folder(tmp_path_factory, run_workflow):
     scans, new_scans = write_scans(folder, table, seed=0), write_scans(folder, new, seed=1)
     scans.loc[20, "path"] = scans.loc[2, "path"]  # P010 has a picture of P001
     new_scans.loc[4, "path"] = scans.loc[0, "path"]  # and N002 one of P000
+    elsewhere(seed=2).to_csv(folder / "elsewhere.csv", index=False)
     sheets = {"clinic": table, "new": new, "scans": scans[:-1], "new_scans": new_scans[:-1]}
     for name, sheet in (sheets | {"together": new.merge(new_scans[:-1])}).items():
         sheet.to_csv(folder / f"{name}.csv", index=False)
@@ -134,3 +142,39 @@ def test_a_fused_model_predicts_alike_in_all_three_ways(folder):
     assert applied["metrics"].set_index("metric").at["auc", "value"] > 0.7
     assert checks["N011_OS"] == {"missing_source"}
     assert "in_training" in checks["scan1-4"] and "same_patient" in checks["scan1-5"]
+
+
+def test_a_sheet_from_elsewhere_is_named_wherever_its_predictions_appear(folder):
+    applied = load_results(folder / "results/clinic/grade/applied/elsewhere")
+    assert applied["predictions"]["flags"].str.contains("other_source").all()
+    for page, times in (("clinic/report.html", 2), ("index.html", 1)):
+        text = (folder / "results" / page).read_text()
+        assert (text.count("elsewhere: As a whole"), text.count("new: As a whole")) == (times, 0)
+
+
+def test_recalibration_mends_a_model_for_that_source(folder, capsys):
+    old, new = folder / "results/clinic/grade/model.zip", folder / "local.zip"
+    recalibrate_into(new, old, folder / "elsewhere.csv")
+    assert "120 sample(s) of 60 patient(s)" in capsys.readouterr().out
+    elsewhere(seed=3).to_csv(folder / "later.csv", index=False)
+    before, after = (load_model(model).predict(folder / "later.csv") for model in (old, new))
+    accuracy = [
+        each.metrics.set_index("metric").at["accuracy", "value"] for each in (before, after)
+    ]
+    assert accuracy[1] > accuracy[0] + 0.1
+    assert "other_source" not in set(after.qc["check"])
+    with pytest.raises(InputError, match="exists already"):
+        recalibrate_into(new, old, folder / "elsewhere.csv")
+    elsewhere(seed=3)[:16].to_csv(folder / "few.csv", index=False)
+    with pytest.raises(InputError, match="none 3, mild 3, severe 2"):
+        load_model(old).recalibrate(folder / "few.csv")
+
+
+def test_the_eyes_that_recalibrated_a_model_cannot_test_it(folder):
+    model, metrics = load_model(folder / "results/all/ill/model.zip").recalibrate(
+        folder / "together.csv"
+    )
+    assert metrics.set_index("metric").at["samples_left_out", "value"] == 2
+    model.save(folder / "fused_local.zip")
+    again = load_model(folder / "fused_local.zip").predict(folder / "together.csv")
+    assert again.metrics is None and len(again.predictions) == 23

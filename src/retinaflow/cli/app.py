@@ -101,6 +101,18 @@ def predict(
     predict_into(out, model, sheet)
 
 
+@app.command()
+def recalibrate(
+    model: Annotated[Path, Argument(help="A task's model.zip.")],
+    sheet: Annotated[Path, Argument(help="Labelled eyes from the new device, as for `predict`.")],
+    out: Annotated[Path, Option(metavar="NEW_MODEL", dir_okay=False, help="The file to write.")],
+) -> None:
+    """Fit a saved model's probabilities and threshold to another device or clinic."""
+    from retinaflow.cli.recalibrate import recalibrate_into
+
+    recalibrate_into(out, model, sheet)
+
+
 def _enter(config: Path, directory: Path | None) -> Path:
     """Go to the folder that the config's paths start from. Returns the config's whole path."""
     config = config / CONFIG if config.is_dir() else config

@@ -15,7 +15,7 @@ from retinaflow.framework.steps import Predictor, Search
 from retinaflow.framework.task import TaskData, metric_table
 from retinaflow.io.bundles import Details
 from retinaflow.learn.candidates import Arrays, Candidate
-from retinaflow.learn.ensemble import Ensemble
+from retinaflow.learn.ensemble import Ensemble, log_odds
 from retinaflow.learn.nested import FoldResult
 from retinaflow.learn.novelty import fit_novelty, is_novel
 from retinaflow.stats.predictions import prediction_columns, scored_rows, table_metrics
@@ -56,12 +56,49 @@ class EnsemblePredictor(Predictor):
         columns = decision_columns(ensemble, scores, rows["unit"].to_numpy(), self.classes)
         return columns.assign(unusual=is_novel(under("novelty", arrays), np.hstack(profiles)))
 
+    def profile(self, features: FeatureShards, rows: pd.DataFrame) -> np.ndarray:
+        learners = (each.search.learner(features, rows, seed=0) for each in self.searches)
+        return np.hstack([learner.profile() for learner in learners])
+
     def with_truth(self, predictions: pd.DataFrame) -> pd.DataFrame:
         return predictions[predictions["label"] != ""]
 
     def score(self, predictions: pd.DataFrame) -> pd.DataFrame:
-        scored = scored_rows(predictions.assign(repeat=0, fold=0))
+        scored = scored_rows(predictions.assign(repeat=0, fold=predictions.get("fold", 0)))
         return metric_table("external", table_metrics(scored, self.classes, self.ordered))
+
+
+class RecalibratedPredictor(Predictor):
+    """Another model, with its probabilities and its threshold fitted to another source."""
+
+    base: Predictor
+    classes: list[str]
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return self.base.sources
+
+    def predict(
+        self,
+        arrays: Arrays,
+        features: FeatureShards,
+        details: Mapping[str, Details],
+        rows: pd.DataFrame,
+    ) -> pd.DataFrame:
+        before = self.base.predict(under("base", arrays), features, details, rows)
+        scores = log_odds(before[[f"p_{name}" for name in self.classes]].to_numpy())[None]
+        ensemble = Ensemble(**under("ensemble", arrays))
+        columns = decision_columns(ensemble, scores, rows["unit"].to_numpy(), self.classes)
+        return columns.assign(unusual=before["unusual"])
+
+    def profile(self, features: FeatureShards, rows: pd.DataFrame) -> np.ndarray:
+        return self.base.profile(features, rows)
+
+    def with_truth(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        return self.base.with_truth(predictions)
+
+    def score(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        return self.base.score(predictions)
 
 
 def decision_columns(

@@ -95,7 +95,7 @@ class TableLearner(Learner):
 
     def profile(self) -> np.ndarray:
         sets = (self.columns(each.name).to_numpy(float) for each in self.search.sets)
-        return np.hstack([_thinned(x) for x in sets])
+        return np.hstack([thinned(x) for x in sets])
 
     def _matrix(self, candidate: Candidate) -> np.ndarray:
         return self.columns(candidate["set"]).to_numpy(float)
@@ -135,10 +135,10 @@ class KernelLearner(Learner):
 
     def profile(self) -> np.ndarray:
         blocks = self.blocks.values()
-        return np.hstack([_coarse(x) if counts else _thinned(x) for x, counts in blocks])
+        return np.hstack([_coarse(x) if counts else thinned(x) for x, counts in blocks])
 
 
-def _thinned(x: np.ndarray) -> np.ndarray:
+def thinned(x: np.ndarray) -> np.ndarray:
     return x[:, np.unique(np.linspace(0, x.shape[1] - 1, PROFILE_COLUMNS).astype(int))]
 
 

@@ -39,6 +39,7 @@ class Card:
     picture_simhashes: list[str] = field(default_factory=list)  # these know a copy saved again
     own_modality: Modality | None = None  # where the study's is not simply its method's
     sources: dict[str, "Card"] = field(default_factory=dict)  # of a fusion, by study
+    threshold: tuple[str, float] = ("youden", 0.0)  # what it was set for
 
     @property
     def modality(self) -> Modality:

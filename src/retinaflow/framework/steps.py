@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 from retinaflow.framework.spec import Cost, Source, Spec
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
     from retinaflow.framework.features import FeatureShards
@@ -148,10 +149,14 @@ class Predictor(Spec):
         """The rows of qc.csv that the predictions themselves call for."""
         return []
 
+    def profile(self, features: "FeatureShards", rows: "pd.DataFrame") -> "np.ndarray":
+        """A summary (row, feature), by which to tell a sheet from another source. May be empty."""
+        return rows[[]].to_numpy(float)
+
     @abstractmethod
     def with_truth(self, predictions: "pd.DataFrame") -> "pd.DataFrame":
         """Those of the rows and their predictions that can be scored."""
 
     @abstractmethod
     def score(self, predictions: "pd.DataFrame") -> "pd.DataFrame":
-        """The metrics of the protocol `external`, on rows that have a truth."""
+        """The metrics of the protocol `external`, on rows with a truth, and any `fold`."""

@@ -107,6 +107,12 @@ class Ensemble:
         return mean, (tally + mean / 2).argmax(axis=1)
 
 
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """Probabilities of any shape as scores, on which calibration has the least to mend."""
+    p = probabilities.clip(_ROUNDING, 1 - _ROUNDING)
+    return np.log(p / (1 - p))
+
+
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logits.clip(-_MOST_LOGIT, _MOST_LOGIT)))
 

@@ -1,7 +1,7 @@
 """Who was studied, who was left out, and what is wrong with the scans."""
 
 from retinaflow.io.tables import read_csv
-from retinaflow.report.blocks import Block, Gallery, Section, Table, joined_intervals
+from retinaflow.report.blocks import Block, Gallery, Notice, Section, Table, joined_intervals
 from retinaflow.report.losses import cause_text, flow_table
 from retinaflow.report.results import Reporter, StudyResults, TaskResults
 from retinaflow.report.table_one import table_one
@@ -43,6 +43,7 @@ def applied_sections(results: StudyResults, task: TaskResults) -> list[Section]:
         flagged = read_csv(folder / "qc.csv").groupby("check")["sample"].nunique()
         text = f"The final model, with its decisions frozen, predicted {samples:,} samples."
         blocks: list[Block] = [
+            *map(Notice, results.shift_warning(task, name)),
             text,
             Table(f"{name}_flags", "Flagged samples.", flagged.reset_index(name="samples")),
         ]

@@ -18,6 +18,7 @@ from retinaflow.report.blocks import Headline, Pictures, Section
 from retinaflow.report.external import external_text
 from retinaflow.report.losses import exclusions, losses_text, task_losses
 from retinaflow.study.cohort import Study
+from retinaflow.study.familiar import OTHER_SOURCE, SHIFT_TEXT
 from retinaflow.study.quality import Preview, all_flags
 from retinaflow.study.samples import Flag, Sample, Scan
 from retinaflow.study.sheet import ONLY_LAYER
@@ -155,6 +156,11 @@ class StudyResults:
             if file.exists()
         ]
 
+    def shift_warning(self, task: TaskResults, sheet: str) -> list[str]:
+        """Empty unless that further sheet is unlike the training."""
+        checks = read_csv(task.folder / "applied" / sheet / "qc.csv")["check"]
+        return [f"{sheet}: {SHIFT_TEXT}."] if (checks == OTHER_SOURCE).any() else []
+
     @property
     def generated(self) -> bool:
         return any(sample.values.get("generated") == "yes" for sample in self.study.samples)
@@ -182,6 +188,8 @@ class Reporter(ABC):
         headline, lost = self.headline(results, task), results.losses_text(task)
         cautions = islice(results.cautions(results.planned(task)), MOST_CAUTIONS)
         warnings = [*cautions, *filter(None, [lost]), *headline.warnings]
+        for sheet in results.study.applied:
+            warnings += results.shift_warning(task, sheet)
         return replace(headline, warnings=warnings, external=results.external_texts(task))
 
     def pictures(self, results: StudyResults, sample: str) -> Pictures:

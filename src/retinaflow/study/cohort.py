@@ -132,6 +132,9 @@ def read_new_sheet(
                 problems.append(Problem(sample.scans[0].origin, what, remedy))
                 continue
             sample = replace(sample, scans=tuple(replace(by_layer[x], layer=x) for x in layers))
+        if fov_mm and not entry.fov_mm and not field_of_view(sample):
+            message = f"No `fov_mm` is given, so the study's {fov_mm:g} mm is assumed"
+            sheet.flags.append(Flag(sample.id, "assumed_field", "warning", message))
         samples.append(_with_defaults(sample, entry, entry.fov_mm or fov_mm))
     if problems or not samples:
         raise InputError(*problems or [Problem(sheet.name, "no row has a scan", "Check `path`")])

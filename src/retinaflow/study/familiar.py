@@ -8,6 +8,11 @@ from retinaflow.study.samples import Flag, Sample
 from retinaflow.study.signatures import LEAST_AGREEMENT, best_agreement
 
 TALLIES = ["samples", "patients", "samples_left_out"]
+OTHER_SOURCE = "other_source"  # the check
+SHIFT_TEXT = (
+    "As a whole, this sheet is unlike the model's own eyes, as from another device or clinic. Its "
+    "probabilities and calls may be far off; `retinaflow recalibrate` fits them to labelled eyes"
+)
 
 
 def training_copies(

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from retinaflow.framework.classification import (
     PAPER_METRICS,
@@ -20,7 +19,7 @@ from retinaflow.framework.learners import prefixed, under
 from retinaflow.framework.searching import leaderboard_table, saved_results, shortlist_length
 from retinaflow.framework.task import Context, Outcome, TaskData, metric_table
 from retinaflow.learn.candidates import Arrays
-from retinaflow.learn.ensemble import Ensemble, OperatingPoint
+from retinaflow.learn.ensemble import Ensemble, OperatingPoint, log_odds
 from retinaflow.learn.nested import FoldResult, HeldOutRows, evaluate_fold
 from retinaflow.learn.pooling import fit_weights, pool
 from retinaflow.learn.search import ScoredCandidate, SearchResult, merge
@@ -32,7 +31,6 @@ from retinaflow.stats.predictions import scored_rows, table_metrics
 
 COMPARED = ("auc", "balanced_accuracy")
 SCORES = [f"{name}{suffix}" for name in PAPER_METRICS for suffix in ("", "_sd")]
-_LEAST_PROBABILITY = 1e-12
 
 
 class Alone(NamedTuple):
@@ -106,7 +104,7 @@ def fuse(
         unbiased = np.array([source.unbiased[number][train] for source in sources])
         weights.append(fit_weights(unbiased, y[train], task.groups[train]))
         probabilities = np.array([source.folds[number].probabilities for source in sources])
-        scores = _pooled_scores(probabilities, weights[-1], _prior(y[train]))
+        scores = log_odds(pool(probabilities, weights[-1], _prior(y[train])))
         fold = evaluate_fold([ScoredCandidate({}, np.nan, scores)], y, role, task.units, aim)
         members = [
             {"id": f"{source.study}: {member['id']}", "classifier": member["classifier"]}
@@ -126,7 +124,7 @@ def predict_fused(
         for study, model in predictor.models
     ]
     probabilities = np.array([own[[f"p_{name}" for name in predictor.classes]] for own in each])
-    scores = _pooled_scores(probabilities, arrays["pool/weights"], arrays["pool/prior"])
+    scores = log_odds(pool(probabilities, arrays["pool/weights"], arrays["pool/prior"]))
     ensemble = Ensemble(**under("ensemble", arrays))
     columns = decision_columns(ensemble, scores[None], rows["unit"].to_numpy(), predictor.classes)
     return columns.assign(unusual=np.any([own["unusual"] for own in each], axis=0))
@@ -138,12 +136,6 @@ def _study_of(search: str) -> str:
 
 def _prior(y: np.ndarray) -> np.ndarray:
     return np.bincount(y) / len(y)
-
-
-def _pooled_scores(probabilities: np.ndarray, weights: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """As log odds, on which calibration has the least to mend."""
-    pooled = pool(probabilities, weights, prior)
-    return logit(pooled.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
 
 
 def _chosen_elsewhere(

@@ -7,6 +7,7 @@ from retinaflow.framework.spec import Cost, Source, Spec
 from retinaflow.framework.steps import Evaluation, Predictor, TaskSize
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
     from retinaflow.framework.features import FeatureShards
@@ -55,6 +56,11 @@ class FusedPredictor(Predictor):
         from retinaflow.methods.fusion.evaluation import predict_fused
 
         return predict_fused(self, arrays, features, rows)
+
+    def profile(self, features: "FeatureShards", rows: "pd.DataFrame") -> "np.ndarray":
+        import numpy as np
+
+        return np.hstack([model.profile(features, rows) for _, model in self.models])
 
     def with_truth(self, predictions: "pd.DataFrame") -> "pd.DataFrame":
         return self.models[0][1].with_truth(predictions)

@@ -4,18 +4,22 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.damage import blaming_unchecked
 from retinaflow.framework.features import FeatureShards
+from retinaflow.framework.learners import under
 from retinaflow.framework.method import method_type
 from retinaflow.framework.model import Card, Model
 from retinaflow.framework.task import unit_numbers
 from retinaflow.io.adoption import adopt_predictions
 from retinaflow.io.digests import refuse_changed
 from retinaflow.io.ledger import Ledger, Outputs
+from retinaflow.learn.shift import FALSE_ALARMS, shift_p
 from retinaflow.pipeline.folders import writing
 from retinaflow.pipeline.jobs.arguments import Apply
 from retinaflow.pipeline.jobs.new_scans import examine_sheet
@@ -23,7 +27,7 @@ from retinaflow.pipeline.jobs.rows import classified_rows, patient_groups
 from retinaflow.pipeline.jobs.unite import id_table
 from retinaflow.study.cohort import read_new_sheet
 from retinaflow.study.config import ConfigText
-from retinaflow.study.familiar import assumptions, familiar_flags, tallies
+from retinaflow.study.familiar import OTHER_SOURCE, SHIFT_TEXT, assumptions, familiar_flags, tallies
 from retinaflow.study.fusing import links_of
 from retinaflow.study.fusion_settings import FusedApplySettings, read_fused_sheet
 from retinaflow.study.quality import all_flags
@@ -53,8 +57,18 @@ class Applied:
             outputs.add_table(folder / f"{name}.csv", getattr(self, name))
 
 
+class Verdict(NamedTuple):
+    """With what it rests on."""
+
+    applied: Applied
+    scored: pd.DataFrame  # the rows of the predictions that enter the metrics, with group and unit
+    profile: np.ndarray  # of every row of the predictions
+    pictures: pd.DataFrame
+
+
 def apply(job: Apply, model: str, predictions: str) -> None:
-    applied, folder = _predict(Model.load(model), job.sheet, job.seen), Path(predictions).parent
+    applied = judge(Model.load(model), job.sheet, job.seen).applied
+    folder = Path(predictions).parent
     refuse_changed(job.scans.files)
     with writing("apply", folder) as outputs:
         applied.add_to(outputs, folder)
@@ -62,6 +76,17 @@ def apply(job: Apply, model: str, predictions: str) -> None:
 
 def predict_sheet(model: Model, sheet: str | Path) -> Applied:
     """`sheet` is a sample sheet, or a YAML file with the keys of an `apply` entry."""
+    card, (new, entry, seen) = model.card, read_sheet_for(model, sheet)
+    applied = judge(model, new, seen).applied
+    if applied.metrics is None:
+        return applied
+    knows_copies = bool(card.picture_simhashes) or not card.modality.sheet.has_scans
+    assumed = assumptions(new.samples, entry.same_patients, knows_copies)
+    return replace(applied, assumptions=tuple(assumed))
+
+
+def read_sheet_for(model: Model, sheet: str | Path) -> tuple[Sheet, ApplySettings, list[str]]:
+    """With its entry, and its patients who may have trained the model."""
     model.usable_predictor()
     card = model.card
     entry, base = _read_entry(sheet, FusedApplySettings if card.sources else ApplySettings)
@@ -74,13 +99,7 @@ def predict_sheet(model: Model, sheet: str | Path) -> Applied:
     else:
         new = read(card, entry)
     # A model holds no ids, so any of these patients may have trained it.
-    seen = [sample.patient for sample in new.samples] if entry.same_patients else []
-    applied = _predict(model, new, seen)
-    if applied.metrics is None:
-        return applied
-    knows_copies = bool(card.picture_simhashes) or not card.modality.sheet.has_scans
-    assumed = assumptions(new.samples, entry.same_patients, knows_copies)
-    return replace(applied, assumptions=tuple(assumed))
+    return new, entry, [sample.patient for sample in new.samples] if entry.same_patients else []
 
 
 def _read_entry(sheet: str | Path, keys_of: type[ApplySettings]) -> tuple[ApplySettings, Path]:
@@ -97,7 +116,7 @@ def _read_entry(sheet: str | Path, keys_of: type[ApplySettings]) -> tuple[ApplyS
     return text.parse(keys_of, *keys), Path(sheet).parent
 
 
-def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
+def judge(model: Model, sheet: Sheet, seen: Collection[str]) -> Verdict:
     """The samples of the patients in `seen` are predicted, but enter no metric."""
     card, predictor = model.card, model.usable_predictor()
     listed = _sample_rows(card, sheet.samples)
@@ -116,8 +135,12 @@ def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
         with blaming_unchecked(model.saved_shapes, model.source):
             features = FeatureShards(found.shards)
             predictions = rows.join(predictor.predict(model.arrays, features, found.details, named))
+            profile = predictor.profile(features, named)
 
     flags += predictor.flags(predictions)
+    trained = under("shift", model.arrays)  # which a model of an earlier release lacks
+    if trained and shift_p(trained, profile, rows["group"].to_numpy()) < FALSE_ALARMS:
+        flags += [Flag(name, OTHER_SOURCE, "warning", SHIFT_TEXT) for name in set(rows["sample"])]
     if "unusual" in predictions:
         far = predictions.pop("unusual").groupby(predictions["sample"]).mean() > 0.5
         message = "Its features are far from those of the training scans"
@@ -130,7 +153,8 @@ def _predict(model: Model, sheet: Sheet, seen: Collection[str]) -> Applied:
     qc = all_flags(flags, checks, twins)
     concerns = qc.groupby("sample")["check"].agg(lambda checks: " ".join(checks.unique()))
     predictions["flags"] = [concerns.get(sample, "") for sample in predictions["sample"]]
-    return Applied(predictions.drop(columns=["eye", "unit", "group"]), metrics, qc)
+    applied = Applied(predictions.drop(columns=["eye", "unit", "group"]), metrics, qc)
+    return Verdict(applied, scored, profile, found.checks.pictures)
 
 
 def _sample_rows(card: Card, samples: list[Sample]) -> pd.DataFrame:

@@ -9,10 +9,12 @@ import pandas as pd
 
 from retinaflow.framework.acquisition import picture_factors
 from retinaflow.framework.cohort_table import cohort_table, counts
+from retinaflow.framework.learners import prefixed
 from retinaflow.framework.model import Card, Model
 from retinaflow.framework.task import Context, Outcome, TaskData, TaskFiles
 from retinaflow.io.bundle import Bundle, write_bundle
 from retinaflow.learn.nested import HeldOutRows
+from retinaflow.learn.shift import fit_shift
 from retinaflow.pipeline.folders import writing
 from retinaflow.pipeline.jobs.arguments import Evaluate, Provenance
 from retinaflow.study.quality import sizes
@@ -43,18 +45,21 @@ def evaluate(job: Evaluate, files: TaskFiles, checks: str, paths: Mapping[str, s
         facts |= {"flags": outcome.flags, "masks": outcome.masks}
     write_bundle(Path(paths["evaluation"]), (tables | facts | outcome.details).items())
     with writing("evaluate", Path(paths["model"]).parent) as outputs:
-        outputs.add(paths["model"], _model(job, outcome, pictures).to_bytes())
+        outputs.add(paths["model"], _model(job, task, outcome, pictures).to_bytes())
         outputs.add(paths["leaderboard"], outcome.leaderboard.to_parquet(index=False))
         for name, table in tables.items():
             outputs.add_table(paths[name], table)
 
 
-def _model(job: Evaluate, outcome: Outcome, pictures: pd.DataFrame) -> Model:
+def _model(job: Evaluate, task: TaskData, outcome: Outcome, pictures: pd.DataFrame) -> Model:
     read = {(source.study, source.recipe) for source in outcome.predictor.sources}
     needed = [
         (study, e) for study, e in job.extractors if (study, e.name) in read or e.selects_rows
     ]
-    return Model(_card(job, job.provenance, pictures), needed, outcome.predictor, outcome.arrays)
+    arrays, profile = outcome.arrays, outcome.predictor.profile(task.features, task.rows)
+    if profile.size:
+        arrays = arrays | prefixed("shift", fit_shift(profile, task.y, task.groups))
+    return Model(_card(job, job.provenance, pictures), needed, outcome.predictor, arrays)
 
 
 def _card(job: Evaluate, study: Provenance, pictures: pd.DataFrame) -> Card:
@@ -63,6 +68,7 @@ def _card(job: Evaluate, study: Provenance, pictures: pd.DataFrame) -> Card:
         version=version("retinaflow"),
         classes=job.classes,
         unit=job.work.scoring.unit,
+        threshold=job.work.scoring.threshold,
         layers=study.layers,
         fov_mm=study.fov_mm,
         sizes=sorted(set(sizes(pictures))),

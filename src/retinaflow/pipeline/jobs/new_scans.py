@@ -94,7 +94,10 @@ def _unlike_training(card: Card, samples: list[Sample], pictures: pd.DataFrame) 
             yield Flag(sample, "training_size", "warning", message)
     for new in samples:
         field = field_of_view(new)
-        if field and card.fields_mm and field not in card.fields_mm:
-            trained = ", ".join(f"{mm:g}" for mm in card.fields_mm)
+        trained = ", ".join(f"{mm:g}" for mm in card.fields_mm)
+        if trained and not field:
+            message = f"No `fov_mm` is given, and the model learnt from fields of {trained} mm"
+            yield Flag(new.id, "assumed_field", "warning", message)
+        elif trained and field not in card.fields_mm:
             message = f"It covers {field:g} mm, but the model learnt from {trained}"
             yield Flag(new.id, "training_scale", "warning", message)
