@@ -24,4 +24,4 @@ def recalibrate_into(out: Path, model: Path, sheet: Path) -> None:
     table = table.loc[long["metric"].unique(), ["external", "recalibrated"]]
     table.columns = ["before", "after, cross-validated by patient"]
     print(table.rename_axis(None).to_string())
-    print("These eyes can no longer test the new model.")
+    print("Test the new model on other patients than these.")
