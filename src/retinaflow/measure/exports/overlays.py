@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from retinaflow.measure.exports.choices import Kind
-from retinaflow.measure.exports.writing import find_writing, square
+from retinaflow.measure.exports.writing import RIM, find_writing, square
 
 RUN = 24  # pixels for which a line keeps to one row or column, and to one level
 LINE_CONTRAST = 40  # levels between a line and what lies beside it
@@ -49,7 +49,7 @@ def white_fill(grey: np.ndarray) -> np.ndarray:
     for part in np.flatnonzero(
         (contact >= FILL_CONTACT) & (4 * cliffs >= contact) & (cliffs < 3 * contact)
     ):
-        if part and np.count_nonzero(piece := parts == part) > (HAIRLINE - 1) * contact[part]:
+        if part and (piece := parts == part)[RIM:-RIM, RIM:-RIM].any():
             fill |= piece
     return cv2.dilate(fill.view(np.uint8), square(5)) > 0
 

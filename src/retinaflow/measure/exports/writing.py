@@ -18,6 +18,7 @@ BLOB = 0.62  # the share of its box that a bright speck fills, and a letter does
 CURVE_EDGES = 60  # cliffs in one piece, which make a drawn curve however thin it is
 FAINT_EDGE = 40  # levels that ink still drops where it crosses bright tissue
 FRINGE = 20  # levels that a smoothed line adds to the pixels beside it
+RIM = 2  # pixels along the picture's edge, where cropping leaves harmless white lines
 EMPTY_SLAB = 50  # the most that the usual level of an outer retina slab is
 
 
@@ -46,6 +47,7 @@ def find_writing(grey: np.ndarray, kind: Kind, lines: np.ndarray) -> np.ndarray:
     ink, brightest = INKS[kind], max(int(grey.max()), 128)
     cliff = int(ink.cliff * brightest)
     white = ((grey >= int(ink.white * brightest)) & ~lines).view(np.uint8)
+    white[:RIM] = white[-RIM:] = white[:, :RIM] = white[:, -RIM:] = 0
     drop = grey - cv2.erode(grey, square(3))
     edges = _without_vessels(white & (drop >= cliff), grey, drop, kind)
     if cv2.countNonZero(edges) < ink.edges:
