@@ -78,6 +78,13 @@ def test_generated_eyes_pass_untouched(seed):
         assert not correction.findings and not correction.changes_pixels, kind
 
 
+def test_a_slab_with_dark_corners_is_no_angiogram():
+    slab = clean("octa")[0]
+    radius = np.hypot(*(np.indices(slab.shape) / len(slab) - 0.5))
+    shaded = (slab * np.clip(1 - 8 * (radius - 0.45), 0.25, 1)).astype(np.uint8)
+    assert not examine([shaded], "octa").findings
+
+
 def test_new_vessels_in_an_empty_slab_are_not_taken_for_writing():
     for seed in range(24):
         slab = octa.generate_eye("wet", 192, ["outer"], seed)["outer"]

@@ -17,6 +17,7 @@ NOISE = 0.66  # more `speckle` than capillaries give
 EVEN = 0.665  # the median of `differences` over their mean: 0.85 in noise, less among vessels
 SMOOTH = 0.09  # detail over contrast, which even an OCTA picture out of focus exceeds
 FLAT_CORNER = 0.15  # of the detail in the middle, where a round field leaves a corner empty
+SURROUND_CONTRAST = 8  # levels between a field and its surround
 LIT = 40  # the least usual level of an angiogram whose ground can be judged
 PALE = 170  # a level that the unlit parts of an angiogram reach only in a negative
 BLANK = 2.0  # the standard deviation of a thumbnail that shows nothing
@@ -69,11 +70,14 @@ class Appearance:
     def round_field(self) -> bool:
         """Whether three corners or more are empty, as around a fundus camera's field."""
         details = np.sort(self.detail[::18, ::18], axis=None)
-        levels = self.coarse[1::73, 1::73]
         is_flat = details[2] < FLAT_CORNER * quantile(self.detail[5:14, 5:14], 0.5)
-        # An empty slab with a lesion in its middle has such corners too, and nothing between.
-        contrast = quantile(np.abs(self.coarse - quantile(levels, 0.5)), 0.6)
-        return contrast > 8 and bool(is_flat or np.ptp(levels) < contrast / 8)
+        return bool(is_flat) and self.has_surround
+
+    @cached_property
+    def has_surround(self) -> bool:
+        """Whether most of it differs from its corners. An empty slab with a lesion does not."""
+        corner = quantile(self.coarse[1::73, 1::73], 0.5)
+        return quantile(np.abs(self.coarse - corner), 0.6) > SURROUND_CONTRAST
 
     @cached_property
     def has_bare_ground(self) -> bool:
@@ -144,6 +148,10 @@ class Appearance:
             return None
         if self.round_field or self.has_bare_ground:
             return "angiogram"
+        # Noise fills the corners of a dim angiogram, and a shadow may empty those of OCTA.
+        is_dim_field = np.ptp(self.coarse[1::73, 1::73]) < BLANK and self.has_surround
+        if is_dim_field:
+            return "angiogram" if self.speckle < 0.7 * SPECKLED else None
         return "octa" if self.speckle > SPECKLED else None
 
     def is_inverted(self, kind: Kind) -> bool:
