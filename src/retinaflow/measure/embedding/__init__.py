@@ -1,0 +1,1 @@
+"""Features of any picture from a frozen, pretrained vision transformer."""
