@@ -8,6 +8,7 @@ dependencies:
   - pip
   - charset-normalizer >=3.4
   - filelock >=3.15
+  - huggingface_hub >=0.30
   - imagecodecs >=2026.3.6
   - jinja2 >=3.1
   - lightgbm >=4.5
@@ -19,12 +20,14 @@ dependencies:
   - optuna >=4.0
   - pandas >=3.0
   - pillow >=11.3
+  - platformdirs >=4.0
   - psutil >=5.9
   - pyarrow >=18.0
   - pydantic >=2.11
   - pydicom >=3.0.1
   - pyyaml >=6.0
   - rich >=13.9
+  - safetensors >=0.4
   - scikit-image >=0.25
   - scikit-learn >=1.8
   - scipy >=1.14

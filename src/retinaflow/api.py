@@ -37,23 +37,23 @@ def measure_image(
             Problem("method", f"'{method}' is unknown", suggest(method, method_names()))
         )
     chosen = method_type(method)
-    rules, layers = (
-        chosen.modality.sheet,
-        (ONLY_LAYER,) if chosen.modality.sheet.slot == "layer" else (),
-    )
+    rules = chosen.modality.sheet
     columns = settings.keys() & {*rules.files, *rules.numbers, *rules.texts}
     cells = {column: str(settings.pop(column)) for column in columns}
-    scan = Scan(str(path), "".join(layers), cells)
-    sample = Sample(Path(path).stem, (scan,), eye=cells.get("eye", ""))
     parsed = ConfigText([], {"method": method, "samples": "-", **settings}).parse(
         chosen.settings_type
     )
+    modality = chosen.modality_for(parsed)
+    layers = (ONLY_LAYER,) if modality.sheet.slot == "layer" else ()
+    scan = Scan(str(path), "".join(layers), cells)
+    sample = Sample(Path(path).stem, (scan,), eye=cells.get("eye", ""))
     study = Study("", seed, parsed, Sheet("", [sample], layers), [sample], [], [], {}, [])
     scan = replace(scan, values=cells | parsed.picture_cells())
-    sample = put_right(for_measuring(replace(sample, scans=(scan,)), rules), chosen.modality)
+    sample = put_right(for_measuring(replace(sample, scans=(scan,)), rules), modality)
     decisions = [Finding(*decision) for decision in correction_of(sample.scans[0]).findings]
-    measured = {}
-    for each in chosen(study).extractors():
+    measured, of_study = {}, chosen(study)
+    of_study.fetch()
+    for each in of_study.extractors():
         measurement = measure_sample(each, sample)
         measurement.flags[:0] = decisions
         layer = f"/{scan.layer}" if each.by_layer and layers else ""

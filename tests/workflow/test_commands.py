@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -5,6 +6,7 @@ from rich.progress import Progress
 from support.tiny import Project
 
 from retinaflow import load_model
+from retinaflow.cli.init import start_project
 from retinaflow.cli.run import Watcher
 from retinaflow.framework.method import method_names
 from retinaflow.io.tables import read_csv
@@ -23,6 +25,15 @@ def test_an_example_lacks_nothing_but_its_files(tmp_path, monkeypatch, method):
     assert faults == (
         {"there is no file"} if project.methods[0].modality.sheet.has_scans else set()
     )
+
+
+@pytest.mark.parametrize(
+    ("method", "advised"),
+    [("oct_layers", ["bscan"]), ("octa_rings", ["octa"]), ("fundus_roi", []), ("embedding", [])],
+)
+def test_init_recommends_what_measured_best(tmp_path, capsys, method, advised):
+    start_project(tmp_path, method, demo=False)
+    assert re.findall(r"modality: (\w+)", capsys.readouterr().out) == advised
 
 
 def test_init_overwrites_nothing(tmp_path):

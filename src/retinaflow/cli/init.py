@@ -8,10 +8,12 @@ import yaml
 from retinaflow.cli.console import CONSOLE
 from retinaflow.demo.writing import write_demo_eyes
 from retinaflow.errors import InputError, Problem, suggest
-from retinaflow.framework.method import method_names
+from retinaflow.framework.method import method_names, method_type
 from retinaflow.pipeline.folders import CHECKOUT
 
 EXAMPLES = CHECKOUT / "config"
+# The kinds of scan on which `embedding` classified best: see docs/figures/embedding.md.
+BEST_WITH_EMBEDDING = {"bscan": "B-scans", "octa": "OCTA"}
 
 
 def start_project(folder: Path, method: str | None, demo: bool) -> None:
@@ -44,6 +46,12 @@ def start_project(folder: Path, method: str | None, demo: bool) -> None:
         print(f"Wrote config.yaml and samples.csv to {folder}. Describe your scans in them, then:")
         print(f"  retinaflow check {config}")
     print(f"  retinaflow run {config}")
+    kind = method_type(method).modality.kind if method and not demo else None
+    if method != "embedding" and kind in BEST_WITH_EMBEDDING:
+        print(
+            f"To classify {BEST_WITH_EMBEDDING[kind]}, `method: embedding` with `modality: {kind}` "
+            "measured best on real eyes. Add it as a second study of the same sheet."
+        )
 
 
 def _demo_config(method: str | None) -> bytes:

@@ -71,6 +71,9 @@ class Extractor(Spec):
     def measure(self, sample: Sample) -> Measurement:
         """Raises InputError for a sample that cannot be used."""
 
+    def fetch(self) -> None:
+        """Get what measuring needs from elsewhere, such as weights. Raises InputError."""
+
     @property
     def width(self) -> int:
         """About how many features a row has."""

@@ -42,6 +42,11 @@ class Method(ABC, Generic[Settings]):
         # The studies that a fusion is made of, each with the fusion's tasks in place of its own.
         self.sources: Mapping[str, Method] = {}
 
+    @classmethod
+    def modality_for(cls, settings: Settings) -> Modality:
+        """The modality by which a study's sheet is read, where its settings choose one."""
+        return cls.modality
+
     @abstractmethod
     def extractors(self) -> Sequence[Extractor]:
         """The ways in which every sample is measured."""
@@ -79,6 +84,11 @@ class Method(ABC, Generic[Settings]):
 
     def task_named(self, name: str) -> Task:
         return next(task for task in self.study.tasks if task.name == name)
+
+    def fetch(self) -> None:
+        """Get what measuring needs from elsewhere, before any job starts."""
+        for extractor in self.extractors():
+            extractor.fetch()
 
     def tables(self, *extractors: Extractor) -> tuple[Source, ...]:
         """The feature tables that the extractors give in this study."""

@@ -10,7 +10,7 @@ from retinaflow.study.sheet import column_key
 from retinaflow.study.small_cells import FEWEST_SHOWN
 
 IDS = ("sample", "patient")
-PRIVATE = {"samples", "path", "exclude", *IDS}  # keys whose values may hold a path or an id
+PRIVATE = {"samples", "path", "weights", "exclude", *IDS}  # their values may hold a path or an id
 NAMED_BY_USERS = ("tasks", "classes", "labels", "apply")  # a class may be called `patient`
 
 

@@ -1,5 +1,7 @@
 """Pictures as the network takes them: RGB from 0 to 1, a whole number of patches each way."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -19,6 +21,8 @@ BSCAN_ROWS, BSCAN_COLUMNS = 12 * PATCH, 32 * PATCH
 FLAT_ROW_UM = 5.2
 BM_ROW = 132  # which leaves 690 µm above BM for a swollen retina, and 190 µm of choroid
 BSCAN_GREYS = (-0.1, 1.2)  # of the standard grey scale, which become black and white
+INNER_PATCH_ROWS = 8  # the outer retina is what lies below them: up to 100 µm above BM
+LEAST_RETINA = 0.1  # the share of a patch that must be retina for it to be pooled
 REFITS = 5
 OUTLIER_ROWS = 4.0  # a column whose BM is this far off the parabola counts half
 
@@ -29,10 +33,30 @@ FIELD_BRIGHTNESS = 0.1  # of a photograph's bright parts: anything darker is its
 LEAST_FIELD_SHARE = 0.05  # of a row or column; less is a caption or a speck
 
 
-def flattened_bscan(bscan: np.ndarray, axial_um: float) -> np.ndarray | None:
+class Prepared(NamedTuple):
+    """A picture for the network.
+
+    Attributes
+    ----------
+    pixels : (rows, columns, 3) ndarray of float32
+    zones : (zones, rows / PATCH, columns / PATCH) ndarray of bool
+        The patches that are pooled together.
+    """
+
+    pixels: np.ndarray
+    zones: np.ndarray
+
+    @classmethod
+    def in_one_zone(cls, pixels: np.ndarray) -> "Prepared":
+        return cls(pixels, np.ones((1, *pixels[::PATCH, ::PATCH].shape[:2]), bool))
+
+
+def flattened_bscan(bscan: np.ndarray, axial_um: float) -> Prepared | None:
     """Flatten a B-scan on a parabola through BM, and bring it to one scale and one grey scale.
 
     A parabola takes out the tilt and the curve of the globe, and leaves every lesion its shape.
+    The zones are the inner and the outer retina, since a dark or bright spot means one thing in
+    the first and another in the second. The vitreous, the choroid and the disc are in neither.
 
     Parameters
     ----------
@@ -43,7 +67,7 @@ def flattened_bscan(bscan: np.ndarray, axial_um: float) -> np.ndarray | None:
 
     Returns
     -------
-    (BSCAN_ROWS, BSCAN_COLUMNS, 3) ndarray of float32, or None
+    Prepared or None
         None if it shows no retina.
     """
     rows, _ = working_shape((bscan.shape[0], bscan.shape[1]), axial_um)
@@ -52,15 +76,20 @@ def flattened_bscan(bscan: np.ndarray, axial_um: float) -> np.ndarray | None:
     if retina.sum() < NARROWEST:
         return None
     bm = seen.top + ROWS_PER_CELL * (1 - seen.tissue[Tissue.CHOROID]).sum(axis=0)
-    floor = resample(_robust_parabola(bm, retina), BSCAN_COLUMNS)
-    y = floor + (np.arange(BSCAN_ROWS)[:, None] - BM_ROW) * FLAT_ROW_UM / ROW_UM
-    x = np.broadcast_to(np.arange(BSCAN_COLUMNS), y.shape)
-    image = working_image(bscan, (rows, BSCAN_COLUMNS))
-    flat = cv2.remap(image, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR)
-    return _between(flat, *BSCAN_GREYS)
+    depths = (np.arange(BSCAN_ROWS)[:, None] - BM_ROW) * FLAT_ROW_UM / ROW_UM
+    y = _robust_parabola(bm, retina) + depths
+    flat = _at_rows(working_image(bscan, (rows, BSCAN_COLUMNS)), resample(y, BSCAN_COLUMNS))
+
+    tissue = seen.tissue[Tissue.RNFL : Tissue.CHOROID].sum(axis=0) * retina
+    tissue = _at_rows(tissue, (y - seen.top) / ROWS_PER_CELL)
+    grid = BSCAN_COLUMNS // PATCH, BSCAN_ROWS // PATCH
+    in_retina = cv2.resize(tissue, grid, interpolation=cv2.INTER_AREA) > LEAST_RETINA
+    is_inner = np.arange(len(in_retina))[:, None] < INNER_PATCH_ROWS
+    zones = np.array([in_retina & is_inner, in_retina & ~is_inner])
+    return Prepared(_between(flat, *BSCAN_GREYS), zones)
 
 
-def whole_picture(picture: np.ndarray, patches: int = PATCHES) -> np.ndarray:
+def whole_picture(picture: np.ndarray, patches: int = PATCHES) -> Prepared:
     """Resize a picture, keeping its shape, and stretch its levels.
 
     Parameters
@@ -72,17 +101,17 @@ def whole_picture(picture: np.ndarray, patches: int = PATCHES) -> np.ndarray:
 
     Returns
     -------
-    (rows, columns, 3) ndarray of float32
+    Prepared
     """
     height, width = picture.shape[:2]
     rows = int(np.clip(round((patches * height / width) ** 0.5), 1, patches))
     size = PATCH * round(patches / rows), PATCH * rows
     interpolation = cv2.INTER_AREA if size[0] < width else cv2.INTER_CUBIC
     small = cv2.resize(np.nan_to_num(picture.astype(np.float32)), size, interpolation=interpolation)
-    return _between(small, *np.percentile(small, STRETCH_PERCENTILES))
+    return Prepared.in_one_zone(_between(small, *np.percentile(small, STRETCH_PERCENTILES)))
 
 
-def photograph_field(photograph: np.ndarray) -> np.ndarray:
+def photograph_field(photograph: np.ndarray) -> Prepared:
     """Cut a fundus photograph to its lit field, and prepare that as `whole_picture` does.
 
     Parameters
@@ -91,7 +120,7 @@ def photograph_field(photograph: np.ndarray) -> np.ndarray:
 
     Returns
     -------
-    (rows, columns, 3) ndarray of float32
+    Prepared
     """
     brightness = np.atleast_3d(photograph)[..., 0]  # a fundus is brightest in red
     lit = brightness > FIELD_BRIGHTNESS * np.percentile(brightness[::4, ::4], 99)
@@ -109,6 +138,12 @@ def _robust_parabola(y: np.ndarray, known: np.ndarray) -> np.ndarray:
         parabola = np.polynomial.Polynomial.fit(x, y[x], 2, w=np.sqrt(weights))
         weights = 1 / (1 + ((y[x] - parabola(x)) / OUTLIER_ROWS) ** 2)
     return parabola(np.arange(len(y)).clip(x[0], x[-1]))
+
+
+def _at_rows(image: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each column at its own rows `y` (rows, columns), and 0 beyond the image."""
+    x = np.broadcast_to(np.arange(y.shape[1]), y.shape)
+    return cv2.remap(image, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR)
 
 
 def _between(picture: np.ndarray, black: float, white: float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from math import isqrt
 
 import numpy as np
 from numba import njit
@@ -11,15 +12,14 @@ Weights = Mapping[str, np.ndarray]
 
 PATCH = 14  # pixels each way
 HEAD_WIDTH = 64
+FEWEST_BLOCKS = 4
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 IMAGENET_SD = np.array([0.229, 0.224, 0.225], np.float32)
 NORM_EPSILON = 1e-6
 # erf(x) = 1 - p(x) ** -16 within 3e-7 (Abramowitz and Stegun, 7.1.28). Highest power first.
-ERF_POLYNOMIAL = tuple(
-    np.float32(
-        [0.0000430638, 0.0002765672, 0.0001520143, 0.0092705272, 0.0422820123, 0.0705230784, 1]
-    )
-)
+ERF_POLYNOMIAL = (
+    0.0000430638, 0.0002765672, 0.0001520143, 0.0092705272, 0.0422820123, 0.0705230784, 1.0,
+)  # fmt: skip
 
 
 def weight_shapes(width: int, depth: int, positions: int) -> dict[str, tuple[int, ...]]:
@@ -62,10 +62,12 @@ class Transformer:
     """
 
     def __init__(self, weights: Weights) -> None:
-        _, positions, self.width = weights["pos_embed"].shape if "pos_embed" in weights else [0] * 3
-        self.depth = sum(name.endswith(".attn.qkv.weight") for name in weights)
         shapes = {name: array.shape for name, array in weights.items()}
-        if shapes != weight_shapes(self.width, self.depth, positions) or self.width % HEAD_WIDTH:
+        positions, self.width = shapes.get("pos_embed", (1, 1))[-2:]
+        self._side = isqrt(positions - 1)  # of the grid of patches on which it was trained
+        self.depth = sum(name.endswith(".attn.qkv.weight") for name in weights)
+        expected = weight_shapes(self.width, self.depth, 1 + self._side**2)
+        if shapes != expected or self.width % HEAD_WIDTH or self.depth < FEWEST_BLOCKS:
             raise ValueError("these are not the weights of a DINOv2")
         self._weights = {name: np.asarray(array, np.float32) for name, array in weights.items()}
         self._positions = cache(self._resampled_positions)
@@ -88,7 +90,9 @@ class Transformer:
         x, taken = self._embed(picture), []
         for number in range(max(blocks)):
             block = f"blocks.{number}"
-            attended = _attention(self._linear(f"{block}.attn.qkv", self._norm(f"{block}.norm1", x)))
+            attended = _attention(
+                self._linear(f"{block}.attn.qkv", self._norm(f"{block}.norm1", x))
+            )
             x += self._linear(f"{block}.attn.proj", attended) * self._weights[f"{block}.ls1.gamma"]
             hidden = self._linear(f"{block}.mlp.fc1", self._norm(f"{block}.norm2", x))
             _gelu_in_place(hidden.ravel())
@@ -108,10 +112,9 @@ class Transformer:
     def _resampled_positions(self, rows: int, columns: int) -> np.ndarray:
         """Pillow's bicubic filter is the one that timm asks of torch."""
         learnt = self._weights["pos_embed"][0]
-        side = round((len(learnt) - 1) ** 0.5)
         planes = [
             Image.fromarray(plane).resize((columns, rows), Image.Resampling.BICUBIC)
-            for plane in learnt[1:].T.reshape(-1, side, side)
+            for plane in learnt[1:].T.reshape(-1, self._side, self._side)
         ]
         return np.vstack([learnt[:1], np.array(planes).reshape(self.width, -1).T])
 
@@ -147,7 +150,7 @@ def _gelu_in_place(values: np.ndarray) -> None:
     for i in range(len(values)):
         size, p = abs(values[i]), np.float32(0)
         for coefficient in ERF_POLYNOMIAL:
-            p = p * (size * root_half) + coefficient
+            p = p * (size * root_half) + np.float32(coefficient)
         for _ in range(4):
             p *= p
         values[i] = max(values[i], np.float32(0)) - half * size / p

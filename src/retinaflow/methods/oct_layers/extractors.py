@@ -22,7 +22,7 @@ DEVICE = "device"  # in the column `boundaries`: the layers that the scan's own 
 NAMED_BESIDE = {".xml": (*SINGLE_PICTURES, ".tif", ".tiff"), ".mhd": (".raw", ".zraw")}
 
 
-def _is_single(sample: Sample) -> bool:
+def is_single(sample: Sample) -> bool:
     return sample.scans[0].path.lower().endswith(SINGLE_PICTURES)
 
 
@@ -39,7 +39,7 @@ class Volumes(Modality):
 
     def batch_size(self, samples: Sequence[Sample]) -> int:
         # The boundaries of one volume are half a million rows.
-        return 64 if all(map(_is_single, samples)) else 4
+        return 64 if all(map(is_single, samples)) else 4
 
     def companions(self, path: Path) -> list[Path]:
         suffix = path.suffix.lower()
@@ -82,7 +82,7 @@ class LayerFeatures(Extractor):
         return "layers"
 
     def cost(self, sample: Sample) -> Cost:
-        return Cost(0.09 if _is_single(sample) else 3.5, 400)
+        return Cost(0.09 if is_single(sample) else 3.5, 400)
 
     def measure(self, sample: Sample) -> Measurement:
         from retinaflow.methods.oct_layers.measuring import measure_layers

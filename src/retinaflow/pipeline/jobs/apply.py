@@ -119,6 +119,8 @@ def _read_entry(sheet: str | Path, keys_of: type[ApplySettings]) -> tuple[ApplyS
 def judge(model: Model, sheet: Sheet, seen: Collection[str]) -> Verdict:
     """The samples of the patients in `seen` are predicted, but enter no metric."""
     card, predictor = model.card, model.usable_predictor()
+    for _, extractor in model.extractors:
+        extractor.fetch()
     listed = _sample_rows(card, sheet.samples)
     with TemporaryDirectory() as folder:
         found = examine_sheet(model, sheet, Path(folder))

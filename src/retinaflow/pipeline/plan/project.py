@@ -136,11 +136,12 @@ def _read_study(
     chosen = method_type(method_name)
     settings = text.parse(chosen.settings_type, "studies", name)
     settings.batch_size = settings.batch_size or config.batch_size
-    store = stores(name, chosen.modality) if stores and chosen.modality.sheet.has_scans else None
+    modality = chosen.modality_for(settings)
+    store = stores(name, modality) if stores and modality.sheet.has_scans else None
     sources = sources_of(settings, earlier, config.studies, where)
     sheet = fused_sheet(sources, settings) if sources else None
     study = build_study(
-        name, config.seed, settings, chosen.modality.sheet, chosen.own_task, where, store, sheet
+        name, config.seed, settings, modality.sheet, chosen.own_task, where, store, sheet
     )
     method = chosen(study)
     method.sources = {name: with_tasks_of(study, source) for name, source in sources.items()}

@@ -56,6 +56,8 @@ def prepare(workflow: Any, plan: Plan, targets: Iterable[str]) -> None:
             what = f"the results must lie in {RESULTS}/"
             raise InputError(Problem("module", what, "Remove its `prefix` or `replace_prefix`"))
         if workflow.is_main_process:
+            for method in plan.project.methods:
+                method.fetch()
             prepare_results(plan, targets)
 
 

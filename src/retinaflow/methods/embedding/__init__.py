@@ -1,0 +1,1 @@
+"""Any picture with a label, described by a pretrained network."""

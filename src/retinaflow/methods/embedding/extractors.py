@@ -1,0 +1,83 @@
+"""The kinds of picture that the network is shown, and the features that it gives."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from retinaflow.framework.extractor import Extractor, Measurement
+from retinaflow.framework.modality import Modality
+from retinaflow.framework.spec import Cost
+from retinaflow.methods.embedding.weights import fetch_weights
+from retinaflow.methods.oct_layers.extractors import Volumes, is_single
+from retinaflow.study.samples import Sample, Scan, SheetRules
+
+if TYPE_CHECKING:
+    from retinaflow.study.quality import Preview
+
+ModalityName = Literal["bscan", "octa", "fundus", "plain"]
+
+RECIPE = "patches"
+SECONDS_A_PICTURE: dict[ModalityName, float] = {
+    "bscan": 0.4,
+    "octa": 0.5,
+    "fundus": 1.5,
+    "plain": 0.5,
+}
+
+
+class NetworkPictures(Modality):
+    def batch_size(self, samples: Sequence[Sample]) -> int:
+        return 32  # each takes about as long as starting a job
+
+
+class ColourPictures(NetworkPictures):
+    grey = False
+
+
+class PlainVolumes(Volumes):
+    """Without the spacing and the boundaries, which a sheet may hold for another study."""
+
+    sheet: SheetRules = SheetRules(numbers=("volume",))
+
+    def preview(self, scan: Scan) -> "Preview":
+        cells = {key: text for key, text in scan.values.items() if key in self.sheet.numbers}
+        return super().preview(replace(scan, values=cells))
+
+
+MODALITIES: dict[ModalityName, Modality] = {
+    "bscan": PlainVolumes(),
+    "octa": NetworkPictures(kind="octa", sheet=SheetRules(slot="layer")),
+    "fundus": ColourPictures(kind="fundus"),
+    "plain": ColourPictures(),
+}
+
+
+class PatchFeatures(Extractor):
+    modality: ModalityName
+    weights_sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    most_bscans: int
+
+    selects_rows = True
+
+    @property
+    def name(self) -> str:
+        return RECIPE
+
+    @property
+    def width(self) -> int:
+        return 2048
+
+    def cost(self, sample: Sample) -> Cost:
+        is_volume = self.modality == "bscan" and not is_single(sample)
+        pictures = self.most_bscans if is_volume else len(sample.scans)
+        return Cost(pictures * SECONDS_A_PICTURE[self.modality], 700)
+
+    def fetch(self) -> None:
+        fetch_weights(self.weights_sha256)
+
+    def measure(self, sample: Sample) -> Measurement:
+        from retinaflow.methods.embedding.measuring import measure_patches
+
+        return measure_patches(sample, self)

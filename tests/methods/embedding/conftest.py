@@ -1,0 +1,18 @@
+import pytest
+from support.networks import write_tiny_weights
+
+from retinaflow.methods.embedding.weights import FOLDER_VARIABLE
+
+
+@pytest.fixture(autouse=True)
+def kept(tmp_path, monkeypatch):
+    """An empty folder of weights, on a computer without a network."""
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "kept"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    return tmp_path / "kept"
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return write_tiny_weights(tmp_path / "tiny.safetensors")
