@@ -78,8 +78,8 @@ class EmbeddingReporter(ClassificationReporter):
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         accuracy, *others = super().task_sections(results, task)
         blocks: list[Block] = [
-            f"Pictures as the network saw them. {KEY} The evidence is that of a logistic "
-            "regression that never saw the patient, on one colour scale for the whole task. It "
+            f"Pictures as the network saw them, but in grey. {KEY} The evidence is that of a "
+            "logistic regression that never saw the patient, on one colour scale for the task. It "
             "shows what the model relies on, and is no outline of a lesion: if it lies on a "
             "caption or an edge, distrust the result. What is absent has no place, so a healthy "
             "eye may show little."
@@ -123,8 +123,9 @@ class EvidenceMaps:
 
 
 def tinted(picture: np.ndarray, strengths: np.ndarray) -> np.ndarray:
-    """An RGB picture, orange as far as its patches' `strengths` go from 0 to 1."""
+    """An RGB picture in grey, and orange as far as its patches' `strengths` go from 0 to 1."""
+    grey = picture[..., 1:2]  # a fundus is orange itself, and shows most in its green channel
     grid = np.zeros(picture[::PATCH, ::PATCH].shape[:2], np.float32)
     grid.flat[: len(strengths)] = strengths
     opacity = MOST_OPAQUE * cv2.resize(grid, None, fx=PATCH, fy=PATCH).clip(0, 1)[..., None]
-    return np.rint(picture * (1 - opacity) + ORANGE * opacity).astype(np.uint8)
+    return np.rint(grey * (1 - opacity) + ORANGE * opacity).astype(np.uint8)
