@@ -78,6 +78,13 @@ def test_generated_eyes_pass_untouched(seed):
         assert not correction.findings and not correction.changes_pixels, kind
 
 
+@pytest.mark.parametrize(("level", "noise"), [(22, 9), (22, 2), (0, 0)])
+def test_the_columns_that_a_blink_spoils_are_no_panel_or_margin(level, noise):
+    bscan = clean("bscan")[0].copy()
+    bscan[:, 140:] = np.random.default_rng(0).normal(level, noise, bscan[:, 140:].shape).clip(0)
+    assert examine([bscan], "bscan").box is None
+
+
 def test_a_slab_with_dark_corners_is_no_angiogram():
     slab = clean("octa")[0]
     radius = np.hypot(*(np.indices(slab.shape) / len(slab) - 0.5))

@@ -131,11 +131,12 @@ class Appearance:
         """A steep or swollen retina is no more layered than the stripes of an eye that moved."""
         if self.is_empty:
             return True
-        if abs(self.layering) > CLEARLY_LAYERED:
-            return self.layering * self.crossing > 0
-        is_crossed = self.crossing > (0 if self.layering > LAYERED else 1.5) and self.layering > 0
+        if abs(self.layering) > CLEARLY_LAYERED and self.layering * self.crossing > 0:
+            return True
+        # Layers suffice, since after a blink not every column crosses them.
+        is_layered = self.layering > LAYERED or (self.layering > 0 and self.crossing > 1.5)
         return (
-            is_crossed and not self.round_field and (self.speckle < SPECKLED or self.crossing > 2.2)
+            is_layered and not self.round_field and (self.speckle < SPECKLED or self.crossing > 2.2)
         )
 
     def kind(self) -> Kind | None:

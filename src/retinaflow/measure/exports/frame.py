@@ -16,7 +16,7 @@ RIPPLE = 9  # levels by which compression makes a blank line uneven, on average
 WIDEST_BAR = 25
 BLOCK = 16  # pixels that JPEG compresses together
 INK = 110  # levels from a strip's own at which a pixel is writing
-PADDING = 0.06  # of a B-scan's width: the most that a device adds when it aligns B-scans
+PADDING = 0.02  # of a B-scan's width: the most that aligning B-scans adds on both sides at once
 SEAM_STEP = 12  # levels between a panel and the scan, along most of their seam
 SIDES = ("left", "top", "right", "bottom")
 
@@ -65,9 +65,9 @@ def _strips(grey: np.ndarray, kind: Kind) -> dict[str, Strip]:
     }
     if kind != "bscan" or len(found) == len(SIDES):
         return found
-    # A device pads a B-scan with black, and that is part of its field.
-    beside = sum(found[side].width for side in ("left", "right") if side in found)
-    is_margin = beside > PADDING * grey.shape[1]
+    # A device pads a B-scan with black, and a blink leaves one side black. Both are of its field.
+    beside = [found[side].width for side in ("left", "right") if side in found]
+    is_margin = len(beside) == 2 and min(beside) > PADDING * grey.shape[1]
     return {side: strip for side, strip in found.items() if is_margin or not strip.plain_black}
 
 
@@ -116,7 +116,9 @@ def _beside_bscan(grey: np.ndarray) -> dict[str, int]:
     for x in _seams(grey):
         left, right = _trimmed(grey[:, :x]), _trimmed(grey[:, x:])
         panel, scan = sorted((left, right), key=lambda side: side.layering + side.crossing / 4)
-        if scan.layering > LAYERED and (panel.kind() != "bscan" or panel.crossing < 1):
+        shows_nothing = panel.coarse.std() < SEAM_STEP / 4  # as after a blink, which is of the scan
+        is_other = not shows_nothing and (panel.kind() != "bscan" or panel.crossing < 1)
+        if scan.layering > LAYERED and is_other:
             return {"left": x} if scan is right else {"right": width - x}
     # A flat retina has long edges of its own in this direction, so a panel must be plain to see.
     for y in _seams(cv2.transpose(grey[:, ::4])):
