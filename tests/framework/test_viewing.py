@@ -9,7 +9,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from retinaflow.demo import oct, octa
+from retinaflow.demo import fundus, oct, octa
 from retinaflow.framework.viewing import view_of
 from retinaflow.pipeline.plan.project import usable_project
 from retinaflow.study.edits import BoundaryEdit, BrushStroke, Fovea, Outline
@@ -21,7 +21,7 @@ def viewer(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def open_scan(method, pixels, **cells):
-        if pixels.ndim == 3:
+        if method == "oct_layers" and pixels.ndim == 3:
             tifffile.imwrite(path := "scan.tif", pixels, photometric="minisblack")
         else:
             Image.fromarray(pixels).save(path := "scan.png")
@@ -100,3 +100,9 @@ def test_a_zone_and_a_fovea_are_placed_in_the_pixels_of_a_framed_angiogram(viewe
     assert outlined.pictures[0].fovea == pytest.approx([120, 140], abs=0.5)
     [moved] = view(Fovea(picture="deep", name="fovea", points=[(110, 150)])).pictures
     assert moved.circles["rings"][0, :2] == pytest.approx([110, 150])
+
+
+def test_a_crop_is_offered_only_where_it_would_be_used(viewer):
+    colour = fundus.generate_eye(0).colour
+    assert viewer("fundus_roi", colour)().pictures[0].can_crop
+    assert not viewer("fundus_roi", colour[..., 1])().pictures[0].can_crop

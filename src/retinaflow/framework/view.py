@@ -25,6 +25,7 @@ class Picture:
     name: str  # as in masks/
     title: str
     pixels: np.ndarray  # (H, W) or (H, W, 3), as the file holds them
+    can_crop: bool = False  # a cube or a plain picture is measured whole
     aspect: float = 1  # how many times higher than wide a pixel is drawn
     tools: Tools = Tools()  # noqa: RUF009 (it is a tuple)
     box: tuple[int, int, int, int] | None = None  # the scan, where the picture has a frame

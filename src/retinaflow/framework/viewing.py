@@ -23,7 +23,8 @@ def view_of(method: Method[Any], sample: Sample, last_run: Path | None) -> View:
         saved = preview.to_examine()
         for number, pixels in enumerate(saved if len(saved) else [preview.picture]):
             name, title = method.modality.picture_name(scan, number)
-            pictures[name], corrections[name] = Picture(name, title, pixels), correction_of(scan)
+            pictures[name] = Picture(name, title, pixels, bool(method.modality.kind and len(saved)))
+            corrections[name] = correction_of(scan)
         decisions += [Finding(*decision) for decision in correction_of(scan).findings]
     view = View([*pictures.values()])
     if not sample.left_out:

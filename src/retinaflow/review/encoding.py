@@ -38,7 +38,7 @@ def view_json(case: Case, view: View) -> Json:
             "width": each.pixels.shape[1],
             "height": each.pixels.shape[0],
             "aspect": float(each.aspect),
-            "tools": each.tools._asdict(),
+            "tools": each.tools._asdict() | {"crop": [""] if each.can_crop else []},
         }
         for each in view.pictures
     ]

@@ -14,7 +14,7 @@ from filelock import FileLock
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding
 from retinaflow.framework.method import Method
-from retinaflow.framework.view import View
+from retinaflow.framework.view import Picture, View
 from retinaflow.framework.viewing import view_of
 from retinaflow.measure.memo import Memo, remembering
 from retinaflow.pipeline.folders import RESULTS
@@ -198,7 +198,10 @@ def _rows(table: Path) -> list[dict[str, str]]:
 
 
 def _refuse_unknown(entry: Drawing | Crop, view: View) -> None:
-    tools = {picture.name: picture.tools._asdict() for picture in view.pictures}.get(entry.picture)
-    tool = "paint" if entry.kind == "erase" else entry.kind
-    if tools is None or not (isinstance(entry, Crop) or entry.name in tools[tool]):
+    def allows(picture: Picture) -> bool:
+        if isinstance(entry, Crop):
+            return picture.can_crop
+        return entry.name in getattr(picture.tools, entry.kind.replace("erase", "paint"))
+
+    if not any(allows(picture) for picture in view.pictures if picture.name == entry.picture):
         raise InputError(Problem(entry.kind, "cannot be used on this picture", "Reload the page"))

@@ -15,7 +15,7 @@ const TOOLS = {
   erase: { key: "e", targets: (tools) => tools.paint, brush: true, hint: "Drag to erase. [ ] size the brush" },
   outline: { key: "o", targets: (tools) => tools.outline, clicks: 3, hint: `Drag around it, ${JOINED}` },
   fovea: { key: "c", targets: (tools) => tools.fovea, hint: "Click the fovea" },
-  crop: { key: "x", targets: () => [""], hint: "Drag across the scan, without its frame" },
+  crop: { key: "x", targets: (tools) => tools.crop, hint: "Drag across the scan, without its frame" },
 };
 
 export class Tools {
