@@ -17,9 +17,9 @@ class GreyLevels(Extractor):
         return "levels"
 
     def measure(self, sample):
-        from retinaflow.io.images import read_grey
+        from retinaflow.framework.pictures import read_corrected
 
-        image = read_grey(sample.scans[0].path)
+        image = read_corrected(sample.scans[0]).picture
         found = {"offset": image.mean() - self.middle, "sd": image.std()}
         return Measurement(features=found, values=found)
 
