@@ -4,12 +4,12 @@ import tomllib
 import yaml
 from support.places import ROOT
 
-CONDA_NAMES = {"matplotlib-base": "matplotlib", "typing_extensions": "typing-extensions"}
+SUFFIX = re.compile("-(base|cpu)$")  # of builds with fewer parts
 
 
 def bounds(requirements):
     parts = (re.match(r"([\w-]+) ?([^;]*)", each).groups() for each in requirements)
-    return {CONDA_NAMES.get(name, name).removesuffix("-cpu"): wanted for name, wanted in parts}
+    return {SUFFIX.sub("", name.replace("_", "-")): wanted for name, wanted in parts}
 
 
 def test_the_conda_environment_has_every_dependency_within_the_same_bounds():
