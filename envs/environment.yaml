@@ -11,7 +11,7 @@ dependencies:
   - huggingface_hub >=0.30
   - imagecodecs >=2026.3.6
   - jinja2 >=3.1
-  - lightgbm >=4.5
+  - lightgbm >=4.6
   - matplotlib-base >=3.9
   - natsort >=8.4
   - nibabel >=5.3
@@ -36,9 +36,9 @@ dependencies:
   - typer >=0.16
   - typing_extensions >=4.12
   - uvicorn >=0.30
-  - xgboost >=3.0
+  - xgboost >=3.2
   - pip:
-      - opencv-python-headless>=4.10.0.84
+      - opencv-python-headless>=5.0
       - python-calamine>=0.12
       - roifile>=2024.9
       - snakemake>=9.27,<9.28

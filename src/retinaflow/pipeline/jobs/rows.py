@@ -27,7 +27,7 @@ def patient_groups(rows: pd.DataFrame, twins: pd.DataFrame) -> np.ndarray:
     person = rows["patient"].map(person_keys(rows["patient"]))
     ends = [
         pd.concat(["sample " + rows["sample"], "sample " + twins["sample"].astype(str)]),
-        pd.concat(["patient " + person, "sample " + twins["twin"].astype(str)]),
+        pd.concat(["patient " + person.astype(str), "sample " + twins["twin"].astype(str)]),
     ]
     nodes, names = pd.factorize(pd.concat(ends))
     links = coo_array((np.ones(len(ends[0])), nodes.reshape(2, -1)), shape=(len(names),) * 2)
