@@ -114,7 +114,6 @@ def read_csv(path: str | Path) -> "pd.DataFrame":
         dtype=dict.fromkeys(TEXT_COLUMNS, "str"),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     return _map_text(frame.fillna(dict.fromkeys(TEXT_COLUMNS, "")), _restored)
 
