@@ -82,7 +82,7 @@ def test_an_eye_removed_and_added(project, baseline):
 def test_descriptor_code_edited_and_then_an_image_replaced_by_an_older_file(project, baseline):
     with (project.own_package() / "measure/octa/texture.py").open("a") as code:
         code.write("\n_count = Lbp.histogram\n")
-        code.write("Lbp.histogram = lambda lbp, image, missing: _count(lbp, image[4:])\n")
+        code.write("Lbp.histogram = lambda lbp, image, *_: _count(lbp, image[4:])\n")
     assert project.run() == SEARCH + Counter(measure_layer=2, publish=1)
     assert "s/dry/predictions.csv" in differing(before := project.results(), baseline.results())
 
