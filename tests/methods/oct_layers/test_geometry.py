@@ -11,7 +11,7 @@ import retinaflow
 from retinaflow.demo.oct import generate_eye
 from retinaflow.errors import InputError
 from retinaflow.measure.oct.boundaries import BM, ILM
-from retinaflow.methods.oct_layers.extractors import LayerFeatures, Volumes
+from retinaflow.methods.oct_layers.extractors import LayerFeatures, LayerVolumes
 from retinaflow.study.samples import Sample, Scan
 from retinaflow.study.sheet import read_sheet
 from retinaflow.study.sheet_source import SheetSource
@@ -145,10 +145,10 @@ def test_the_devices_layers_are_offered_as_boundaries(tmp_path, eye):
 def test_a_sheet_may_say_device_in_place_of_a_file(tmp_path, eye):
     devices.save_vol(tmp_path / "a.vol", eye.bscans, raster(1))
     (tmp_path / "sheet.csv").write_text("sample,path,boundaries\na,a.vol,Device\n")
-    sheet = read_sheet(SheetSource(samples="sheet.csv"), Volumes().sheet, base=tmp_path)
+    sheet = read_sheet(SheetSource(samples="sheet.csv"), LayerVolumes().sheet, base=tmp_path)
     (scan,) = sheet.samples[0].scans
     assert not sheet.problems and scan.values["boundaries"] == "device"
-    assert list(Volumes().files(scan)) == ["path.vol"]
+    assert list(LayerVolumes().files(scan)) == ["path.vol"]
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_every_file_of_a_scan_is_watched(tmp_path, names):
     for path in paths:
         path.parent.mkdir(exist_ok=True)
         path.touch()
-    assert set(Volumes().files(Scan(str(paths[0]), "", {})).values()) == set(map(str, paths))
+    assert set(LayerVolumes().files(Scan(str(paths[0]), "", {})).values()) == set(map(str, paths))
 
 
 @pytest.mark.parametrize("name", ["superior-first", "inferior-first"])

@@ -1,20 +1,16 @@
 """The kinds of picture that the network is shown, and the features that it gives."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from retinaflow.framework.extractor import Extractor, Measurement
 from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import Cost
+from retinaflow.framework.volumes import Volumes, is_single
 from retinaflow.methods.embedding.weights import fetch_weights
-from retinaflow.methods.oct_layers.extractors import Volumes, is_single
-from retinaflow.study.samples import Sample, Scan, SheetRules
-
-if TYPE_CHECKING:
-    from retinaflow.study.quality import Preview
+from retinaflow.study.samples import Sample, SheetRules
 
 ModalityName = Literal["bscan", "octa", "fundus", "plain"]
 
@@ -36,18 +32,8 @@ class ColourPictures(NetworkPictures):
     grey = False
 
 
-class PlainVolumes(Volumes):
-    """Without the spacing and the boundaries, which a sheet may hold for another study."""
-
-    sheet: SheetRules = SheetRules(numbers=("volume",))
-
-    def preview(self, scan: Scan) -> "Preview":
-        cells = {key: text for key, text in scan.values.items() if key in self.sheet.numbers}
-        return super().preview(replace(scan, values=cells))
-
-
 MODALITIES: dict[ModalityName, Modality] = {
-    "bscan": PlainVolumes(),
+    "bscan": Volumes(),
     "octa": NetworkPictures(kind="octa", sheet=SheetRules(slot="layer")),
     "fundus": ColourPictures(kind="fundus"),
     "plain": ColourPictures(),

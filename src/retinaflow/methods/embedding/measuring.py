@@ -7,6 +7,7 @@ import numpy as np
 
 from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.framework.pictures import correction_of, read_corrected
+from retinaflow.framework.volumes import open_volume
 from retinaflow.io.images import luminance, read_scaled
 from retinaflow.measure.embedding.pooling import DIRECTIONS, pool_picture, pool_volume, side_by_side
 from retinaflow.measure.embedding.preparing import (
@@ -19,7 +20,6 @@ from retinaflow.measure.oct.grid import SMALLEST
 from retinaflow.measure.oct.segment import guess_axial_um
 from retinaflow.methods.embedding.extractors import PatchFeatures
 from retinaflow.methods.embedding.weights import load_network
-from retinaflow.methods.oct_layers.reading import open_volume
 from retinaflow.study.samples import Sample, Scan
 from retinaflow.study.sheet import ONLY_LAYER
 

@@ -1,62 +1,35 @@
 """OCT volumes, and what is measured in them."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from retinaflow.framework.extractor import Extractor, Measurement
-from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import Cost
-from retinaflow.measure.exports.choices import Kind
+from retinaflow.framework.volumes import Volumes, is_single
 from retinaflow.study.samples import Sample, Scan, SheetRules
 from retinaflow.study.settings import Strict
 
 if TYPE_CHECKING:
-    from retinaflow.study.quality import Preview
+    from retinaflow.io.oct.volume import Volume
 
-SINGLE_PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
 DEVICE = "device"  # in the column `boundaries`: the layers that the scan's own file holds
-# What a file may name beside it: Heidelberg's pictures, and a MetaImage's pixels.
-NAMED_BESIDE = {".xml": (*SINGLE_PICTURES, ".tif", ".tiff"), ".mhd": (".raw", ".zraw")}
 
 
-def is_single(sample: Sample) -> bool:
-    return sample.scans[0].path.lower().endswith(SINGLE_PICTURES)
+class LayerVolumes(Volumes):
+    """Volumes with a spacing, a side, and perhaps boundaries of their own."""
 
-
-class Volumes(Modality):
     sheet: SheetRules = SheetRules(
         files=("boundaries",),
         keywords=(DEVICE,),
         numbers=("axial_um", "lateral_um", "bscan_um", "fov_mm", "volume"),
         texts=("eye",),
     )
-    kind: Kind = "bscan"
 
-    reading_seconds = 0.2
+    def check_row(self, scan: Scan, volume: "Volume") -> None:
+        from retinaflow.methods.oct_layers.reading import check_row
 
-    def batch_size(self, samples: Sequence[Sample]) -> int:
-        # The boundaries of one volume are half a million rows.
-        return 64 if all(map(is_single, samples)) else 4
-
-    def companions(self, path: Path) -> list[Path]:
-        suffix = path.suffix.lower()
-        if path.name.upper() == "DICOMDIR":
-            return [file for file in path.parent.rglob("[!.]*") if file.is_file()]
-        if suffix == ".oct":  # Optovue's description
-            return list(filter(Path.is_file, map(path.with_suffix, (".txt", ".TXT"))))
-        beside = path.parent.iterdir() if suffix in NAMED_BESIDE else ()
-        return [file for file in beside if file.suffix.lower() in NAMED_BESIDE[suffix]]
-
-    def picture_name(self, scan: Scan, number: int) -> tuple[str, str]:
-        return str(number), f"B-scan {number}"
-
-    def preview(self, scan: Scan) -> "Preview":
-        from retinaflow.methods.oct_layers.reading import preview
-
-        return preview(scan)
+        check_row(scan, volume)
 
 
 class Curviness(Strict):

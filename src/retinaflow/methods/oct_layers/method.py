@@ -11,7 +11,7 @@ from retinaflow.framework.searches import ClassifierSearch
 from retinaflow.framework.steps import Procedure
 from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.measure.oct.spacing import PLAUSIBLE_UM
-from retinaflow.methods.oct_layers.extractors import Curviness, LayerFeatures, Volumes
+from retinaflow.methods.oct_layers.extractors import Curviness, LayerFeatures, LayerVolumes
 from retinaflow.methods.oct_layers.names import FEATURES, SKEWED
 from retinaflow.methods.oct_layers.steps import LayerEvaluation, LayerFeatureSet, RepeatedFolds
 from retinaflow.study.samples import Sample
@@ -54,7 +54,7 @@ class OctLayers(Method[Settings]):
         "algorithm"
     )
     settings_type = Settings
-    modality = Volumes()
+    modality = LayerVolumes()
 
     def extractors(self) -> list[LayerFeatures]:
         # The study's keys have the names of the extractor's settings.

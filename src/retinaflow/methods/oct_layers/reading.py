@@ -1,17 +1,15 @@
 """A row of the sheet as a volume in spatial order, with its spacing, its eye and its boundaries."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding
 from retinaflow.framework.pictures import correction_of
 from retinaflow.framework.retouching import drawn_boundaries
+from retinaflow.framework.volumes import open_volume
 from retinaflow.io.images import luminance
 from retinaflow.io.oct.volume import Volume
-from retinaflow.io.volumes import read_volume
 from retinaflow.measure.exports.correction import NO_CORRECTION, Correction
 from retinaflow.measure.exports.filling import hidden_columns
 from retinaflow.measure.oct.boundaries import BOUNDARIES
@@ -29,7 +27,6 @@ from retinaflow.methods.oct_layers.supplied import (
     device_boundaries,
     read_boundaries,
 )
-from retinaflow.study.quality import Preview
 from retinaflow.study.samples import Sample, Scan
 
 
@@ -107,20 +104,10 @@ def _corrected(volume: Volume, correction: Correction) -> tuple[Volume, np.ndarr
     return volume._replace(bscans=np.stack(bscans), spacing=spacing, colours=None), np.stack(hidden)
 
 
-def preview(scan: Scan) -> Preview:
-    volume = open_volume(scan)
-    bscans = volume.bscans
-    stated_spacing(scan, bscans.shape[2])
+def check_row(scan: Scan, volume: Volume) -> None:
+    """Raise InputError if the row's spacing or boundaries cannot be used."""
+    stated_spacing(scan, volume.bscans.shape[2])
     if (source := scan.values.get("boundaries")) == DEVICE:
         device_boundaries(scan.path, volume, NO_CORRECTION)
     elif source:
         boundary_table(source)
-    kind = "folder" if Path(scan.path).is_dir() else Path(scan.path).suffix[1:].upper()
-    return Preview(bscans[len(bscans) // 2], kind.replace("JPG", "JPEG"), bscans, volume.pictures)
-
-
-def open_volume(scan: Scan) -> Volume:
-    wanted = scan.values.get("volume")
-    if wanted and not wanted.isdecimal():
-        raise InputError(Problem(scan.path, f"has no volume {wanted}", "Count volumes from 1"))
-    return read_volume(scan.path, int(wanted) if wanted else None)
