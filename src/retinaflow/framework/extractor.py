@@ -41,6 +41,7 @@ class Measurement:
     # The regions that are classified in place of the whole sample, with `region` and `label`.
     rows: "pd.DataFrame | None" = None
     # For people: the sample's cells of measurements.csv, with their units in their names.
+    # The method's dictionary.py describes each.
     values: Mapping[str, float | str] = field(default_factory=dict)
     flags: list[Finding] = field(default_factory=list)
     # By picture (a B-scan's number or a layer's name) and structure, as (H, W) of bool.
