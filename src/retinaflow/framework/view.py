@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retinaflow.framework.extractor import Finding
+from retinaflow.framework.extractor import Finding, Measurement
 
 
 class Tools(NamedTuple):
@@ -54,3 +54,5 @@ class View:
     flags: Sequence[Finding] = ()
     first: int = 0  # the picture to open at
     map: ThicknessMap | None = None
+    # By recipe: all that was measured on the way, so that `retinaflow measure` need not again.
+    measured: Mapping[str, Measurement] = field(default_factory=dict)

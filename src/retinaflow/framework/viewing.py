@@ -12,12 +12,18 @@ from retinaflow.framework.method import Method
 from retinaflow.framework.pictures import correction_of
 from retinaflow.framework.view import Picture, View
 from retinaflow.measure.exports.correction import Correction
+from retinaflow.study.quality import Preview
 from retinaflow.study.samples import Sample
 
 
 def view_of(method: Method[Any], sample: Sample, last_run: Path | None) -> View:
     """Measured afresh, with positions in the input's pixels."""
-    sample, previews = examined(sample, method.modality)
+    return view_of_examined(method, *examined(sample, method.modality), last_run)
+
+
+def view_of_examined(
+    method: Method[Any], sample: Sample, previews: list[Preview], last_run: Path | None
+) -> View:
     pictures, corrections, decisions = {}, {}, []
     for scan, preview in zip(sample.scans, previews, strict=True):
         saved = preview.to_examine()
