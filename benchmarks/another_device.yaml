@@ -1,6 +1,22 @@
-# Real scans of four sources, measured for benchmarks/another_device.py. Run it from a checkout.
+# With embedding_studies.yaml: the models and features that benchmarks/another_device.py reads.
+#   snakemake --cores 2 --configfile benchmarks/embedding_studies.yaml benchmarks/another_device.yaml
 studies:
-  noor: {method: oct_layers, samples: ../shared/data/oct-noor/samples.csv}
-  octdl: {method: oct_layers, samples: ../shared/data/oct-octdl/samples.csv}
-  octa500: {method: octa_rings, fov_mm: 3, samples: ../shared/data/octa500-3mm/samples.csv}
-  rossa: {method: octa_rings, fov_mm: 3, samples: ../shared/data/rossa/samples.csv}
+  noor_layers: &layers
+    method: oct_layers
+    samples: ../shared/data/oct-noor/samples.csv
+    tasks: &three
+      diagnosis: {classes: [normal, AMD, DME]}
+    validation: {folds: 5}
+    published: {folds: 2, repeats: 1}
+  octdl_layers:
+    <<: *layers
+    samples: ../shared/data/oct-octdl/samples.csv
+  noor_both: {method: fusion, sources: [noor, noor_layers], tasks: *three, validation: {folds: 5}}
+  octdl_both: {method: fusion, sources: [octdl, octdl_layers], tasks: *three, validation: {folds: 5}}
+
+  octa500_rings:
+    method: octa_rings
+    fov_mm: 3
+    samples: ../shared/data/octa500-3mm/samples.csv
+  rossa_rings: {method: octa_rings, fov_mm: 3, samples: ../shared/data/rossa/samples.csv}
+  rossa: {method: embedding, modality: octa, samples: ../shared/data/rossa/samples.csv}

@@ -15,9 +15,10 @@ from retinaflow.framework.steps import Predictor, Search
 from retinaflow.framework.task import TaskData, metric_table
 from retinaflow.io.bundles import Details
 from retinaflow.learn.candidates import Arrays, Candidate
-from retinaflow.learn.ensemble import Ensemble, log_odds
+from retinaflow.learn.ensemble import Ensemble
 from retinaflow.learn.nested import FoldResult
 from retinaflow.learn.novelty import fit_novelty, is_novel
+from retinaflow.learn.recalibration import decider, recalibrated_scores
 from retinaflow.stats.predictions import prediction_columns, scored_rows, table_metrics
 
 
@@ -86,9 +87,10 @@ class RecalibratedPredictor(Predictor):
         rows: pd.DataFrame,
     ) -> pd.DataFrame:
         before = self.base.predict(under("base", arrays), features, details, rows)
-        scores = log_odds(before[[f"p_{name}" for name in self.classes]].to_numpy())[None]
-        ensemble = Ensemble(**under("ensemble", arrays))
-        columns = decision_columns(ensemble, scores, rows["unit"].to_numpy(), self.classes)
+        probabilities = before[[f"p_{name}" for name in self.classes]].to_numpy()
+        local = under("local", arrays)
+        scores = recalibrated_scores(local, probabilities, self.profile(features, rows))
+        columns = decision_columns(decider(local), scores, rows["unit"].to_numpy(), self.classes)
         return columns.assign(unusual=before["unusual"])
 
     def profile(self, features: FeatureShards, rows: pd.DataFrame) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Fitting a saved model to another device or clinic, on a labelled sheet from there."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +11,7 @@ from retinaflow.framework.learners import prefixed
 from retinaflow.framework.method import method_type
 from retinaflow.framework.model import Card, Model
 from retinaflow.learn.ensemble import OperatingPoint
-from retinaflow.learn.recalibration import recalibrate
+from retinaflow.learn.recalibration import LocalRows, cross_validate, fit_recalibration
 from retinaflow.learn.shift import fit_shift
 from retinaflow.learn.splits import FEWEST_FOLDS, TooFewPatients
 from retinaflow.pipeline.jobs.apply import judge, read_sheet_for
@@ -33,12 +33,15 @@ def recalibrated(model: Model, path: str | Path) -> tuple[Model, pd.DataFrame]:
     verdict, classes = judge(model, sheet, seen), list(card.classes)
     rows = verdict.scored
     y, groups = pd.Index(classes).get_indexer(rows["label"]), rows["group"].to_numpy()
+    probabilities = rows[[f"p_{name}" for name in classes]].to_numpy()
+    local = LocalRows(
+        probabilities, verdict.profile[rows.index], y, groups, rows["unit"].to_numpy()
+    )
+    aim = OperatingPoint(*card.threshold)
     try:
         if len(set(y)) < len(classes):
             raise TooFewPatients
-        probabilities = rows[[f"p_{name}" for name in classes]].to_numpy()
-        aim = OperatingPoint(*card.threshold)
-        fitted = recalibrate(probabilities, y, groups, rows["unit"].to_numpy(), aim)
+        tested = cross_validate(local, aim)
     except TooFewPatients:
         found = rows.groupby("label")["group"].nunique()
         counts = ", ".join(f"{name} {found.get(name, 0)}" for name in classes)
@@ -46,17 +49,17 @@ def recalibrated(model: Model, path: str | Path) -> tuple[Model, pd.DataFrame]:
         remedy = f"Give at least {FEWEST_FOLDS} of each class, and better 10"
         raise InputError(Problem(sheet.name, what, remedy)) from None
 
-    held_out = prediction_columns(fitted.probabilities, fitted.predicted, classes)
-    after = predictor.score(rows.assign(**held_out, fold=fitted.fold))
+    held_out = prediction_columns(tested.probabilities, tested.predicted, classes)
+    after = predictor.score(rows.assign(**held_out, fold=tested.fold))
     left_out = verdict.applied.predictions["sample"].nunique() - rows["sample"].nunique()
     metrics = [
         predictor.score(rows),
         after.assign(protocol="recalibrated"),
         tallies(rows, left_out),
     ]
-    arrays = prefixed("base", model.arrays) | prefixed("ensemble", asdict(fitted.ensemble))
+    arrays = prefixed("base", model.arrays) | prefixed("local", fit_recalibration(local, aim))
     if verdict.profile.size:  # from now on, a new sheet is compared with these eyes
-        arrays |= prefixed("shift", fit_shift(verdict.profile[rows.index], y, groups))
+        arrays |= prefixed("shift", fit_shift(local.x, y, groups))
     pictures = verdict.pictures[verdict.pictures["sample"].isin(rows["sample"])]
     wrapped = RecalibratedPredictor(base=predictor, classes=classes)
     new = Model(_having_seen(card, pictures), model.extractors, wrapped, arrays)
