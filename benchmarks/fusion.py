@@ -67,6 +67,10 @@ def cases(rng):
     wide = [both_eyes(x) for x in many_candidates(rng, np.zeros(60))]
     yield "made-up labels", {"a": both_eyes(real / real.std(axis=0)), "b": wide}, made_up, patient
 
+    y = np.arange(60) % 2
+    wide = [signal(rng, y, 1.6, 20) for _ in range(2)]
+    yield "60: weak + good searched widely", {"a": signal(rng, y, 0.8), "b": wide}, y, np.arange(60)
+
 
 def main(draws):
     rows = []

@@ -15,12 +15,19 @@ def sources(seed, *strengths, rows=400):
 
 def test_weights_are_those_of_a_logistic_regression_on_the_log_odds():
     probabilities, y, groups = sources(0, 1.5, 1)
+    probabilities = expit(2 * logit(probabilities))  # too sure, so that each deserves a half
     x = logit(probabilities[:, :, 1]).T
     reference = LogisticRegression(C=1 / RIDGE, fit_intercept=False, tol=1e-8).fit(x, y)
     weights = fit_weights(probabilities, y, groups)
     assert weights == pytest.approx(reference.coef_[0], abs=1e-3)
     pooled = pool(probabilities, weights, np.array([0.5, 0.5]))
     assert pooled == pytest.approx(reference.predict_proba(x), abs=1e-3)
+
+
+def test_no_source_is_believed_beyond_its_word():
+    probabilities, y, groups = sources(0, 1.5, 1)
+    probabilities[1] = expit(logit(probabilities[1]) / 4)
+    assert fit_weights(probabilities, y, groups)[1] == 1
 
 
 def test_a_useless_source_seldom_earns_a_weight_and_a_copy_never():

@@ -9,6 +9,8 @@ from scipy.special import log_softmax, softmax
 # Twice the gain in log likelihood for which a source joins: a one-sided test at 5%.
 LEAST_GAIN = 2.71
 RIDGE = 0.5  # on the weights, beside a log likelihood in which each patient counts once
+# Calibrated sources that are independent deserve 1. More would magnify a weak one's luck.
+MOST_WEIGHT = 1
 _LEAST_PROBABILITY = 1e-6
 
 
@@ -43,13 +45,13 @@ def fit_weights(probabilities: np.ndarray, y: np.ndarray, groups: np.ndarray) ->
     Returns
     -------
     (sources,) array
-        For `pool`. They are never negative, and a source that stands alone has 1.
+        For `pool`. They lie from 0 to 1, and a source that stands alone has 1.
     """
     prior = np.bincount(y, minlength=probabilities.shape[2]) / len(y)
     evidence, truth = _evidence(probabilities, prior), np.eye(len(prior))[y]
     share = 1 / np.bincount(groups)[groups]
 
-    def fitted(chosen: Sequence[int]) -> tuple[float, np.ndarray]:
+    def fitted(chosen: Sequence[int], most: float = np.inf) -> tuple[float, np.ndarray]:
         own = evidence[list(chosen)]
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -59,20 +61,22 @@ def fit_weights(probabilities: np.ndarray, y: np.ndarray, groups: np.ndarray) ->
             return penalty - share @ log_p[np.arange(len(y)), y], slope + RIDGE * weights
 
         start = np.full(len(chosen), 1 / len(chosen))
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start))
+        bounds = [(0, most)] * len(chosen)
+        found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds)
         return found.fun, found.x
 
     chosen: list[int] = []
-    least, weights = np.inf, np.zeros(len(evidence))
+    least = np.inf
     while others := [source for source in range(len(evidence)) if source not in chosen]:
-        trials = {source: fitted([*chosen, source]) for source in others}
-        best = min(others, key=lambda source: trials[source][0])
-        if 2 * (least - trials[best][0]) < LEAST_GAIN:
+        # Without the limit, or a copy of a source could join just to lift it.
+        losses = {source: fitted([*chosen, source])[0] for source in others}
+        best = min(others, key=losses.__getitem__)
+        if 2 * (least - losses[best]) < LEAST_GAIN:
             break
         chosen.append(best)
-        least, weights[chosen] = trials[best]
-    if len(chosen) == 1:
-        weights[chosen] = 1
+        least = losses[best]
+    weights = np.zeros(len(evidence))
+    weights[chosen] = fitted(chosen, MOST_WEIGHT)[1] if len(chosen) > 1 else 1
     return weights
 
 
