@@ -13,6 +13,7 @@ studies:
   all:
     method: fusion
     sources: [layers, clinic]      # matched by patient, eye and visit
+    within_days: 14                # how far apart their dates may lie, if they give any
     tasks:
       grade:
         classes: [none, mild, moderate]

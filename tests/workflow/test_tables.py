@@ -18,6 +18,7 @@ studies:
   all:
     method: fusion
     sources: [texture, clinic]
+    within_days: 30
     validation: {folds: 3, permutations: 1}
     covariates: [age]
     tasks:
@@ -65,11 +66,13 @@ def folder(tmp_path_factory, run_workflow):
     table, new = clinic_table(90), clinic_table(12, seed=1, prefix="N")
     new.loc[0, "smoker"] = "formerly"
     scans, new_scans = write_scans(folder, table, seed=0), write_scans(folder, new, seed=1)
+    new["date"], new_scans["date"] = "2024-03-01", "2024-03-21"
     scans.loc[20, "path"] = scans.loc[2, "path"]  # P010 has a picture of P001
     new_scans.loc[4, "path"] = scans.loc[0, "path"]  # and N002 one of P000
     elsewhere(seed=2).to_csv(folder / "elsewhere.csv", index=False)
     sheets = {"clinic": table, "new": new, "scans": scans[:-1], "new_scans": new_scans[:-1]}
-    for name, sheet in (sheets | {"together": new.merge(new_scans[:-1])}).items():
+    together = new.drop(columns="date").merge(new_scans[:-1])
+    for name, sheet in (sheets | {"together": together}).items():
         sheet.to_csv(folder / f"{name}.csv", index=False)
     run_workflow(folder, CONFIG)
     return folder
@@ -131,16 +134,20 @@ def test_a_fused_model_predicts_alike_in_all_three_ways(folder):
     task = folder / "results/all/ill"
     (folder / "each.yaml").write_text("sources: {texture: new_scans.csv, clinic: new.csv}")
     predict_into(folder / "fused_by_command", task / "model.zip", folder / "each.yaml")
-    load_model(task / "model.zip").predict(folder / "together.csv").save(folder / "fused_by_python")
+    model = load_model(task / "model.zip")
+    model.predict(folder / "each.yaml").save(folder / "fused_by_python")
     ways = (task / "applied/each", folder / "fused_by_command", folder / "fused_by_python")
     assert len({(way / "predictions.csv").read_text() for way in ways}) == 1
     applied = load_results(ways[0])
     predictions, checks = applied["predictions"], applied["qc"].groupby("sample")["check"].agg(set)
+    of_one_sheet = model.predict(folder / "together.csv").predictions
+    assert list(of_one_sheet["p_ill"]) == pytest.approx(list(predictions["p_ill"]), abs=1e-4)
+    assert checks["scan1-0"] >= {"days_apart"}
     assert list(predictions["predicted"] == "ill") == list(
         predictions["p_ill"] > predictions["threshold"]
     )
     assert applied["metrics"].set_index("metric").at["auc", "value"] > 0.7
-    assert checks["N011_OS"] == {"missing_source"}
+    assert checks["N011_OS_2024-03-01"] == {"missing_source"}
     assert "in_training" in checks["scan1-4"] and "same_patient" in checks["scan1-5"]
 
 

@@ -2,7 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from datetime import datetime
+from math import inf
 from typing import NamedTuple
 
 from retinaflow.errors import InputError, Problem
@@ -15,25 +18,47 @@ from retinaflow.study.sheet_row import Row
 Links = dict[str, dict[str, str]]  # by source: each fused sample's id there
 
 
+class _Occasion(NamedTuple):
+    """What a patient's samples are matched by. An empty eye, visit or date fits any."""
+
+    eye: str
+    visit: str
+    date: str
+    day: int | None  # the date's ordinal, if it could be read
+
+    def days_after(self, other: "_Occasion") -> float:
+        if self.day is not None and other.day is not None:
+            return self.day - other.day
+        return 0 if _agree(self.date, other.date) else inf
+
+    def fits(self, other: "_Occasion", within_days: int) -> bool:
+        is_near = abs(self.days_after(other)) <= within_days
+        return is_near and _agree(self.eye, other.eye) and _agree(self.visit, other.visit)
+
+    def distance(self, other: "_Occasion") -> tuple[float, bool, bool]:
+        """Of two that are equally far, the earlier is nearer: it cannot know what came after."""
+        days = self.days_after(other)
+        return abs(days), days > 0, not _agree(self.date, other.date)
+
+
 class _Entry(NamedTuple):
-    """A source's sample, and what it is matched by. An empty eye, date or visit fits any."""
+    """A source's sample."""
 
     sample: Sample
     usable: bool
     person: str
-    occasion: tuple[str, str, str]  # eye, date and visit
-
-    def fits(self, other: "_Entry") -> bool:
-        pairs = zip(self.occasion, other.occasion, strict=True)
-        return all(ours == theirs or not (ours and theirs) for ours, theirs in pairs)
+    occasion: _Occasion
 
 
-def fuse_sheets(parts: Mapping[str, Sheet]) -> Sheet:
+_Group = dict[str, _Entry]  # by source, the leading one first
+
+
+def fuse_sheets(parts: Mapping[str, Sheet], within_days: int) -> Sheet:
     """The samples that every source has. Those that only some have are `absent`, and flagged.
 
     Samples are those of the leading source: the first with scans, or else the table with the most
     rows a patient. A row of a table may serve several of them, as a patient's serves both eyes; a
-    scan serves one. Faults are returned in `problems`.
+    scan serves one. Dates may lie `within_days` apart. Faults are returned in `problems`.
     """
     names = " + ".join(dict.fromkeys(part.name for part in parts.values()))
     columns = tuple(dict.fromkeys(column for part in parts.values() for column in part.columns))
@@ -46,7 +71,7 @@ def fuse_sheets(parts: Mapping[str, Sheet]) -> Sheet:
     leader = max(parts, key=lambda name: _fineness(parts[name]))
     groups = [{leader: entry} for entry in entries[leader]]
     for name in (name for name in parts if name != leader):
-        sheet.problems += _join(groups, name, entries[name], _has_scans(parts[name]))
+        sheet.problems += _join(groups, name, entries[name], _has_scans(parts[name]), within_days)
 
     flags = defaultdict(list)
     for name, part in parts.items():
@@ -54,12 +79,13 @@ def fuse_sheets(parts: Mapping[str, Sheet]) -> Sheet:
             flags[name, flag.sample].append(flag)
     taken: set[str] = set()
     for group in groups:
-        sample = _fused(group, taken)
+        sample, occasion = _fused(group, taken), _occasion_of(group)
         taken.add(sample.id)
         sheet.problems += _label_problems(group)
         sheet.rows.append(Row(sample.scans[0].origin, sample.values))
         if lacking := [name for name in parts if name not in group or not group[name].usable]:
-            message = f"It has no usable sample in {', '.join(lacking)}"
+            near = f"within {within_days} days " if occasion.date else ""
+            message = f"It has no usable sample {near}in {', '.join(lacking)}"
             sheet.flags.append(Flag(sample.id, "missing_source", "excluded", message))
             sheet.absent.append(sample)
         else:
@@ -69,9 +95,15 @@ def fuse_sheets(parts: Mapping[str, Sheet]) -> Sheet:
                 for name, entry in group.items()
                 for flag in flags[name, entry.sample.id]
             ]
+            message = f"It is of another day, at most {within_days} days away"
+            sheet.flags += [
+                Flag(sample.id, "days_apart", "note", f"{name}: {message}")
+                for name, entry in group.items()
+                if entry.occasion.days_after(occasion)
+            ]
     sheet.samples.sort(key=lambda sample: sample.id)
     if not sheet.samples and not sheet.problems:
-        remedy = "Give them the same patient ids, and the same eyes and dates where they have any"
+        remedy = "Give them the same patient ids and eyes, and dates that are `within_days` apart"
         sheet.problems.append(Problem(names, "no sample is in every source", remedy))
     sheet.problems = list(dict.fromkeys(sheet.problems))
     return sheet
@@ -97,13 +129,16 @@ def _entries(parts: Mapping[str, Sheet]) -> dict[str, list[_Entry]]:
     dated = {part.name for part in parts.values() if "date" in part.columns}
     entries: dict[str, list[_Entry]] = {}
     for name, part in parts.items():
+        dates: dict[str, str] = {}
         texts = (sample.values.get("date", "") for sample in listed[name])
         # Within one file, dates agree as they are written, even if their order is in doubt.
-        dates = iso_dates(texts, part.date_format, part.name) if len(dated) > 1 else {}
+        with suppress(InputError) if len(dated) == 1 else nullcontext():
+            dates = iso_dates(texts, part.date_format, part.name)
         entries[name] = []
         for number, sample in enumerate(listed[name]):
             date, visit = (sample.values.get(column, "") for column in ("date", "visit"))
-            occasion = sample.eye, _known(dates.get(date, date)), _known(visit)
+            day = datetime.fromisoformat(dates[date]).toordinal() if date in dates else None
+            occasion = _Occasion(sample.eye, _known(visit), _known(dates.get(date, date)), day)
             person = people.get(sample.patient, f"of {id_key(sample.id)}")
             entries[name].append(_Entry(sample, number < len(part.samples), person, occasion))
     return entries
@@ -113,25 +148,54 @@ def _known(text: str) -> str:
     return "" if is_unknown(text) else value_key(text)
 
 
+def _agree(first: str, second: str) -> bool:
+    return first == second or not (first and second)
+
+
+def _occasion_of(group: _Group) -> _Occasion:
+    """Each part of it from the first source that knows it."""
+    known = [entry.occasion for entry in group.values()]
+    dated = next((each for each in known if each.date), known[0])
+    eye, visit = max(each.eye for each in known), max(each.visit for each in known)
+    return dated._replace(eye=eye, visit=visit)
+
+
+def _is_nearest(entry: _Entry, occasion: _Occasion, visits: list[_Occasion], days: int) -> bool:
+    """Whether none of that eye's `visits` has a better claim to the entry."""
+    own = entry.occasion
+    rivals = (visit for visit in visits if visit.eye == occasion.eye and own.fits(visit, days))
+    return all(own.distance(occasion) <= own.distance(rival) for rival in rivals)
+
+
 def _join(
-    groups: list[dict[str, _Entry]], source: str, entries: list[_Entry], has_scans: bool
+    groups: list[_Group], source: str, entries: list[_Entry], has_scans: bool, within_days: int
 ) -> Iterator[Problem]:
     """Add to each group its entry of the source. An entry that fits none starts a group."""
-    by_person = defaultdict(list)
+    by_person, visits = defaultdict(list), defaultdict(list)
     for entry in entries:
         by_person[entry.person].append(entry)
     firsts = [next(iter(group.values())) for group in groups]
+    occasions = list(map(_occasion_of, groups))
+    for first, occasion in zip(firsts, occasions, strict=True):
+        visits[first.person].append(occasion)
     named = {(first.person, id_key(first.sample.id)) for first in firsts}
     uses: Counter[str] = Counter()
-    for group, first in zip(groups, firsts, strict=True):
-        fitting = [e for e in by_person[first.person] if all(map(e.fits, group.values()))]
+    matched = set()  # with those that were passed over for a nearer one
+    for group, first, occasion in zip(groups, firsts, occasions, strict=True):
+        fitting = [e for e in by_person[first.person] if e.occasion.fits(occasion, within_days)]
         # Equal ids settle it, as with several B-scans of one eye. Then no other may take it.
         found = [e for e in fitting if id_key(e.sample.id) == id_key(first.sample.id)] or [
-            e for e in fitting if (e.person, id_key(e.sample.id)) not in named
+            e
+            for e in fitting
+            if (e.person, id_key(e.sample.id)) not in named
+            and _is_nearest(e, occasion, visits[e.person], within_days)
         ]
         found = [entry for entry in found if entry.usable] or found[:1]
         if not found:
             continue
+        matched |= {entry.sample.id for entry in found}
+        least = min(entry.occasion.distance(occasion) for entry in found)
+        found = [entry for entry in found if entry.occasion.distance(occasion) == least]
         group[source] = found[0]
         uses[found[0].sample.id] += 1
         remedy = "Give both sheets an `eye` and a `date` or `visit`, or the same sample ids"
@@ -143,11 +207,10 @@ def _join(
         elif has_scans and found[0].usable and uses[found[0].sample.id] > 1:
             what = f"the scan {found[0].sample.id} of {source} fits several samples"
             yield Problem(found[0].sample.scans[0].origin, what, remedy)
-        uses.update(entry.sample.id for entry in found[1:])
-    groups += [{source: entry} for entry in entries if not uses[entry.sample.id]]
+    groups += [{source: entry} for entry in entries if entry.sample.id not in matched]
 
 
-def _fused(group: Mapping[str, _Entry], taken: set[str]) -> Sample:
+def _fused(group: _Group, taken: set[str]) -> Sample:
     """With the cells of all sources. Where they differ, the leading one's count."""
     source, first = next((name, entry.sample) for name, entry in group.items())
     name = f"{first.id} in {source}" if first.id in taken else first.id
@@ -164,7 +227,7 @@ def _fused(group: Mapping[str, _Entry], taken: set[str]) -> Sample:
     return Sample(name, (scan,), patient, label, eye, values, differing)
 
 
-def _label_problems(group: Mapping[str, _Entry]) -> Iterator[Problem]:
+def _label_problems(group: _Group) -> Iterator[Problem]:
     labelled = [e.sample for e in group.values() if e.usable and not is_missing(e.sample.label)]
     for other in labelled[1:]:
         if value_key(other.label) != value_key((first := labelled[0]).label):

@@ -13,6 +13,8 @@ from retinaflow.study.settings import ApplySettings, Name, StudySettings
 from retinaflow.study.sheet import Sheet, SheetSource
 
 KEYS_OF_A_SHEET = {*SheetSource.model_fields, *PICTURE_KEYS, "fov_mm"}
+# Under half the month between injections, so that nothing is taken from the next visit.
+WITHIN_DAYS = 14
 
 
 class FusedApplySettings(ApplySettings):
@@ -31,6 +33,7 @@ class FusedApplySettings(ApplySettings):
 class FusionSettings(StudySettings):
     samples: str = ""
     sources: Annotated[list[Name], Field(min_length=2)]
+    within_days: int = Field(WITHIN_DAYS, ge=0)
     apply: dict[Name, FusedApplySettings] = Field(default={})  # type: ignore[assignment]
 
     @model_validator(mode="after")
@@ -47,6 +50,7 @@ def read_fused_sheet(
     entry: ApplySettings,
     rules: Mapping[str, SheetRules],
     read: Callable[[str, ApplySettings], Sheet],
+    within_days: int,
 ) -> Sheet:
     """A sheet to predict, from that of each source in `rules`. Raises InputError."""
     entries = entry.sources if isinstance(entry, FusedApplySettings) else {}
@@ -60,6 +64,6 @@ def read_fused_sheet(
             parts[name] = read(name, entries.get(name, shared))
         except InputError as error:
             problems += error.problems
-    if problems or (problems := (sheet := fuse_sheets(parts)).problems):
+    if problems or (problems := (sheet := fuse_sheets(parts, within_days)).problems):
         raise InputError(*dict.fromkeys(problems))
     return sheet

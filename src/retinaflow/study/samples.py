@@ -74,3 +74,4 @@ class SheetRules:
     required: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()  # columns that are features as they stand; cells may be empty
     has_scans: bool = True  # if not, a sample needs no path, and its one `Scan` is its cells
+    within_days: int = 0  # of a fusion: how far apart its sources' dates may lie

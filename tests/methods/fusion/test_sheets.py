@@ -59,6 +59,44 @@ def test_visits_are_matched_by_their_dates_however_written(fuse):
     assert "sample x fits both" in fuse(scans.drop(columns="date"), visits)[1]
 
 
+def ages(study):
+    return {sample.id: sample.values["age"] for sample in study.samples}
+
+
+@pytest.mark.parametrize(
+    ("days", "keys", "taken"),
+    [
+        ((5, 17, 28), {}, {"x": "17"}),
+        ((23, 17), {}, {"x": "17"}),  # the earlier of two that are equally far
+        ((6, 5), {}, {"x": "6"}),
+        ((5,), {}, {}),
+        ((5,), {"within_days": 15}, {"x": "5"}),
+        ((19, 21), {"within_days": 0}, {}),
+    ],
+)
+def test_the_nearest_row_within_so_many_days_is_taken(fuse, days, keys, taken):
+    scans = sheet("sample,patient,date", "x,1,2024-03-20", "y,2,2024-03-20")
+    rows = [f"1,2024-03-{day:02},{day}" for day in days]
+    study, faults = fuse(scans, sheet("patient,date,age", "2,2024-03-20,50", *rows), **keys)
+    assert not faults and ages(study) == taken | {"y": "50"}
+    checks = {flag.sample: flag.check for flag in study.flags}
+    assert checks["x"] == ("days_apart" if taken else "missing_source") and "y" not in checks
+
+
+def test_a_row_serves_both_eyes_on_their_days_but_one_visit_of_each(fuse):
+    visits = ["x,1,OD,2024-03-20", "y,1,OS,2024-03-25", "z,1,OD,2024-03-27"]
+    for order in (visits, visits[::-1]):
+        scans = sheet("sample,patient,eye,date", *order)
+        study, faults = fuse(scans, sheet("patient,date,age", "1,2024-03-21,60"))
+        assert not faults and ages(study) == {"x": "60", "y": "60"}
+
+
+def test_a_row_of_another_visit_is_not_taken_however_near(fuse):
+    scans = sheet("sample,patient,visit,date", "x,1,before,2024-03-20")
+    rows = sheet("patient,visit,date,age", "1,after,2024-03-21,61", "1,before,2024-03-15,60")
+    assert ages(fuse(scans, rows)[0]) == {"x": "60"}
+
+
 def test_scans_of_one_eye_are_matched_by_id_and_never_to_each_other(fuse):
     scans = sheet("sample,patient", "x,1", "y,1")
     assert matches(fuse(scans, scans[:1])[0]) == {"x": ("x", "x")}

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 from retinaflow.framework.extractor import Extractor
 from retinaflow.framework.method import Method
-from retinaflow.framework.modality import NO_SCANS
+from retinaflow.framework.modality import NO_SCANS, Modality
 from retinaflow.framework.steps import Procedure
 from retinaflow.methods.fusion.steps import FusionEvaluation, SourceSelection
+from retinaflow.study.cohort import Study
 from retinaflow.study.fusion_settings import FusionSettings, read_fused_sheet
+from retinaflow.study.samples import SheetRules
 from retinaflow.study.settings import ApplySettings
 from retinaflow.study.sheet import Sheet
 from retinaflow.study.tasks import Task
@@ -21,6 +23,11 @@ class Fusion(Method[FusionSettings]):
     title = "fusion"
     settings_type = FusionSettings
     modality = NO_SCANS
+
+    def __init__(self, study: Study[FusionSettings]) -> None:
+        super().__init__(study)
+        rules = SheetRules(has_scans=False, within_days=self.settings.within_days)
+        self.modality = Modality(sheet=rules)  # which its models keep
 
     def extractors(self) -> list[Extractor]:
         return []
@@ -46,5 +53,8 @@ class Fusion(Method[FusionSettings]):
     def read_new_sheet(self, entry: ApplySettings) -> Sheet:
         rules = {name: source.modality.sheet for name, source in self.sources.items()}
         return read_fused_sheet(
-            entry, rules, lambda name, own: self.sources[name].read_new_sheet(own)
+            entry,
+            rules,
+            lambda name, own: self.sources[name].read_new_sheet(own),
+            self.settings.within_days,
         )

@@ -95,7 +95,8 @@ def read_sheet_for(model: Model, sheet: str | Path) -> tuple[Sheet, ApplySetting
         return read_new_sheet(entry, card.modality.sheet, card.layers, card.fov_mm, base)
 
     if rules := {name: source.modality.sheet for name, source in card.sources.items()}:
-        new = read_fused_sheet(entry, rules, lambda name, own: read(card.sources[name], own))
+        days = card.modality.sheet.within_days
+        new = read_fused_sheet(entry, rules, lambda name, own: read(card.sources[name], own), days)
     else:
         new = read(card, entry)
     # A model holds no ids, so any of these patients may have trained it.

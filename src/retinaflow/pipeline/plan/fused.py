@@ -41,6 +41,7 @@ def sources_of(
 
 def fused_sheet(sources: Mapping[str, Method], settings: StudySettings) -> Sheet:
     """Of the samples that each source measures. Whatever a source left out, the fusion lacks."""
+    assert isinstance(settings, FusionSettings)  # no other has sources
     parts = {}
     for name, source in sources.items():
         sheet, used = source.study.sheet, {sample.id for sample in source.study.samples}
@@ -51,7 +52,7 @@ def fused_sheet(sources: Mapping[str, Method], settings: StudySettings) -> Sheet
             flags=source.study.flags,
             absent=[*sheet.absent, *left_out],
         )
-    fused = fuse_sheets(parts)
+    fused = fuse_sheets(parts, settings.within_days)
     return replace(fused, excluded=match_ids(settings.exclude, (s.id for s in fused.samples)))
 
 
