@@ -11,6 +11,7 @@ dependencies:
   - huggingface_hub >=0.30
   - imagecodecs >=2026.3.6
   - jinja2 >=3.1
+  - joblib >=1.4
   - lightgbm >=4.6
   - matplotlib-base >=3.9
   - natsort >=8.4

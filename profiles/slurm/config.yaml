@@ -18,5 +18,6 @@ group-components:
   split: 8
   search: 8
   analyse: 8
+  measure_new: 8
   apply: 8
   publish: 8

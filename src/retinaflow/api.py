@@ -1,62 +1,66 @@
 """retinaflow from Python: measure a scan, load results, use a model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from retinaflow.errors import InputError, Problem, suggest
-from retinaflow.framework.examining import put_right
+from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding, Measurement
-from retinaflow.framework.measuring import measure_sample, tables_of
-from retinaflow.framework.method import method_names, method_type
+from retinaflow.framework.measuring import tables_of
 from retinaflow.framework.model import Card, Model
+from retinaflow.framework.overlay import draw_view, png
 from retinaflow.framework.pictures import correction_of
+from retinaflow.framework.view import View
+from retinaflow.io.arrays import save_array
 from retinaflow.io.atomic import write_bytes
 from retinaflow.io.bundle import read_parquet
 from retinaflow.io.tables import read_csv
-from retinaflow.pipeline.jobs.apply import Applied, predict_sheet
+from retinaflow.pipeline.jobs.apply import Applied, predict_paths
+from retinaflow.pipeline.jobs.bare import bare_study, examine_bare
 from retinaflow.pipeline.jobs.recalibrate import recalibrated
-from retinaflow.study.cohort import Study, for_measuring
-from retinaflow.study.config import ConfigText
-from retinaflow.study.samples import Sample, Scan
-from retinaflow.study.sheet import ONLY_LAYER, Sheet
+
+
+class Measured(dict[str, dict[str, Any]]):
+    """One scan's tables and arrays, by recipe and then by name. A notebook shows its overlay."""
+
+    view: View
+
+    def overlay(self) -> np.ndarray:
+        """RGB (H, W, 3): the scan, with what was found in it."""
+        return draw_view(self.view)
+
+    def _repr_png_(self) -> bytes:
+        return png(self.overlay())
 
 
 def measure_image(
-    path: str | Path, method: str, *, seed: int = 42, **settings: Any
-) -> dict[str, dict[str, Any]]:
-    """What a study would measure in one scan: tables and arrays, by recipe and then by name.
+    path: str | Path | np.ndarray, method: str, *, seed: int = 42, **settings: Any
+) -> Measured:
+    """What a study would measure in one scan, which is a file, a volume's folder or an array.
 
     `settings` are a study's keys, such as `descriptors`, or cells of its row, such as `mask`.
     """
-    if method not in method_names():
-        raise InputError(
-            Problem("method", f"'{method}' is unknown", suggest(method, method_names()))
-        )
-    chosen = method_type(method)
-    rules = chosen.modality.sheet
-    columns = settings.keys() & {*rules.files, *rules.numbers, *rules.texts}
-    cells = {column: str(settings.pop(column)) for column in columns}
-    parsed = ConfigText([], {"method": method, "samples": "-", **settings}).parse(
-        chosen.settings_type
-    )
-    modality = chosen.modality_for(parsed)
-    layers = (ONLY_LAYER,) if modality.sheet.slot == "layer" else ()
-    scan = Scan(str(path), "".join(layers), cells)
-    sample = Sample(Path(path).stem, (scan,), eye=cells.get("eye", ""))
-    study = Study("", seed, parsed, Sheet("", [sample], layers), [sample], [], [], {}, [])
-    scan = replace(scan, values=cells | parsed.picture_cells())
-    sample = put_right(for_measuring(replace(sample, scans=(scan,)), rules), modality)
-    decisions = [Finding(*decision) for decision in correction_of(sample.scans[0]).findings]
-    measured, of_study = {}, chosen(study)
-    of_study.fetch()
+    with TemporaryDirectory() as folder:
+        given = {
+            name: save_array(value, Path(folder), name) if isinstance(value, np.ndarray) else value
+            for name, value in {"scan": path, **settings}.items()
+        }
+        of_study, samples = bare_study(method, [Path(given.pop("scan"))], given, seed)
+        if len(samples) > 1:
+            what = f"holds {len(samples)} scans"
+            raise InputError(Problem(str(path), what, "Give one, or use `retinaflow measure`"))
+        sample, _, measurements, view = examine_bare(of_study, samples[0])
+    measured, [scan] = Measured(), sample.scans
+    measured.view = view
     for each in of_study.extractors():
-        measurement = measure_sample(each, sample)
-        measurement.flags[:0] = decisions
-        layer = f"/{scan.layer}" if each.by_layer and layers else ""
+        measurement = measurements[each.name]
+        measurement.flags[:0] = [Finding(*decision) for decision in correction_of(scan).findings]
+        layer = f"/{scan.layer}" if each.by_layer and scan.layer else ""
         measured[each.name] = _by_name(measurement, layer)
     return measured
 
@@ -93,9 +97,15 @@ class SavedModel:
     def card(self) -> Card:
         return self.model.card
 
-    def predict(self, sheet: str | Path) -> Applied:
-        """`sheet` is a sample sheet, or a YAML file with the keys of an `apply` entry."""
-        return predict_sheet(self.model, sheet)
+    def predict(
+        self, sheet: str | Path | Sequence[str | Path], *, cores: int | None = None, **settings: Any
+    ) -> Applied:
+        """`sheet` is a sample sheet, a YAML file with the keys of an `apply` entry, or scans.
+
+        Scans may be given `settings`, such as `fov_mm`. By default all cores are used.
+        """
+        paths = [sheet] if isinstance(sheet, str | Path) else sheet
+        return predict_paths(self.model, [Path(path) for path in paths], settings, cores)
 
     def recalibrate(self, sheet: str | Path) -> tuple["SavedModel", pd.DataFrame]:
         """A model fitted to the source of a labelled sheet, and metrics before and after."""

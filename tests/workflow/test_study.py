@@ -261,7 +261,7 @@ def test_python_predicts_the_same_without_the_training_images(results, registere
 
 def test_predict_says_what_its_metrics_rest_on(results, registered, tmp_path, capsys):
     model, sheet = results / "main/plain/model.zip", results.parent / "b/s.csv"
-    predict_into(tmp_path / "out", model, sheet)
+    predict_into(tmp_path / "out", model, [sheet], {}, 1)
     printed = capsys.readouterr().out
     assert "on 69 sample(s) of 35 patient(s). They leave out 10 sample(s)" in printed
     assert "assumed to be new" in printed

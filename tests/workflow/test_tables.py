@@ -92,7 +92,7 @@ def test_a_table_learns_its_grades_and_scores_them_in_order(folder):
 
 def test_the_model_predicts_alike_in_all_three_ways(folder):
     task = folder / "results/clinic/grade"
-    predict_into(folder / "by_command", task / "model.zip", folder / "new.csv")
+    predict_into(folder / "by_command", task / "model.zip", [folder / "new.csv"], {}, 1)
     load_model(task / "model.zip").predict(folder / "new.csv").save(folder / "by_python")
     ways = (task / "applied/new", folder / "by_command", folder / "by_python")
     assert len({(way / "predictions.csv").read_text() for way in ways}) == 1
@@ -133,7 +133,7 @@ def test_fusion_gains_from_two_sources_and_says_what_each_adds(folder):
 def test_a_fused_model_predicts_alike_in_all_three_ways(folder):
     task = folder / "results/all/ill"
     (folder / "each.yaml").write_text("sources: {texture: new_scans.csv, clinic: new.csv}")
-    predict_into(folder / "fused_by_command", task / "model.zip", folder / "each.yaml")
+    predict_into(folder / "fused_by_command", task / "model.zip", [folder / "each.yaml"], {}, 1)
     model = load_model(task / "model.zip")
     model.predict(folder / "each.yaml").save(folder / "fused_by_python")
     ways = (task / "applied/each", folder / "fused_by_command", folder / "fused_by_python")

@@ -32,6 +32,7 @@ SPLIT = RuleJobs(plan, "split")
 SEARCH = RuleJobs(plan, "search")
 ANALYSE = RuleJobs(plan, "analyse")
 EVALUATE = RuleJobs(plan, "evaluate")
+MEASURE_NEW = RuleJobs(plan, "measure_new")
 APPLY = RuleJobs(plan, "apply")
 PUBLISH = RuleJobs(plan, "publish")
 REPORT = RuleJobs(plan, "report")
@@ -42,6 +43,7 @@ wildcard_constraints:
     study=r"[^/._][^/]*",
     task=r"[^/]+",
     sheet=r"[^/]+",
+    source=r"[^/]+",
     recipe=r"[^/.]+",
     layer=r"[^/]+",
     batch=r"b[01]*",

@@ -141,10 +141,30 @@ rule evaluate:
         "../scripts/evaluate.py"
 
 
+# Check and measure a batch of a further sheet. It has no need of the model, so it does not wait.
+rule measure_new:
+    output:
+        batch="results/.work/{study}/measure_new/{sheet}/{source}/{batch}-{fingerprint}.zip",
+    log:
+        "results/.work/{study}/logs/measure_new/{sheet}/{source}/{batch}-{fingerprint}.log",
+    group:
+        MEASURE_NEW.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=MEASURE_NEW.mem_mb,
+        runtime=MEASURE_NEW.runtime,
+    params:
+        job=MEASURE_NEW.arguments,
+    script:
+        "../scripts/measure_new.py"
+
+
 # Predict a further sheet with the final model, and score it if it has labels.
 rule apply:
     input:
         model=APPLY.needs(rules.evaluate.output.model),
+        batches=APPLY.needs(rules.measure_new.output.batch),
         stamp=APPLY.stamp,
     output:
         predictions="results/{study}/{task}/applied/{sheet}/predictions.csv",

@@ -17,6 +17,12 @@ Directory = Annotated[
     Path | None,
     Option(exists=True, file_okay=False, help="Work here, and not in the config's folder."),
 ]
+Out = Annotated[Path, Option(metavar="DIR", file_okay=False, help="The folder to write to.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A study's key or a row's cell, such as fov_mm=3."),
+]
+Cores = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use; by default, all.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -34,6 +40,21 @@ def retinaflow(
     ] = False,
 ) -> None:
     """From retinal scans and a spreadsheet to a classifier, its honest accuracy and a report."""
+
+
+@app.command()
+def measure(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Scans, or folders of them.")],
+    method: Annotated[str, Option(help="Such as oct_layers or octa_rings.")],
+    out: Out,
+    settings: Settings = None,
+    cores: Cores = None,
+) -> None:
+    """Measure scans into a table, and draw what was found. It needs no sheet and no config."""
+    from retinaflow.cli.measure import measure_into
+    from retinaflow.study.config import read_settings
+
+    measure_into(out, paths, method, read_settings(settings or ()), cores)
 
 
 @app.command()
@@ -92,13 +113,19 @@ def review(
 @app.command()
 def predict(
     model: Annotated[Path, Argument(help="A task's model.zip.")],
-    sheet: Annotated[Path, Argument(help="A sample sheet, or YAML holding an `apply` entry.")],
-    out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="The folder to write to.")],
+    paths: Annotated[
+        list[Path],
+        Argument(metavar="PATH...", help="Scans; or one sheet, or YAML holding an `apply` entry."),
+    ],
+    out: Out,
+    settings: Settings = None,
+    cores: Cores = None,
 ) -> None:
     """Give a saved model's probabilities for new scans, and score them if they have labels."""
     from retinaflow.cli.predict import predict_into
+    from retinaflow.study.config import read_settings
 
-    predict_into(out, model, sheet)
+    predict_into(out, model, paths, read_settings(settings or ()), cores)
 
 
 @app.command()

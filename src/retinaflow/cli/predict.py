@@ -1,15 +1,19 @@
 """`retinaflow predict`: a saved model on new scans."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
-from retinaflow.api import load_model
-from retinaflow.cli.console import CONSOLE
+from retinaflow.cli.console import CONSOLE, print_flags
+from retinaflow.framework.model import Model
+from retinaflow.pipeline.jobs.apply import predict_paths
 from retinaflow.study.familiar import TALLIES, tallies_text
 
 
-def predict_into(folder: Path, model: Path, sheet: Path) -> None:
+def predict_into(
+    folder: Path, model: Path, paths: list[Path], given: Mapping[str, object], cores: int | None
+) -> None:
     with CONSOLE.status("Measuring and predicting"):
-        applied = load_model(model).predict(sheet)
+        applied = predict_paths(Model.load(model), paths, given, cores)
     applied.save(folder)
 
     count = applied.predictions["sample"].nunique()
@@ -20,6 +24,4 @@ def predict_into(folder: Path, model: Path, sheet: Path) -> None:
         print(table.to_string(index=False, na_rep="", float_format="{:.3g}".format))
     for assumption in applied.assumptions:
         print(assumption)
-    for check, flags in applied.qc.groupby("check"):
-        example = flags["message"].iloc[0]
-        print(f"{check}, {flags['sample'].nunique():,} samples in qc.csv: {example}")
+    print_flags(applied.qc)

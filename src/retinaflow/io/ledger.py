@@ -59,6 +59,10 @@ class Ledger:
         file = self.folder / RECORDS / f"{quote(writer, safe='')}.json"
         write_bytes(file, json.dumps(record, sort_keys=True, indent=0).encode())
 
+    def refuse_taken(self, paths: Iterable[Path]) -> None:
+        if taken := [path for path in paths if path.exists() and not self.is_ours(path)]:
+            raise InputError(*map(not_ours, taken))
+
     @contextmanager
     def writing(self, writer: str) -> Iterator["Outputs"]:
         """Files to write together. Those that the writer wrote last time, and not now, are deleted.
@@ -66,13 +70,11 @@ class Ledger:
         If one of them would replace a file that is not ours, nothing is touched.
         """
         yield (outputs := Outputs())
-        taken = [path for path in outputs.files if path.exists() and not self.is_ours(path)]
-        if taken:
-            raise InputError(*map(not_ours, taken))
+        self.refuse_taken(outputs.files)
         stale = [p for p in self.files(writer) if p not in outputs.files and self.is_ours(p)]
         old = self.records.get(writer, {})
         new = {
-            self.name_of(path): [sha256(content).hexdigest()[:32]]
+            self.name_of(path): [sha256(_read(content)).hexdigest()[:32]]
             for path, content in outputs.files.items()
         }
         # Until the last file is in place, a kill may leave either version of each.
@@ -80,7 +82,7 @@ class Ledger:
         for path in stale:
             path.unlink()
         for path, content in outputs.files.items():
-            write_bytes(path, content)
+            write_bytes(path, _read(content))
         self.save(writer, new)
 
 
@@ -88,15 +90,20 @@ class Outputs:
     """What one writer is about to write."""
 
     def __init__(self) -> None:
-        self.files: dict[Path, bytes] = {}
+        self.files: dict[Path, bytes | Path] = {}
 
-    def add(self, path: str | Path, content: bytes) -> None:
+    def add(self, path: str | Path, content: bytes | Path) -> None:
+        """The content may wait in another file, where all of it would not fit in memory."""
         self.files[Path(path)] = content
 
     def add_table(self, path: str | Path, table: "pd.DataFrame | None") -> None:
         """As CSV, if there is a table."""
         if table is not None:
             self.add(path, csv_bytes(table))
+
+
+def _read(content: bytes | Path) -> bytes:
+    return content.read_bytes() if isinstance(content, Path) else content
 
 
 def not_ours(path: Path) -> Problem:

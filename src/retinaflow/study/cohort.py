@@ -67,7 +67,7 @@ def build_study(
     sheet: Sheet | None = None,
 ) -> Study:
     """`sheet` is given where the settings name none, as a fusion's do not."""
-    sheet = sheet or read_sheet(settings, _with_common_columns(rules), exclude=settings.exclude)
+    sheet = sheet or read_sheet(settings, with_common_columns(rules), exclude=settings.exclude)
     reasons = {sheet.excluded.get(name, name): why for name, why in settings.exclude.items()}
     settings = settings.model_copy(update={"exclude": reasons})
     samples, flags = _usable(sheet, settings, rules)
@@ -113,7 +113,14 @@ def read_new_sheet(
     """A sheet to predict. Each sample that has a scan must have all of the model's layers."""
     if rules.slot == "layer" and not entry.layers and layers != [ONLY_LAYER]:
         entry = entry.model_copy(update={"layers": layers})
-    sheet = read_sheet(entry, _with_common_columns(rules), base)
+    sheet = read_sheet(entry, with_common_columns(rules), base)
+    return fit_to_model(sheet, entry, rules, layers, fov_mm)
+
+
+def fit_to_model(
+    sheet: Sheet, entry: ApplySettings, rules: SheetRules, layers: list[str], fov_mm: float | None
+) -> Sheet:
+    """With the model's names for the layers, and its field of view where none is given."""
     problems = [*sheet.problems, *override_problems(sheet.samples)]
     problems += [
         Problem(sheet.name, f"sample {flag.sample} lacks every layer", "Add them, or delete it")
@@ -135,7 +142,7 @@ def read_new_sheet(
         if fov_mm and not entry.fov_mm and not field_of_view(sample):
             message = f"No `fov_mm` is given, so the study's {fov_mm:g} mm is assumed"
             sheet.flags.append(Flag(sample.id, "assumed_field", "warning", message))
-        samples.append(_with_defaults(sample, entry, entry.fov_mm or fov_mm))
+        samples.append(with_defaults(sample, entry, entry.fov_mm or fov_mm))
     if problems or not samples:
         raise InputError(*problems or [Problem(sheet.name, "no row has a scan", "Check `path`")])
     return replace(sheet, samples=samples)
@@ -161,12 +168,12 @@ def fields_of_view(samples: list[Sample]) -> list[float]:
     return sorted({mm for sample in samples if (mm := field_of_view(sample))})
 
 
-def _with_common_columns(rules: SheetRules) -> SheetRules:
+def with_common_columns(rules: SheetRules) -> SheetRules:
     numbers = tuple(dict.fromkeys((*rules.numbers, "fov_mm")))
     return replace(rules, numbers=numbers, texts=(*rules.texts, *PICTURE_KEYS))
 
 
-def _with_defaults(sample: Sample, pictures: PictureSettings, fov_mm: float | None) -> Sample:
+def with_defaults(sample: Sample, pictures: PictureSettings, fov_mm: float | None) -> Sample:
     """With the study's keys as cells, where the sheet gives none."""
     cells = pictures.picture_cells() | ({} if fov_mm is None else {"fov_mm": str(fov_mm)})
     if not cells:
@@ -187,7 +194,7 @@ def _usable(
         elif missing and rules.slot == "layer":
             flags.append(Flag(sample.id, "missing_layer", "excluded", f"No {', '.join(missing)}"))
         else:
-            samples.append(_with_defaults(sample, settings, settings.fov_mm))
+            samples.append(with_defaults(sample, settings, settings.fov_mm))
     return samples, flags
 
 

@@ -1,6 +1,6 @@
 """Reading a YAML config, and wording its faults with their lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
 
@@ -27,9 +27,12 @@ class ConfigText:
     """The values of one or more config files, later ones overriding, and where each key stands."""
 
     def __init__(
-        self, files: Sequence[str | Path], overrides: dict[str, Any] | None = None
+        self,
+        files: Sequence[str | Path],
+        overrides: dict[str, Any] | None = None,
+        name: str = "the config",
     ) -> None:
-        self.name = Path(files[-1]).name if files else "the config"
+        self.name = Path(files[-1]).name if files else name
         self.values: dict[str, Any] = {}
         self._places: dict[Keys, str] = {}
         for file in files:
@@ -93,6 +96,24 @@ class ConfigText:
         for name, (key, value) in children.items():
             yield (*keys, name), key.start_mark.line + 1
             yield from self._walk(value, (*keys, name))
+
+
+def read_settings(pairs: Iterable[str]) -> dict[str, object]:
+    """From KEY=VALUE on a command line. A value in brackets is YAML, and a.b is the key b of a."""
+    settings: dict[str, object] = {}
+    for pair in pairs:
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        try:
+            value = yaml.load(text, _TextLoader) if text.startswith(("[", "{")) else text
+        except yaml.YAMLError:
+            value = None
+        if not (key and equals) or value is None:
+            remedy = "Write it as fov_mm=3, or as 'rings={widths: [25, 50]}'"
+            raise InputError(Problem("--set", f"'{pair}' is not KEY=VALUE", remedy))
+        for name in reversed(key.split(".")):
+            value = {name: value}
+        settings = _merged(settings, value)
+    return settings
 
 
 def _merged(base: Any, update: Any) -> Any:

@@ -113,6 +113,17 @@ def links_of(samples: list[Sample], sources: Mapping[str, object]) -> Links:
     return {name: {s.id: s.values[id_column(name)] for s in samples} for name in sources}
 
 
+def samples_by_source(sheet: Sheet) -> dict[str, list[Sample]]:
+    """Each source's own samples that are part of a fused one. Empty for any other sheet."""
+    matched = {
+        name: set(ids.values()) for name, ids in links_of(sheet.samples, sheet.parts).items()
+    }
+    return {
+        name: [sample for sample in part.samples if sample.id in matched[name]]
+        for name, part in sheet.parts.items()
+    }
+
+
 def _has_scans(sheet: Sheet) -> bool:
     return any(scan.path for sample in sheet.samples for scan in sample.scans)
 

@@ -109,6 +109,8 @@ def picture_flags(pictures: pd.DataFrame, grey_expected: bool) -> pd.DataFrame:
     all_blank = pictures.groupby("sample")["blank"].transform("all")
     size = sizes(pictures)
     usual = size.groupby(pictures["layer"]).transform(lambda of_layer: of_layer.mode()[0])
+    # Among scans that were each cropped by hand, no size is odd.
+    has_usual = (size == usual).groupby(pictures["layer"]).transform("mean") > 0.5
     checks = [
         (all_blank, "blank", "excluded", "Every picture is of one grey level"),
         (pictures["blank"] & ~all_blank, "blank", "warning", "A picture is of one grey level"),
@@ -124,7 +126,12 @@ def picture_flags(pictures: pd.DataFrame, grey_expected: bool) -> pd.DataFrame:
             "warning",
             "A picture is coloured where grey is expected; its luminance was measured",
         ),
-        (size != usual, "size", "warning", "It is " + size + " px where most are " + usual),
+        (
+            (size != usual) & has_usual,
+            "size",
+            "warning",
+            "It is " + size + " px where most are " + usual,
+        ),
         (
             pictures["bits"] != pictures["bits"].mode()[0],
             "bit_depth",

@@ -16,4 +16,6 @@ def annotated(sample: Sample, pictures: dict[str, Picture], settings: RegionFeat
     picture.tools = Tools(paint=["lesion", "healthy"] if has_own_healthy else ["lesion"])
     for name, each in (("lesion", lesions), ("healthy", healthy)):
         picture.masks[name] = each.regions.mask(cube.pixels.shape)
-    return View([picture], measurement.values, measurement.flags)
+    return View(
+        [picture], measurement.values, measurement.flags, measured={settings.name: measurement}
+    )

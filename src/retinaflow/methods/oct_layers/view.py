@@ -42,6 +42,7 @@ def annotated(sample: Sample, pictures: dict[str, Picture], settings: LayerFeatu
     measurement = measurement_of(analysis)
     values = dict(sorted(measurement.values.items(), key=lambda item: _rank(item[0])))
     view = View(ordered, values, measurement.flags, len(ordered) // 2)
+    view.measured = {settings.name: measurement}
     if features and fovea:
         view.map, (view.first, x) = _map(scan, features)
         ordered[view.first].fovea = np.array([x, found.lines[view.first, 0, x]])

@@ -28,7 +28,9 @@ def annotated(sample: Sample, pictures: dict[str, Picture], rings: RingFeatures)
         x, y = np.array(centre) * width - 0.5
         picture.circles["rings"] = np.array([(x, y, edge * width) for edge in edges[1:]])
     values = sorted(measurement.values.items(), key=lambda item: _rank(item[0]))
-    return View([*pictures.values()], dict(values), measurement.flags)
+    return View(
+        [*pictures.values()], dict(values), measurement.flags, measured={rings.name: measurement}
+    )
 
 
 def _rank(name: str) -> int:

@@ -1,6 +1,6 @@
 """Using a saved model on new scans: the one path of `apply:`, `predict` and Python."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,15 +17,22 @@ from retinaflow.framework.method import method_type
 from retinaflow.framework.model import Card, Model
 from retinaflow.framework.task import unit_numbers
 from retinaflow.io.adoption import adopt_predictions
-from retinaflow.io.digests import refuse_changed
 from retinaflow.io.ledger import Ledger, Outputs
 from retinaflow.learn.shift import FALSE_ALARMS, shift_p
 from retinaflow.pipeline.folders import writing
 from retinaflow.pipeline.jobs.arguments import Apply
-from retinaflow.pipeline.jobs.new_scans import examine_sheet
+from retinaflow.pipeline.jobs.new_scans import gather, measure_sheet, unpack_batches
 from retinaflow.pipeline.jobs.rows import classified_rows, patient_groups
 from retinaflow.pipeline.jobs.unite import id_table
-from retinaflow.study.cohort import read_new_sheet
+from retinaflow.study.bare import (
+    SETTINGS,
+    bare_sheet,
+    cells_and_keys,
+    is_scan,
+    refuse_without_sheet,
+    scans_among,
+)
+from retinaflow.study.cohort import fit_to_model, read_new_sheet
 from retinaflow.study.config import ConfigText
 from retinaflow.study.familiar import OTHER_SOURCE, SHIFT_TEXT, assumptions, familiar_flags, tallies
 from retinaflow.study.fusing import links_of
@@ -66,23 +73,47 @@ class Verdict(NamedTuple):
     pictures: pd.DataFrame
 
 
-def apply(job: Apply, model: str, predictions: str) -> None:
-    applied = judge(Model.load(model), job.sheet, job.seen).applied
+def apply(job: Apply, model: str, batches: list[str], predictions: str) -> None:
+    with TemporaryDirectory() as measured:
+        unpack_batches(batches, Path(measured))
+        applied = _verdict(Model.load(model), job.sheet, job.seen, Path(measured)).applied
     folder = Path(predictions).parent
-    refuse_changed(job.scans.files)
     with writing("apply", folder) as outputs:
         applied.add_to(outputs, folder)
 
 
-def predict_sheet(model: Model, sheet: str | Path) -> Applied:
-    """`sheet` is a sample sheet, or a YAML file with the keys of an `apply` entry."""
-    card, (new, entry, seen) = model.card, read_sheet_for(model, sheet)
-    applied = judge(model, new, seen).applied
+def predict_paths(
+    model: Model, paths: Sequence[Path], given: Mapping[str, object], cores: int | None
+) -> Applied:
+    """Of scans, whose cells and keys are `given`; or of one sheet or YAML file."""
+    sheets = [path for path in paths if not path.is_dir() and not is_scan(path)]
+    if sheets and (len(paths) > 1 or given):
+        what = "is no scan, and a sheet takes no other path and no --set"
+        raise InputError(Problem(str(sheets[0]), what, "Give scans alone, or one sheet alone"))
+    new, entry, seen = read_sheet_for(model, sheets[0]) if sheets else _bare(model, paths, given)
+    card, applied = model.card, judge(model, new, seen, cores).applied
     if applied.metrics is None:
         return applied
     knows_copies = bool(card.picture_simhashes) or not card.modality.sheet.has_scans
     assumed = assumptions(new.samples, entry.same_patients, knows_copies)
     return replace(applied, assumptions=tuple(assumed))
+
+
+def _bare(
+    model: Model, paths: Sequence[Path], given: Mapping[str, object]
+) -> tuple[Sheet, ApplySettings, list[str]]:
+    model.usable_predictor()
+    card, rules = model.card, model.card.modality.sheet
+    if needed := list(card.sources) or (card.layers if len(card.layers) > 1 else []):
+        what = f"needs {' and '.join(needed)} of each eye"
+        raise InputError(Problem(model.source, what, "List the samples in a sheet"))
+    refuse_without_sheet(rules, given)
+    cells, keys = cells_and_keys(given, rules)
+    entry = ConfigText([], {"samples": "-", **keys}, SETTINGS).parse(ApplySettings)
+    cells |= {"layer": card.layers[0]} if card.layers else {}
+    sheet = bare_sheet(scans_among(paths, card.modality.kind == "bscan"), cells, rules)
+    seen = [sample.patient for sample in sheet.samples] if entry.same_patients else []
+    return fit_to_model(sheet, entry, rules, card.layers, card.fov_mm), entry, seen
 
 
 def read_sheet_for(model: Model, sheet: str | Path) -> tuple[Sheet, ApplySettings, list[str]]:
@@ -117,28 +148,31 @@ def _read_entry(sheet: str | Path, keys_of: type[ApplySettings]) -> tuple[ApplyS
     return text.parse(keys_of, *keys), Path(sheet).parent
 
 
-def judge(model: Model, sheet: Sheet, seen: Collection[str]) -> Verdict:
+def judge(model: Model, sheet: Sheet, seen: Collection[str], cores: int | None = 1) -> Verdict:
     """The samples of the patients in `seen` are predicted, but enter no metric."""
+    with TemporaryDirectory() as measured:
+        measure_sheet(model, sheet, Path(measured), cores)
+        return _verdict(model, sheet, seen, Path(measured))
+
+
+def _verdict(model: Model, sheet: Sheet, seen: Collection[str], measured: Path) -> Verdict:
     card, predictor = model.card, model.usable_predictor()
-    for _, extractor in model.extractors:
-        extractor.fetch()
     listed = _sample_rows(card, sheet.samples)
-    with TemporaryDirectory() as folder:
-        found = examine_sheet(model, sheet, Path(folder))
-        checks, twins = [found.checks.flags], found.checks.twins
-        listed["group"] = patient_groups(listed.assign(patient=listed.pop("person")), twins)
-        familiar = familiar_flags(listed, found.copies, seen)
-        flags = [*sheet.flags, *familiar, *_other_labels(card, sheet.samples)]
-        rows = classified_rows(listed, checks[0], found.details.values())
-        if rows.empty:
-            reasons = "; ".join(all_flags([], checks, twins)["message"].unique()[:3])
-            raise InputError(Problem(sheet.name, f"no sample can be used ({reasons})", "Check it"))
-        rows["unit"] = unit_numbers(rows, card.unit)
-        named = rows.merge(id_table(links_of(sheet.samples, sheet.parts))) if sheet.parts else rows
-        with blaming_unchecked(model.saved_shapes, model.source):
-            features = FeatureShards(found.shards)
-            predictions = rows.join(predictor.predict(model.arrays, features, found.details, named))
-            profile = predictor.profile(features, named)
+    found = gather(model, sheet, measured)
+    checks, twins = [found.checks.flags], found.checks.twins
+    listed["group"] = patient_groups(listed.assign(patient=listed.pop("person")), twins)
+    familiar = familiar_flags(listed, found.copies, seen)
+    flags = [*sheet.flags, *familiar, *_other_labels(card, sheet.samples)]
+    rows = classified_rows(listed, checks[0], found.details.values())
+    if rows.empty:
+        reasons = "; ".join(all_flags([], checks, twins)["message"].unique()[:3])
+        raise InputError(Problem(sheet.name, f"no sample can be used ({reasons})", "Check it"))
+    rows["unit"] = unit_numbers(rows, card.unit)
+    named = rows.merge(id_table(links_of(sheet.samples, sheet.parts))) if sheet.parts else rows
+    with blaming_unchecked(model.saved_shapes, model.source):
+        features = FeatureShards(found.shards)
+        predictions = rows.join(predictor.predict(model.arrays, features, found.details, named))
+        profile = predictor.profile(features, named)
 
     flags += predictor.flags(predictions)
     trained = under("shift", model.arrays)  # which a model of an earlier release lacks

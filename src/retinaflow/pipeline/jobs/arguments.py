@@ -96,8 +96,23 @@ class Evaluate:
 
 
 @dataclass(frozen=True)
-class Apply:
+class Recipes:
+    """How one study's scans are measured for a model."""
+
+    study: str
+    modality: Modality
+    layers: Sequence[str]
+    extractors: Sequence[Extractor]
+
+
+@dataclass(frozen=True)
+class MeasureNew:
+    recipes: Recipes
     scans: Scans
+
+
+@dataclass(frozen=True)
+class Apply:
     seen: Collection[str]  # the sheet's patients who may have trained the model
     description: object  # of the sheet
     sheet: "Sheet" = field(compare=False)

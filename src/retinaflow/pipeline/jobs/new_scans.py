@@ -1,27 +1,36 @@
 """Checking and measuring a new sheet's scans, as those of a saved model were."""
 
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from math import ceil
 from pathlib import Path
+from shutil import make_archive, unpack_archive
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import pandas as pd
 
 from retinaflow.errors import InputError
-from retinaflow.framework.extractor import Extractor
 from retinaflow.framework.measuring import BatchFiles, measure_batch
 from retinaflow.framework.model import Card, Model
-from retinaflow.io.bundles import Details, details_by_recipe
-from retinaflow.pipeline.jobs.inspect import inspect_samples
+from retinaflow.io.atomic import write_bytes
+from retinaflow.io.bundle import Bundle, write_bundle
+from retinaflow.io.bundles import Bundles, Details, details_by_recipe
+from retinaflow.io.digests import refuse_changed
+from retinaflow.parallel import in_parallel, workers_for
+from retinaflow.pipeline.jobs.arguments import MeasureNew, Recipes
+from retinaflow.pipeline.jobs.inspect import Inspection, inspect_samples
 from retinaflow.pipeline.jobs.unite import Checks, united
 from retinaflow.study.cohort import field_of_view, for_measuring
 from retinaflow.study.familiar import training_copies
-from retinaflow.study.fusing import links_of
+from retinaflow.study.fusing import links_of, samples_by_source
 from retinaflow.study.quality import FLAG_COLUMNS, find_twins, picture_flags, sizes
 from retinaflow.study.samples import Flag, Sample
 from retinaflow.study.sheet import Sheet
 
-Recipes = Sequence[tuple[str, Extractor]]  # with their studies
+# A batch is measured into a folder, which holds this bundle and RECIPE/N.zip and RECIPE/N.parquet.
+INSPECTION = "inspection.zip"
+BATCHES_A_WORKER = 4  # so that none is left alone with a long batch at the end
 
 
 class NewScans(NamedTuple):
@@ -31,17 +40,77 @@ class NewScans(NamedTuple):
     details: dict[str, Details]  # by recipe
 
 
-def examine_sheet(model: Model, sheet: Sheet, folder: Path) -> NewScans:
-    """The shards and details are files in `folder`. Raises InputError for unreadable scans."""
+def measure_new(job: MeasureNew, output: str) -> None:
+    """The job for one batch of a sheet under `apply`. It need not wait for the model."""
+    inspection = inspect_samples(job.scans.samples, job.recipes.modality)
+    if inspection.problems:
+        raise InputError(*inspection.problems)
+    with TemporaryDirectory() as work:
+        _measure(job.recipes, (Path(work, "batch"), inspection))
+        refuse_changed(job.scans.files)
+        archive = make_archive(f"{work}/batch", "zip", Path(work, "batch"))
+        write_bytes(Path(output), Path(archive).read_bytes())
+
+
+def unpack_batches(archives: Iterable[str], folder: Path) -> None:
+    """Put what the jobs measured into `folder`, as `measure_sheet` would have."""
+    for number, archive in enumerate(archives):
+        unpack_archive(archive, folder / str(number))
+
+
+def measure_sheet(model: Model, sheet: Sheet, folder: Path, cores: int | None) -> None:
+    """Raises InputError, before the long work, with all the scans that cannot be read."""
+    for study, card, listed in _parts(model, sheet):
+        extractors = [extractor for name, extractor in model.extractors if name == study]
+        for extractor in extractors:
+            extractor.fetch()
+        samples = [for_measuring(sample, card.modality.sheet) for sample in listed]
+        workers = workers_for(sum(e.cost(s).seconds for e in extractors for s in samples), cores)
+        size = card.modality.batch_size(samples)
+        if workers > 1:
+            size = min(size, ceil(len(samples) / (workers * BATCHES_A_WORKER)))
+        batches = [samples[start : start + size] for start in range(0, len(samples), size)]
+        inspect = partial(inspect_samples, modality=card.modality)
+        inspections = list(in_parallel(inspect, batches, workers))
+        if problems := [problem for each in inspections for problem in each.problems]:
+            raise InputError(*problems)
+        recipes = Recipes(study, card.modality, card.layers, extractors)
+        places = [(folder / f"{study}-{n:06}", each) for n, each in enumerate(inspections)]
+        list(in_parallel(partial(_measure, recipes), places, workers))
+
+
+def _measure(recipes: Recipes, batch: tuple[Path, Inspection]) -> None:
+    folder, (samples, pictures, _) = batch
+    members = {"study": recipes.study, "pictures": pd.DataFrame(pictures)}
+    write_bundle(folder / INSPECTION, members.items())
+    stamps = {sample.id: str(place) for place, sample in enumerate(samples)}
+    for extractor in recipes.extractors:
+        for number, source in enumerate(extractor.sources(recipes.study, list(recipes.layers))):
+            stem = folder / source.recipe / str(number)
+            files = BatchFiles(stem.with_suffix(".zip"), {"features": stem.with_suffix(".parquet")})
+            of_layer = [sample.of_layer(source.layer) for sample in samples]
+            measure_batch(extractor, source, of_layer, stamps, files)
+
+
+def _parts(model: Model, sheet: Sheet) -> Iterator[tuple[str, Card, list[Sample]]]:
+    """The study that the model learnt from, or each source of a fusion, with its samples."""
     if not model.card.sources:
-        return _examine(model.card, model.extractors, sheet.samples, folder)
-    links, parts = links_of(sheet.samples, sheet.parts), {}
-    for study, card in model.card.sources.items():
-        matched = set(links[study].values())
-        samples = [sample for sample in sheet.parts[study].samples if sample.id in matched]
-        recipes = [recipe for recipe in model.extractors if recipe[0] == study]
-        (folder / study).mkdir()
-        parts[study] = _examine(card, recipes, samples, folder / study)
+        yield model.extractors[0][0], model.card, sheet.samples
+    for study, samples in samples_by_source(sheet).items():
+        yield study, model.card.sources[study], samples
+
+
+def gather(model: Model, sheet: Sheet, folder: Path) -> NewScans:
+    """From the batches that were measured into `folder`."""
+    inspections = [Bundle(path) for path in sorted(folder.glob(f"*/{INSPECTION}"))]
+    parts = {}
+    for study, card, samples in _parts(model, sheet):
+        own = [Path(each.path) for each in inspections if each["study"] == study]
+        recipes = [extractor.name for name, extractor in model.extractors if name == study]
+        parts[study] = _gather_part(card, samples, own, recipes)
+    if not model.card.sources:
+        return next(iter(parts.values()))
+    links = links_of(sheet.samples, sheet.parts)
     return NewScans(
         united(links, {study: part.checks for study, part in parts.items()}),
         {name for s, link in links.items() for name, own in link.items() if own in parts[s].copies},
@@ -50,13 +119,12 @@ def examine_sheet(model: Model, sheet: Sheet, folder: Path) -> NewScans:
     )
 
 
-def _examine(card: Card, recipes: Recipes, listed: list[Sample], folder: Path) -> NewScans:
-    samples, described, problems = inspect_samples(listed, card.modality)
-    if problems:
-        raise InputError(*problems)
-    pictures = pd.DataFrame(described)
-    batches = _measure(card, recipes, samples, folder)
-    details = details_by_recipe(files.details for files in batches)
+def _gather_part(
+    card: Card, samples: list[Sample], inspections: Sequence[Path], recipes: Sequence[str]
+) -> NewScans:
+    pictures = Bundles(inspections).table("pictures")
+    folders = [path.parent / recipe for path in inspections for recipe in recipes]
+    details = details_by_recipe(path for each in folders for path in sorted(each.glob("*.zip")))
     flags = [
         picture_flags(pictures, card.modality.grey),
         pd.DataFrame(_unlike_training(card, samples, pictures), columns=FLAG_COLUMNS),
@@ -65,26 +133,9 @@ def _examine(card: Card, recipes: Recipes, listed: list[Sample], folder: Path) -
     return NewScans(
         Checks(pictures, pd.concat(flags, ignore_index=True), find_twins(pictures)),
         training_copies(pictures, card.picture_hashes, card.picture_simhashes),
-        [files.shards["features"] for files in batches],
+        [path for each in folders for path in sorted(each.glob("*.parquet"))],
         details,
     )
-
-
-def _measure(card: Card, recipes: Recipes, samples: list[Sample], folder: Path) -> list[BatchFiles]:
-    bare = [for_measuring(sample, card.modality.sheet) for sample in samples]
-    size = card.modality.batch_size(bare)
-    batches: list[BatchFiles] = []
-    for study, extractor in recipes:
-        tables = extractor.sources(study, card.layers)
-        for source, start in product(tables, range(0, len(bare), size)):
-            batch = [sample.of_layer(source.layer) for sample in bare[start:][:size]]
-            stamps = {sample.id: str(place) for place, sample in enumerate(batch)}
-            stem = folder / str(len(batches))
-            batches.append(
-                BatchFiles(stem.with_suffix(".zip"), {"features": stem.with_suffix(".parquet")})
-            )
-            measure_batch(extractor, source, batch, stamps, batches[-1])
-    return batches
 
 
 def _unlike_training(card: Card, samples: list[Sample], pictures: pd.DataFrame) -> Iterator[Flag]:

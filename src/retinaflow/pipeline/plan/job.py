@@ -15,6 +15,7 @@ MODULES = {
     "quality": "inspect",
     "measure_layer": "measure",
     "segment": "measure",
+    "measure_new": "new_scans",
     "analyse": "search",
 }
 

@@ -26,7 +26,8 @@ class Plan:
         for name, scans in self._scans.items():
             tasks = [TaskJobs(name, t, self._scans, self.digests) for t in scans.method.study.tasks]
             self._tasks |= {f"{name}/{each.task.name}": each for each in tasks}
-            own = [*scans.jobs, *(job for task in tasks for job in task.jobs)]
+            distinct = {(job.title, job.fingerprint): job for task in tasks for job in task.jobs}
+            own = [*scans.jobs, *distinct.values()]
             own.append(_publish(scans, tasks))
             self.jobs += [*own, _report(scans, own)]
         self.jobs.append(self._index())

@@ -9,13 +9,12 @@ from retinaflow.framework.spec import Cost, Source
 from retinaflow.io.digests import Digests
 from retinaflow.io.paths import safe_name
 from retinaflow.pipeline.fingerprint import digest, digest_with_code
-from retinaflow.pipeline.jobs.arguments import Inspect, Measure, Scans, Unite
+from retinaflow.pipeline.jobs.arguments import Inspect, Measure, MeasureNew, Recipes, Scans, Unite
 from retinaflow.pipeline.plan.batches import stable_batches
 from retinaflow.pipeline.plan.job import Job
 from retinaflow.study.cohort import for_measuring
 from retinaflow.study.fusing import links_of
 from retinaflow.study.samples import Sample
-from retinaflow.study.sheet import Sheet
 
 BYTES_A_FEATURE = 24  # while a batch's table is gathered and written
 
@@ -55,7 +54,7 @@ class ScanJobs:
 
     def __init__(self, method: Method, digests: Digests) -> None:
         self.method, study, modality = method, method.study, method.modality
-        self._names = {"study": study.name}
+        self._names, self._digests = {"study": study.name}, digests
         self._stamper = Stamper(modality, study.samples, digests)
         self.scans = self._stamper.scans(list(self._stamper.samples))
         size = study.settings.batch_size or modality.batch_size(study.samples)
@@ -84,10 +83,21 @@ class ScanJobs:
         """With those of a fusion's sources."""
         return self.extractors
 
-    def stamped(self, sheet: Sheet, digests: Digests) -> Scans:
-        """The scans of a further sheet."""
-        stamper = Stamper(self.method.modality, sheet.samples, digests)
-        return stamper.scans(list(stamper.samples))
+    def of_new_samples(
+        self, names: dict[str, str], samples: Sequence[Sample], extractors: Sequence[Extractor]
+    ) -> list[Job]:
+        """The jobs that measure the samples of a sheet under `apply` as this study's are."""
+        study, modality, jobs = self.method.study, self.method.modality, []
+        stamper = Stamper(modality, samples, self._digests)
+        recipes = Recipes(study.name, modality, study.layers, extractors)
+        size = study.settings.batch_size or modality.batch_size(samples)
+        for batch, ids in stable_batches(stamper.samples, size).items():
+            scans = stamper.scans(ids)
+            seconds = sum(measuring_cost(each, scans.samples).seconds for each in extractors)
+            own = names | {"source": study.name, "batch": batch}
+            cost = Cost(seconds, self.memory_mb)
+            jobs.append(Job("measure_new", own, MeasureNew(recipes, scans), (), cost))
+        return jobs
 
     def _inspect(self, batch: str) -> Job:
         modality, scans = self.method.modality, self._stamper.scans(self._batches[batch])
@@ -133,10 +143,6 @@ class FusedScanJobs(ScanJobs):
     @property
     def all_extractors(self) -> Mapping[Source, Extractor]:
         return {k: e for source in self._sources.values() for k, e in source.extractors.items()}
-
-    def stamped(self, sheet: Sheet, digests: Digests) -> Scans:
-        parts = {name: s.stamped(sheet.parts[name], digests) for name, s in self._sources.items()}
-        return _joined(sheet.samples, parts)
 
 
 def _joined(samples: list[Sample], parts: Mapping[str, Scans]) -> Scans:

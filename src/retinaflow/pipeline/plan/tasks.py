@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from retinaflow.framework.extractor import Extractor
 from retinaflow.framework.method import Method
 from retinaflow.framework.spec import Cost, Source
 from retinaflow.framework.steps import Analysis, Permutations, Scoring, Search, TaskSize
@@ -9,9 +10,10 @@ from retinaflow.io.digests import Digests
 from retinaflow.learn.candidates import MOST_MEMBERS
 from retinaflow.pipeline.jobs.arguments import AnyStep, Apply, Evaluate, Provenance, Split, TaskStep
 from retinaflow.pipeline.plan.job import Job
-from retinaflow.pipeline.plan.scans import ScanJobs, measuring_cost
+from retinaflow.pipeline.plan.scans import ScanJobs
 from retinaflow.study.cohort import field_of_view, fields_of_view
 from retinaflow.study.columns import column_values, held_out_parts
+from retinaflow.study.fusing import samples_by_source
 from retinaflow.study.sheet import Sheet
 from retinaflow.study.tasks import Task, maybe_trained_on
 
@@ -56,7 +58,10 @@ class TaskJobs:
         self.evaluation = self._evaluation()
         self.adds_findings = procedure.evaluation.adds_findings
         self.applied = [self._apply(*entry) for entry in self._method.study.applied.items()]
-        self.jobs = [self.split, *self.searches, *self.analyses, self.evaluation, *self.applied]
+        # Tasks that read the same recipes plan the same jobs, of which the plan keeps one.
+        measuring = [job for each in self.applied for job in each.needs if job.rule != "evaluate"]
+        self.jobs = [self.split, *self.searches, *self.analyses, self.evaluation]
+        self.jobs += [*measuring, *self.applied]
 
     def _shards(self, sources: Iterable[Source]) -> list[Job]:
         return [job for s in sorted(set(sources)) for job in self._studies[s.study].shards[s]]
@@ -115,19 +120,23 @@ class TaskJobs:
             jobs.append(self._analysis(analysis, Cost(seconds * step, memory_mb)))
         return jobs
 
+    def _recipes(self) -> dict[tuple[str, str], Extractor]:
+        """Those that the final model may need, by study and name."""
+        steps = (self._procedure.evaluation, *self._parts)
+        read = {source for step in steps for source in step.sources}
+        read |= {source for source, e in self._scans.all_extractors.items() if e.selects_rows}
+        return {source[:2]: self._extractors[source] for source in sorted(read)}
+
     def _evaluation(self) -> Job:
         task, settings, step = self.task, self._settings, self._procedure.evaluation
         work, needs = self._work(step, self._parts, self._scoring)
-        read = {source for each in (step, *self._parts) for source in each.sources}
-        read |= {source for source, e in self._scans.all_extractors.items() if e.selects_rows}
-        by_recipe = {source[:2]: self._extractors[source] for source in sorted(read)}
         evaluate = Evaluate(
             work,
             covariates={name: column_values(task.samples, name) for name in settings.covariates},
             acquisition={name: column_values(task.samples, name) for name in ("site", "device")},
             classes=task.classes,
             provenance=_provenance(self._method, task.name),
-            extractors=[(study, extractor) for (study, _), extractor in by_recipe.items()],
+            extractors=[(study, extractor) for (study, _), extractor in self._recipes().items()],
         )
         own, searching = step.cost(self._size), self._searching
         seconds = own.seconds + REFITS * searching.seconds / self._size.fits
@@ -138,7 +147,6 @@ class TaskJobs:
     def _apply(self, name: str, sheet: Sheet) -> Job:
         samples, same_patients = sheet.samples, self._settings.apply[name].same_patients
         apply = Apply(
-            self._scans.stamped(sheet, self._digests),
             seen=maybe_trained_on(samples, self.task.samples) if same_patients else [],
             description=[
                 sheet.flags,
@@ -146,12 +154,12 @@ class TaskJobs:
             ],
             sheet=sheet,
         )
-        seconds = sum(
-            measuring_cost(extractor, sheet.parts.get(source.study, sheet).samples).seconds
-            for source, extractor in self._scans.all_extractors.items()
-        )
-        cost = Cost(5 + seconds, self.evaluation.cost.memory_mb + self._scans.memory_mb)
-        return Job("apply", self._names | {"sheet": name}, apply, [self.evaluation], cost)
+        names, needs = {"study": self._names["study"], "sheet": name}, [self.evaluation]
+        for study, own in (samples_by_source(sheet) or {names["study"]: samples}).items():
+            extractors = [each for (of, _), each in self._recipes().items() if of == study]
+            needs += self._studies[study].of_new_samples(names, own, extractors)
+        cost = Cost(5 + len(samples) / 100, self.evaluation.cost.memory_mb + self._scans.memory_mb)
+        return Job("apply", self._names | {"sheet": name}, apply, needs, cost)
 
 
 def _provenance(method: Method, task: str) -> Provenance:
