@@ -82,7 +82,8 @@ def test_painted_fluid_is_measured_and_erased_retina_is_not(viewer, eye):
     assert again.values["retina_mean_um"] == view().values["retina_mean_um"]
 
 
-def test_the_grid_follows_the_fovea_that_was_placed(viewer, eye):
+def test_the_grid_follows_the_fovea_that_was_placed(viewer):
+    eye = oct.generate_eye(np.random.default_rng(1), "normal", (9, 224, 192), 4.5)
     view = viewer("oct_layers", eye.bscans, eye="OD", **eye.spacing._asdict())
     found, moved = view(), view(Fovea(picture="1", name="fovea", points=[(150, 90)]))
     assert (moved.first, moved.pictures[1].fovea[0]) == (1, 150)

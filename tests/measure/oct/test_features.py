@@ -7,7 +7,6 @@ from scipy.signal import find_peaks
 from retinaflow.demo.oct import generate_eye
 from retinaflow.measure.oct.boundaries import BM, INL_OPL
 from retinaflow.measure.oct.curviness import count_peaks, curviness
-from retinaflow.measure.oct.etdrs import find_fovea, sector_means
 from retinaflow.measure.oct.features import Criteria, measure
 from retinaflow.measure.oct.segment import segment
 from retinaflow.measure.oct.spacing import Spacing
@@ -104,22 +103,3 @@ def test_names_carry_the_units_that_the_spacing_allows():
     )
     assert area["retina_mean_um"] == pytest.approx(pixels["retina_mean_px"] * axial, rel=0.01)
     assert not [name for name in pixels if name.endswith(("_um", "_mm2", "_mm3"))]
-
-
-def test_etdrs_sectors():
-    down, across = np.mgrid[-30:31, -30:31] * 100.0
-    right = sector_means(across, (30, 30), 100, 100, "OD")
-    # The centroid of a quarter ring lies at (2/3)(R³ − r³)/(R² − r²) × sin(45°)/(π/4).
-    assert right["inner_nasal"] == pytest.approx(975, rel=0.02)
-    assert sector_means(across, (30, 30), 100, 100, "OS")["inner_temporal"] == right["inner_nasal"]
-    unknown = sector_means(down, (30, 30), 100, 100, "")
-    assert unknown["outer_superior"] == pytest.approx(-2101, rel=0.02)
-    assert np.isnan(unknown["outer_nasal"])
-    assert np.isnan(sector_means(down[15:46], (15, 30), 100, 100, "OD")["outer_superior"])
-
-
-def test_the_fovea_is_the_pit_or_else_the_middle():
-    down, across = np.mgrid[:61, :61]
-    pit = 150 - 130 * np.exp(-((down - 34) ** 2 + (across - 27) ** 2) / 20)
-    assert find_fovea(pit, 100, 100) == (34, 27)
-    assert find_fovea(150.0 + down / 10, 100, 100) == (30, 30)

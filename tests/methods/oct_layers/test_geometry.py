@@ -6,6 +6,7 @@ from PIL import Image
 from scipy.ndimage import map_coordinates
 from support import devices
 from support.devices import on_localizer, raster, save_dicom, star
+from support.dictionary import undescribed
 
 import retinaflow
 from retinaflow.demo.oct import generate_eye
@@ -104,6 +105,29 @@ def test_the_row_beats_the_file_which_beats_the_study(tmp_path, eye):
         "lateral_um is 47 in the file but 40 in the study; the file's is used",
     ]
     assert "eye_conflict" in [flag.check for flag in found.flags]
+
+
+def test_the_axial_length_scales_what_lies_across_the_retina_and_no_depth(tmp_path):
+    eye = generate_eye(np.random.default_rng(0), "AMD", (9, HEIGHT, WIDTH))
+    path = save_dicom(tmp_path / "a.dcm", eye.bscans, (3.9, 6000 / WIDTH, 600))
+    plain, long = (values(measured(path, **cells)) for cells in ({}, {"axial_length_mm": 26.163}))
+    assert np.isnan(plain["magnification"]) and long["magnification"] == pytest.approx(1.1)
+    assert long["bscan_um"] == pytest.approx(660)
+    assert long["drusen_mm3"] == pytest.approx(1.21 * plain["drusen_mm3"], rel=0.05)
+    assert long["retina_mean_um"] == pytest.approx(plain["retina_mean_um"], abs=1)
+
+
+def test_heidelbergs_scale_is_not_corrected_twice(tmp_path, eye):
+    path = devices.save_vol(tmp_path / "a.vol", eye.bscans, raster(1))
+    found = measured(path, axial_length_mm=27)
+    assert values(found)["lateral_um"] == values(measured(path))["lateral_um"]
+    assert "axial_length" in flags(found)
+
+
+@pytest.mark.parametrize("cells", [{}, {"axial_um": 3.9}, {"axial_um": 3.9, "fov_mm": 6}])
+def test_every_column_of_a_line_is_described(tmp_path, eye, cells):
+    Image.fromarray(eye.bscans[0]).save(tmp_path / "a.png")
+    assert undescribed("oct_layers", values(measured(tmp_path / "a.png", **cells)).index) == []
 
 
 def test_a_placeholder_gives_pixels_until_the_row_knows_better(tmp_path, eye):

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from support.dictionary import undescribed
 from support.places import MODELS
 
 import retinaflow
@@ -71,9 +72,8 @@ def test_outputs(study):
     assert list(boundaries) == ["sample", "bscan", "boundary", "x", "y", "confidence"]
     assert boundaries["sample"].nunique() == boundaries["boundary"].nunique() == 12
     measured = pd.read_csv(results / "measurements.csv")
-    assert sorted(UNIT.sub("", name) for name in measured.columns[6:]) == sorted(
-        FEATURES["extended"]
-    )
+    assert {UNIT.sub("", name) for name in measured} >= set(FEATURES["extended"])
+    assert undescribed("oct_layers", measured.loc[:, "bscans":].columns) == []
     flags = pd.read_csv(results / "qc.csv").query("severity == 'excluded'")
     assert flags[["sample", "check"]].to_numpy().tolist() == [["noise", "no_retina"]]
     assert len(pd.read_csv(results / "bscans.csv")) == 12 * 3 + 1
@@ -139,7 +139,7 @@ def test_masks_add_up_to_the_measurements_and_empty_values_have_a_cause():
     assert set(pixels.index) == set(LESIONS) and set(masks["picture"]) == {"0"}
     for name, count in pixels.items():
         assert values[f"{name}_mm2"] == pytest.approx(count * 3.9 * 6000 / 256 / 1e6)
-    causes = " ".join(found["layers"]["flags"]["message"])
+    causes = " ".join(found["layers"]["flags"].query("check != 'sectors'")["message"])
     assert values.isna().any()
     assert set(values.index[values.isna()]) == set(re.findall(r"\w+_\w+", causes))
 

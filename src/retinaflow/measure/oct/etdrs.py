@@ -1,92 +1,96 @@
-"""Means of a thickness map over the nine sectors of the ETDRS grid.
-
-Maps are (B-scan, column) as in a fundus photograph: the first row is superior, and the nose is
-on the right of a right eye.
-"""
+"""The grid of the Early Treatment Diabetic Retinopathy Study (ETDRS), laid on a raster's maps."""
 
 import numpy as np
 
-from retinaflow.measure.oct.filters import blur_known
+from retinaflow.measure.oct.raster import Raster
 
-SIDES = ("superior", "nasal", "inferior", "temporal")
-SECTORS = ("centre", *(f"{ring}_{side}" for ring in ("inner", "outer") for side in SIDES))
-CENTRE_UM, INNER_UM, OUTER_UM = 500, 1500, 3000  # the radii of the grid's circles
-GRID_STEP_UM = 25.0  # between the points at which a sector is sampled
+CENTRE_UM, INNER_UM, OUTER_UM = RADII_UM = 500, 1500, 3000
+QUADRANTS = ("top", "right", "bottom", "left")  # as on a fundus photograph
+SIDES = {
+    "OD": {"superior": "top", "nasal": "right", "inferior": "bottom", "temporal": "left"},
+    "OS": {"superior": "top", "nasal": "left", "inferior": "bottom", "temporal": "right"},
+    "": {"superior": "top", "nasal": "", "inferior": "bottom", "temporal": ""},
+}
+PLACES = ("centre", *(f"{ring}_{side}" for ring in ("inner", "outer") for side in QUADRANTS))
+PLACE_MM2 = np.repeat(np.pi * np.diff(np.square([0, *RADII_UM])) / [1e6, 4e6, 4e6], [1, 4, 4])
+STEP_UM = 25.0  # at most, between the points at which a map is sampled
 LEAST_COVERAGE = 2 / 3  # of a sector, for its mean to be given
 
-FOVEA_SEARCH_UM = 1000  # from the middle of the scan
-FOVEA_BLUR_UM = 100
-PIT_THICKNESS = 0.6  # a pit is thinner than this share of the inner retina around it
 
-
-def find_fovea(inner_retina: np.ndarray, bscan_um: float, lateral_um: float) -> tuple[float, float]:
-    """Find the foveal pit: the thinnest inner retina within 1 mm of the scan's middle.
+def regions(eye: str) -> dict[str, list[int]]:
+    """Name the nine sectors, the two rings and the whole grid.
 
     Parameters
     ----------
-    inner_retina : (B-scans, columns) ndarray
-        The thickness of the inner layers in any unit, NaN where it is unknown.
-    bscan_um, lateral_um : float
-        Micrometres between B-scans and between columns.
-
-    Returns
-    -------
-    bscan, column : float
-        Where the pit is, or the scan's middle if there is none.
-    """
-    middle = (len(inner_retina) - 1) / 2, (inner_retina.shape[1] - 1) / 2
-    rows, columns = np.indices(inner_retina.shape)
-    down, across = (rows - middle[0]) * bscan_um, (columns - middle[1]) * lateral_um
-    soft = blur_known(inner_retina, FOVEA_BLUR_UM / bscan_um, FOVEA_BLUR_UM / lateral_um)
-    near = np.where(np.hypot(down, across) <= FOVEA_SEARCH_UM, soft, np.nan)
-    if np.isnan(near).all() or np.nanmin(near) > PIT_THICKNESS * np.nanmedian(near):
-        return middle
-    row, column = np.unravel_index(np.nanargmin(near), near.shape)
-    return float(row), float(column)
-
-
-def sector_means(
-    thickness: np.ndarray, fovea: tuple[float, float], bscan_um: float, lateral_um: float, eye: str
-) -> dict[str, float]:
-    """Average a map over each sector of the Early Treatment Diabetic Retinopathy Study's grid.
-
-    Parameters
-    ----------
-    thickness : (B-scans, columns) ndarray
-        The map, NaN where it is unknown.
-    fovea : (float, float)
-        The B-scan and the column at the grid's centre.
-    bscan_um, lateral_um : float
-        Micrometres between B-scans and between columns.
     eye : str
-        "OD" or "OS". With anything else, the nasal and temporal sectors are NaN.
+        "OD" or "OS". With anything else, the nasal and temporal sectors have no place.
 
     Returns
     -------
     dict
-        The mean of each of `SECTORS`, in the map's unit. It is NaN where less than two thirds of
-        the sector were measured.
+        For each region, the indices in `PLACES` of which it is made.
     """
-    points = np.arange(-OUTER_UM + GRID_STEP_UM / 2, OUTER_UM, GRID_STEP_UM)
-    down, across = np.meshgrid(points, points, indexing="ij")
-    rows = np.rint(fovea[0] + down / bscan_um).astype(int)
-    columns = np.rint(fovea[1] + across / lateral_um).astype(int)
-    framed = np.pad(thickness.astype(float), 1, constant_values=np.nan)
-    values = framed[
-        np.clip(rows + 1, 0, len(framed) - 1), np.clip(columns + 1, 0, framed.shape[1] - 1)
-    ]
-
-    radius = np.hypot(down, across)
-    nasal = across * {"OD": 1, "OS": -1}.get(eye, np.nan)
-    sides = (-down >= abs(across), nasal > abs(down), down >= abs(across), -nasal > abs(down))
-    rings = (
-        (radius > CENTRE_UM) & (radius <= INNER_UM),
-        (radius > INNER_UM) & (radius <= OUTER_UM),
-    )
-    masks = [radius <= CENTRE_UM, *(ring & side for ring in rings for side in sides)]
-    return {
-        name: float(np.nanmean(values[mask]))
-        if np.isfinite(values[mask]).sum() > LEAST_COVERAGE * mask.sum()
-        else np.nan
-        for name, mask in zip(SECTORS, masks, strict=True)
+    sectors = {
+        f"{ring}_{side}": [PLACES.index(f"{ring}_{place}")] if place else []
+        for ring in ("inner", "outer")
+        for side, place in SIDES.get(eye, SIDES[""]).items()
     }
+    wholes = {"inner": [1, 2, 3, 4], "outer": [5, 6, 7, 8], "total": list(range(len(PLACES)))}
+    return {"centre": [0], **sectors, **wholes}
+
+
+class Grid:
+    """Circles of 1, 3 and 6 mm around the fovea, with the two rings cut into quadrants.
+
+    Each cell of a map stands for the retina that is nearer to it than to any other.
+
+    Parameters
+    ----------
+    shape : (int, int)
+        The B-scans and columns of the maps.
+    fovea : (float, float)
+        The B-scan and the column at the grid's centre.
+    bscan_um, lateral_um : float
+        Micrometres between B-scans and between columns.
+    raster : Raster
+        How the B-scans lie on the fundus.
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        fovea: tuple[float, float],
+        bscan_um: float,
+        lateral_um: float,
+        raster: Raster,
+    ) -> None:
+        bscans, across_um = _points(shape[0], fovea[0], bscan_um)
+        columns, along_um = _points(shape[1], fovea[1], lateral_um)
+        steps_um = [um / np.ceil(um / STEP_UM) for um in (bscan_um, lateral_um)]
+        self._point_mm2 = np.prod(steps_um) / 1e6
+        x, y = raster.on_fundus(across_um[:, None], along_um)
+        ring = np.searchsorted(RADII_UM, np.hypot(x, y))
+        quadrant = np.where(abs(y) >= abs(x), np.where(y < 0, 0, 2), np.where(x > 0, 1, 3))
+        inside = ring < len(RADII_UM)
+        self._place = np.where(ring == 0, 0, 4 * ring - 3 + quadrant)[inside]
+        self._cell = (bscans[:, None] * shape[1] + columns)[inside]
+
+    def integrals(self, values: np.ndarray) -> np.ndarray:
+        """A (B-scans, columns) map times mm², summed over each of `PLACES`. NaN adds nothing."""
+        at_points = np.nan_to_num(values).ravel()[self._cell]
+        return np.bincount(self._place, at_points, len(PLACES)) * self._point_mm2
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """A map's mean in each of `PLACES`, or NaN where less than two thirds of one are known."""
+        known_mm2 = self.integrals(np.isfinite(values))
+        enough = known_mm2 > LEAST_COVERAGE * PLACE_MM2
+        return self.integrals(values) / np.where(enough, known_mm2, np.nan)
+
+
+def _points(count: int, centre: float, cell_um: float) -> tuple[np.ndarray, np.ndarray]:
+    """Points that divide a map's cells evenly: each one's cell, and its µm from the centre."""
+    parts = int(np.ceil(cell_um / STEP_UM))
+    points = np.arange(count * parts)
+    offsets = ((points + 0.5) / parts - 0.5 - centre) * cell_um
+    near = abs(offsets) <= OUTER_UM
+    return points[near] // parts, offsets[near]

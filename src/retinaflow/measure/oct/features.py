@@ -23,25 +23,27 @@ from retinaflow.measure.oct.boundaries import (
     LAYERS,
     MZ_EZ,
     ONL_ELM,
-    OPL_ONL,
     RNFL_GCL,
 )
-from retinaflow.measure.oct.etdrs import find_fovea, sector_means
-from retinaflow.measure.oct.filters import blur_known, bridge
+from retinaflow.measure.oct.filters import bridge
 from retinaflow.measure.oct.grid import resample, rescale, working_image, working_shape
+from retinaflow.measure.oct.macula import Macula, measure_macula
 from retinaflow.measure.oct.quality import TRUSTED
 from retinaflow.measure.oct.raster import SUPERIOR_FIRST, Raster
 from retinaflow.measure.oct.segment import Segmentation
 from retinaflow.measure.oct.spacing import Spacing
+from retinaflow.measure.oct.thickness import (
+    MOST_GUESSED,
+    USUAL_WIDTH_UM,
+    thickness_map,
+    too_often_guessed,
+)
 
 FLUIDS = ("fluid", "subretinal_fluid")
 LESIONS = ("drusen", "detachment", *FLUIDS, "spots")
 STRUCTURES = {"retina": ILM, "ez_to_bm": MZ_EZ, "rpe": IZ_RPE}  # each reaches down to BM
-MOST_GUESSED = 0.25  # a value is withheld if its boundaries are guesses in more of the retina
-MOST_GUESSED_LESION = 0.5  # or if more of a lesion lies between guesses
+MOST_GUESSED_LESION = 0.5  # a lesion is withheld if more of it lies between guesses
 SLIGHT_LESION_UM2 = 5000.0  # per B-scan; so little between guesses withholds nothing
-MAP_BLUR_UM = 30.0
-USUAL_WIDTH_UM = 6000.0
 
 Retouch = Callable[[int, str, np.ndarray], np.ndarray]
 
@@ -68,8 +70,8 @@ class Features:
         By B-scan and lesion, the (rows, columns) masks that are neither empty nor withheld.
     thickness, drusen : (B-scans, columns) ndarray
         Maps of the retina's thickness and of the drusen's height, in the unit of length.
-    fovea : (float, float) or None
-        The ETDRS grid's centre, as a row and column of the upright map, if there is a grid.
+    macula : Macula
+        The fovea, and the causes of the values around it that are NaN.
     """
 
     thickness: np.ndarray
@@ -77,7 +79,7 @@ class Features:
     values: dict[str, float] = field(default_factory=dict)
     withheld: dict[str, tuple[str, ...]] = field(default_factory=dict)
     masks: dict[tuple[int, str], np.ndarray] = field(default_factory=dict)
-    fovea: tuple[float, float] | None = None
+    macula: Macula = field(default_factory=Macula)
 
     def withhold(self, name: str, boundaries: list[int]) -> None:
         self.values[name] = np.nan
@@ -113,7 +115,7 @@ def measure(
     retouch : callable
         Given a B-scan's index, a lesion's name and the mask that was found, the mask to measure.
     fovea : (B-scan, column), optional
-        Where the ETDRS grid is centred. By default, in the foveal pit.
+        The fovea, if it is known.
 
     Returns
     -------
@@ -122,22 +124,26 @@ def measure(
     """
     per_row, length = (spacing.axial_um, "um") if spacing.axial_um else (1.0, "px")
     elevations = lesions.find_elevations(found, spacing)
-    retina = _thickness(found, spacing, ILM, BM)
+    retina = thickness_map(found, spacing, ILM, BM)
     features = Features(retina, elevations.drusen * per_row)
     _measure_bscans(features, bscans, found, spacing, criteria, elevations, retouch)
-    _withhold_guesses(features, found, spacing, elevations)
+    depths = _depths(features.masks, found)
+    _withhold_guesses(features, found, spacing, elevations, depths)
     _measure_layers(features, found, spacing, length)
-    if spacing.axial_um and spacing.lateral_um and spacing.bscan_um and len(bscans) > 1:
-        steps = spacing.bscan_um, spacing.lateral_um
-        if fovea is None:
-            inner = found.lines[:, OPL_ONL] - found.lines[:, ILM]
-            features.fovea = find_fovea(*raster.upright(inner, *steps))
-        else:
-            features.fovea = raster.place(fovea, retina.shape, *steps)
-        upright, row_um, column_um = raster.upright(retina, *steps)
-        for name, value in sector_means(upright, features.fovea, row_um, column_um, eye).items():
-            features.values[f"etdrs_{name}_um"] = value
+    features.macula = measure_macula(found, spacing, depths, eye, raster, fovea)
+    features.values |= features.macula.values
     return features
+
+
+def _depths(masks: dict[tuple[int, str], np.ndarray], found: Segmentation) -> dict[str, np.ndarray]:
+    """Each lesion's rows in each column. Its neighbours speak for a B-scan that is past trust."""
+    depths = {name: np.zeros(found.borrowed.shape) for name in LESIONS}
+    for (bscan, name), mask in masks.items():
+        depths[name][bscan] = np.count_nonzero(mask, axis=0)
+    if not found.readable.all():
+        for depth in depths.values():
+            depth[:] = np.apply_along_axis(bridge, 0, depth, found.readable)
+    return depths
 
 
 def _measure_bscans(
@@ -205,7 +211,11 @@ def _looks(
 
 
 def _withhold_guesses(
-    features: Features, found: Segmentation, spacing: Spacing, elevations: lesions.Elevations
+    features: Features,
+    found: Segmentation,
+    spacing: Spacing,
+    elevations: lesions.Elevations,
+    depths: dict[str, np.ndarray],
 ) -> None:
     """Withhold what `_measure_bscans` found on boundaries that are too often guesses."""
     _, size = _lesion_unit(spacing, len(found.lines))
@@ -218,10 +228,7 @@ def _withhold_guesses(
             features.withhold(f"{name}_{size}", floor_and_roof)
     # Under an ILM that has strayed onto a membrane, vitreous and shadows pass for fluid.
     for name in FLUIDS:
-        depth = np.zeros(guessed.shape)
-        for (bscan, lesion), mask in features.masks.items():
-            if lesion == name:
-                depth[bscan] = mask.sum(axis=0)
+        depth = depths[name] * found.readable[:, None]
         if depth[found.confidence[:, ILM] < TRUSTED].sum() > max(
             MOST_GUESSED * depth.sum(), slight
         ):
@@ -235,11 +242,14 @@ def _withhold_guesses(
     rests_on |= {f"{name}_{size}": [ILM, IZ_RPE] for name in FLUIDS}
     rests_on |= {f"spots_{size}": [IPL_INL, MZ_EZ]}
     for name, boundaries in rests_on.items():
-        if guesses := _guesses(found, boundaries):
+        if guesses := too_often_guessed(found, boundaries):
             features.withhold(name, guesses)
     for bscan, lesion in list(features.masks):
         if f"{lesion}_{size}" in features.withheld:
             del features.masks[bscan, lesion]
+    for lesion, depth in depths.items():
+        if f"{lesion}_{size}" in features.withheld:
+            depth[:] = np.nan
     if f"drusen_{size}" in features.withheld:
         features.drusen[:] = np.nan
 
@@ -257,8 +267,8 @@ def _measure_layers(features: Features, found: Segmentation, spacing: Spacing, u
     layers.append(("gcl_and_ipl", RNFL_GCL, IPL_INL, ["mean"]))  # they are often hard to part
     layers.append(("inl_to_onl", IPL_INL, ONL_ELM, ["sd", "p99"]))  # where oedema gathers
     for layer, top, bottom, wanted in layers:
-        guesses = _guesses(found, [top, bottom])
-        thickness = _thickness(found, spacing, top, bottom)
+        guesses = too_often_guessed(found, [top, bottom])
+        thickness = thickness_map(found, spacing, top, bottom)
         known = thickness[np.isfinite(thickness)]
         for statistic in wanted:
             name = f"{layer}_{statistic}_{unit}"
@@ -266,26 +276,6 @@ def _measure_layers(features: Features, found: Segmentation, spacing: Spacing, u
                 features.withhold(name, guesses)
             else:
                 features.values[name] = float(statistics[statistic](known))
-
-
-def _thickness(found: Segmentation, spacing: Spacing, top: int, bottom: int) -> np.ndarray:
-    """A smoothed map in the unit of length, NaN where either boundary is a guess."""
-    trusted = found.trusted([top, bottom]).all(axis=1)
-    rows = np.where(trusted, found.lines[:, bottom] - found.lines[:, top], np.nan)
-    across = MAP_BLUR_UM / (spacing.lateral_um or USUAL_WIDTH_UM / rows.shape[1])
-    down = MAP_BLUR_UM / spacing.bscan_um if spacing.bscan_um else 0
-    return blur_known(rows, down, across) * (spacing.axial_um or 1.0)
-
-
-def _guesses(found: Segmentation, boundaries: list[int]) -> list[int]:
-    """Those of the boundaries that are to blame, if too much of the retina rests on guesses."""
-    present = np.isfinite(found.lines[:, [ILM]])
-    guessed = present & ~found.trusted(boundaries)
-    allowed = MOST_GUESSED * present.sum()
-    if guessed.any(axis=1).sum() <= allowed:
-        return []
-    counts = guessed.sum(axis=(0, 2))
-    return [line for line, count in zip(boundaries, counts, strict=True) if count >= allowed / 2]
 
 
 def _lesion_unit(spacing: Spacing, count: int) -> tuple[float, str]:

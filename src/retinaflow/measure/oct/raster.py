@@ -6,6 +6,7 @@ import numpy as np
 
 # Devices tilt a raster by some 7° to follow the line from fovea to disc, and their grid with it.
 MOST_TILT_DEGREES = 15.0
+SQUARE = np.cos(np.radians(MOST_TILT_DEGREES))
 
 
 class FundusMap(NamedTuple):
@@ -38,10 +39,9 @@ class Raster(NamedTuple):
             neighbours about its middle, with NaN beyond its edges.
         """
         (along_x, along_y), (across_x, across_y) = self
-        square = np.cos(np.radians(MOST_TILT_DEGREES))
-        if abs(along_x) >= square:
+        if abs(along_x) >= SQUARE:
             return FundusMap(values[_way(across_y), _way(along_x)], bscan_um, lateral_um)
-        if abs(along_y) >= square:
+        if abs(along_y) >= SQUARE:
             return FundusMap(values.T[_way(along_y), _way(across_x)], lateral_um, bscan_um)
 
         count, width = values.shape
@@ -53,15 +53,15 @@ class Raster(NamedTuple):
         framed = np.pad(values.astype(float), 1, constant_values=np.nan)
         return FundusMap(framed[bscan.clip(-1, count) + 1, column.clip(-1, width) + 1], step, step)
 
-    def place(
-        self, point: tuple[float, float], shape: tuple[int, ...], bscan_um: float, lateral_um: float
-    ) -> tuple[float, float]:
-        """The row and column of `upright`'s map that are nearest to a (B-scan, column)."""
-        bscan, column = np.indices(shape)
-        distance = np.hypot((bscan - point[0]) * bscan_um, (column - point[1]) * lateral_um)
-        turned = self.upright(distance, bscan_um, lateral_um).values
-        row, across = np.unravel_index(np.nanargmin(turned), turned.shape)
-        return float(row), float(across)
+    def on_fundus(
+        self, across_um: np.ndarray, along_um: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The x and y of a step across the B-scans and along them, as on the map of `upright`."""
+        along, across = np.array(self)
+        if abs(along).max() >= SQUARE:
+            along, across = along.round(), across.round()
+        x, y = (across[axis] * across_um + along[axis] * along_um for axis in (0, 1))
+        return x, y
 
 
 def _way(component: float) -> slice:

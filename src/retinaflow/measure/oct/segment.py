@@ -71,10 +71,14 @@ class Segmentation:
         """Whether at least half the B-scans are readable, which measuring an eye takes."""
         return bool(self.readable.mean() >= 0.5)
 
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """(B-scans, columns): where the boundaries are those of a readable B-scan, or borrowed."""
+        return self.readable[:, None] | self.borrowed
+
     def trusted(self, boundaries: list[int]) -> np.ndarray:
         """Where each of some boundaries can be measured: (B-scans, boundaries, columns)."""
-        kept = self.readable[:, None] | self.borrowed
-        return (self.confidence[:, boundaries] >= quality.TRUSTED) & kept[:, None]
+        return (self.confidence[:, boundaries] >= quality.TRUSTED) & self.kept[:, None]
 
 
 def segment(

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
+from retinaflow.framework.axial_length import LENGTH_COLUMNS
 from retinaflow.framework.extractor import Extractor, Measurement
 from retinaflow.framework.spec import Cost
 from retinaflow.framework.volumes import Volumes, is_single
@@ -22,7 +23,7 @@ class LayerVolumes(Volumes):
     sheet: SheetRules = SheetRules(
         files=("boundaries",),
         keywords=(DEVICE,),
-        numbers=("axial_um", "lateral_um", "bscan_um", "fov_mm", "volume"),
+        numbers=("axial_um", "lateral_um", "bscan_um", "fov_mm", "volume", *LENGTH_COLUMNS),
         texts=("eye",),
     )
 

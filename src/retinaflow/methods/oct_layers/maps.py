@@ -6,11 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from retinaflow.measure.oct.etdrs import CENTRE_UM, INNER_UM, OUTER_UM
+from retinaflow.measure.oct.etdrs import RADII_UM
 from retinaflow.report.blocks import new_figure
 
 SCALES = [("Retina (µm)", "viridis", 150, 550), ("Drusen height (µm)", "magma", 0, 100)]
-RADII_MM = np.array([CENTRE_UM, INNER_UM, OUTER_UM]) / 1000
+RADII_MM = np.array(RADII_UM) / 1000
 SIDES = {1: "← temporal (mm) nasal →", -1: "← nasal (mm) temporal →", 0: "mm"}
 UNKNOWN = "0.6"  # grey, where nothing was measured
 LABEL_BOX = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}

@@ -12,15 +12,17 @@ from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.framework.retouching import drawn_fovea, retouched
 from retinaflow.measure.oct.boundaries import BOUNDARIES, ILM
 from retinaflow.measure.oct.features import Criteria, Features, measure
+from retinaflow.measure.oct.macula import Macula
 from retinaflow.measure.oct.quality import DOUBTFUL, OUTLINE
 from retinaflow.measure.oct.segment import Segmentation
 from retinaflow.methods.oct_layers.extractors import LayerFeatures
-from retinaflow.methods.oct_layers.names import UNIT
+from retinaflow.methods.oct_layers.front import front_view
+from retinaflow.methods.oct_layers.names import FEATURES, UNIT
 from retinaflow.methods.oct_layers.overlay import overlay
 from retinaflow.methods.oct_layers.reading import OpenScan, open_and_segment
 from retinaflow.study.samples import Sample
 
-MAP_PX = 128
+NAMES_LISTED = 8  # of the values around the fovea that are empty for one cause
 
 
 class Analysis(NamedTuple):
@@ -68,14 +70,17 @@ def measurement_of(analysis: Analysis) -> Measurement:
     if features is None:
         return result
 
-    result.features = named = features.values
-    result.flags += _withheld_flags(features)
+    named, for_classifiers = features.values, set(FEATURES["extended"])
+    result.features = {name: named[name] for name in named if UNIT.sub("", name) in for_classifiers}
+    result.flags += [*_withheld_flags(features), *_macula_flags(features.macula)]
     result.masks = {
         (str(scan.numbers[i]), name): mask for (i, name), mask in features.masks.items()
     }
     result.scale = {"lengths in": _unit("retina_mean", named), "lesions in": _unit("drusen", named)}
     spacings = {name: float(um or np.nan) for name, um in spacing._asdict().items()}
-    result.values = {"bscans": len(bscans), "quality": found.quality.mean(), **spacings, **named}
+    about = {"magnification": scan.magnification or np.nan, "fovea": features.macula.centring}
+    result.values = {"bscans": len(bscans), "quality": found.quality.mean(), **spacings}
+    result.values = result.values | about | named
 
     def picture(i: int) -> np.ndarray:
         masks = {name: mask for (bscan, name), mask in features.masks.items() if bscan == i}
@@ -86,28 +91,14 @@ def measurement_of(analysis: Analysis) -> Measurement:
     result.arrays["middle"] = picture(readable[len(readable) // 2])
     if found.quality[worst := readable[found.quality[readable].argmin()]] < DOUBTFUL:
         result.arrays["worst"] = picture(worst)
-    result.arrays |= _maps(scan, features)
+    if front := front_view(scan, features):
+        (left, top), (right, bottom) = -front.centre_mm, front.size_mm - front.centre_mm
+        result.arrays |= {
+            "maps": np.stack([front.thickness, front.drusen]).astype(np.float16),
+            "map_edges_mm": np.array([left, right, -bottom, -top]),
+            "nasal": np.array([{"OD": 1, "OS": -1}.get(scan.eye, 0)]),
+        }
     return result
-
-
-def _maps(scan: OpenScan, features: Features) -> dict[str, np.ndarray]:
-    """Thickness and drusen as on a fundus photograph, and how they lie around the fovea."""
-    _, lateral_um, bscan_um = scan.spacing
-    if not (features.fovea and lateral_um and bscan_um):
-        return {}
-    thickness, row_um, column_um = scan.raster.upright(features.thickness, bscan_um, lateral_um)
-    maps = np.stack([thickness, scan.raster.upright(features.drusen, bscan_um, lateral_um).values])
-    (row, column), (rows, columns) = features.fovea, thickness.shape
-    left, top = -(column + 0.5) * column_um, (row + 0.5) * row_um
-    down, across = (
-        np.linspace(0, n - 1, min(n, MAP_PX)).round().astype(int) for n in (rows, columns)
-    )
-    return {
-        "maps": maps[:, down][:, :, across].astype(np.float16),
-        "map_edges_mm": np.array([left, left + columns * column_um, top - rows * row_um, top])
-        / 1e3,
-        "nasal": np.array([{"OD": 1, "OS": -1}.get(scan.eye, 0)]),
-    }
 
 
 def _unit(feature: str, names: Iterable[str]) -> str:
@@ -163,7 +154,14 @@ def _withheld_flags(features: Features) -> Iterator[Finding]:
             yield Finding("faint_layers", "note", message + ", ".join(names))
         else:
             yield Finding("withheld", "warning", message + ", ".join(names))
-    sectors = [name for name in features.values if name.startswith("etdrs_")]
-    if empty := [name for name in sectors if np.isnan(features.values[name])]:
-        message = "Left empty, as a third of the sector was not measured or the eye is unknown: "
-        yield Finding("sectors", "note", message + ", ".join(empty))
+
+
+def _macula_flags(macula: Macula) -> Iterator[Finding]:
+    if macula.centring == "middle":
+        message = "No pit was found, so the ETDRS grid lies on the scan's middle"
+        yield Finding("no_pit", "warning", f"{message}; check the fovea in review")
+    for cause in dict.fromkeys(macula.causes.values()):
+        names = [name for name, own in macula.causes.items() if own == cause]
+        more = f" and {len(names) - NAMES_LISTED} more" * (len(names) > NAMES_LISTED)
+        message = f"Left empty, as {cause}: {', '.join(names[:NAMES_LISTED])}{more}"
+        yield Finding("sectors", "note", message)

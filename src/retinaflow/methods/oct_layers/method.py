@@ -1,10 +1,13 @@
 """The settings of oct_layers, and the extractor and candidates that they ask for."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
+from retinaflow.errors import Problem
+from retinaflow.framework.axial_length import length_problems
 from retinaflow.framework.choices import ClassifierChoice, by_name, chosen_classifiers
 from retinaflow.framework.method import Method
 from retinaflow.framework.searches import ClassifierSearch
@@ -59,6 +62,9 @@ class OctLayers(Method[Settings]):
     def extractors(self) -> list[LayerFeatures]:
         # The study's keys have the names of the extractor's settings.
         return [LayerFeatures(**self.settings.model_dump(include=set(LayerFeatures.model_fields)))]
+
+    def problems(self) -> Iterable[Problem]:
+        return length_problems(self.study.samples)
 
     def procedure(self, task: Task) -> Procedure:
         searches = [self._search(name) for name in sorted(set(self.settings.features))]

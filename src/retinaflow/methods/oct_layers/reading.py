@@ -19,6 +19,7 @@ from retinaflow.measure.oct.spacing import Spacing
 from retinaflow.methods.oct_layers.extractors import DEVICE, LayerFeatures
 from retinaflow.methods.oct_layers.spacing import (
     check_against_retina,
+    for_axial_length,
     settle_spacing,
     stated_spacing,
 )
@@ -35,7 +36,8 @@ class OpenScan(NamedTuple):
 
     bscans: np.ndarray  # (B-scan, row, column), from one side of the raster to the other
     numbers: np.ndarray  # (B-scan,): the number of each in the input, which outputs must use
-    spacing: Spacing
+    spacing: Spacing  # on the retina: corrected by the magnification
+    magnification: float | None
     eye: str
     raster: Raster
     boundaries: np.ndarray | None  # those that were supplied, as `segment` takes them
@@ -62,6 +64,8 @@ def open_scan(sample: Sample, settings: LayerFeatures) -> OpenScan:
     count, _, width = volume.bscans.shape
     of_study = Spacing(settings.axial_um, settings.lateral_um, settings.bscan_um)
     spacing, flags = settle_spacing(volume, stated_spacing(scan, width), of_study)
+    spacing, magnification, notes = for_axial_length(spacing, sample, volume)
+    flags += notes
     if {volume.eye, sample.eye} == {"OD", "OS"}:
         message = f"The eye is {volume.eye} in the file but {sample.eye} in the sheet"
         message += "; the file's is used for nasal and temporal"
@@ -86,7 +90,7 @@ def open_scan(sample: Sample, settings: LayerFeatures) -> OpenScan:
     eye, raster = volume.eye or sample.eye, volume.layout.raster or usual
     bscans, numbers = volume.bscans[order], np.arange(count)[order]
     given = None if given is None else given[order]
-    return OpenScan(bscans, numbers, spacing, eye, raster, given, flags)
+    return OpenScan(bscans, numbers, spacing, magnification, eye, raster, given, flags)
 
 
 def _corrected(volume: Volume, correction: Correction) -> tuple[Volume, np.ndarray]:

@@ -18,6 +18,7 @@ from retinaflow.report.classification import ClassificationReporter, classifiers
 from retinaflow.report.results import StudyResults, TaskResults
 
 LABELS_SHOWN, SHOWN_PER_LABEL, DOUBTFUL_SHOWN = 6, 4, 12
+CENTRAL = ["etdrs_centre", "etdrs_total_volume", "centre_point", "centre_line"]
 METRICS = ["sensitivity", "specificity", "f1", "accuracy", "auc"]
 
 
@@ -45,6 +46,10 @@ class LayerReporter(ClassificationReporter):
             "the curviness of MZ-EZ and of OPL-ONL, and the mean and 70th percentile of the "
             "thickness of the retina, of MZ-EZ to BM and of IZ-RPE to BM."
         )
+        text += (
+            " Rasters were measured on the ETDRS grid, centred on the foveal pit. The central "
+            "subfield thickness is the mean from the ILM to BM in its 1 mm circle."
+        ) * ("etdrs_centre_um" in results.details["layers"].values)
         if "extended" in settings.features:
             text += (
                 " A wider set added each layer's thickness and reflectivity, drusen and "
@@ -142,13 +147,15 @@ def _summary(shown: dict[str, list[str]], measured: pd.DataFrame) -> Table:
         rounded = [float(f"{value:.3g}") for value in values.quantile([0.5, 0.25, 0.75])]
         return "{:g} ({:g} to {:g})".format(*rounded) if values.count() else "–"
 
-    names = [name for name in measured if UNIT.sub("", name) in [*FEATURES["paper"], *LESIONS]]
+    wanted = dict.fromkeys([*CENTRAL, *FEATURES["paper"], *LESIONS])
+    names = [name for feature in wanted for name in measured if UNIT.sub("", name) == feature]
     table = pd.DataFrame(
         {label: measured.loc[samples, names].apply(quartiles) for label, samples in shown.items()}
     )
     caption = (
         "Median (quartiles) by label. A name ends in its unit: px and px2 are pixels, where the "
-        "spacing is unknown, and an area is the mean cross-section per B-scan."
+        "spacing is unknown, and an area is the mean cross-section per B-scan. etdrs_centre is the "
+        "central subfield thickness, and centre_point the thickness at the fovea of a line scan."
     )
     return Table(
         "features_by_label", caption, table.reset_index(names="feature", allow_duplicates=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from retinaflow.errors import InputError, Problem
+from retinaflow.framework.axial_length import magnification_of
 from retinaflow.framework.extractor import Finding
 from retinaflow.io.oct.volume import Volume
 from retinaflow.measure.oct.boundaries import BM, ILM
@@ -12,9 +13,10 @@ from retinaflow.measure.oct.plausibility import PLAUSIBLE_FIELD_MM, Fit, retina_
 from retinaflow.measure.oct.quality import DOUBTFUL
 from retinaflow.measure.oct.segment import Segmentation, segment
 from retinaflow.measure.oct.spacing import PLAUSIBLE_UM, Spacing
-from retinaflow.study.samples import Scan
+from retinaflow.study.samples import Sample, Scan
 
 SAME = 0.02  # two spacings that differ by less agree
+HEIDELBERG_FILES = (".vol", ".e2e", ".xml")  # scaled by the focus and the curve of the cornea
 
 
 def stated_spacing(scan: Scan, width: int) -> Spacing:
@@ -45,6 +47,21 @@ def settle_spacing(volume: Volume, row: Spacing, study: Spacing) -> tuple[Spacin
             flags.append(Finding("spacing_conflict", "warning", message))
     spacing = Spacing(**used)
     return spacing, [*flags, *_spacing_flags(volume, spacing)]
+
+
+def for_axial_length(
+    spacing: Spacing, sample: Sample, volume: Volume
+) -> tuple[Spacing, float | None, list[Finding]]:
+    """The spacing on the retina of an eye whose length is known, and the factor that gave it."""
+    factor = magnification_of(sample)
+    if not (factor and spacing.lateral_um):
+        return spacing, None, []
+    from_file = spacing.lateral_um == volume.spacing.lateral_um
+    if from_file and sample.scans[0].path.lower().endswith(HEIDELBERG_FILES):
+        message = "axial_length_mm is not used: Heidelberg's scale already allows for the eye"
+        return spacing, None, [Finding("axial_length", "note", message)]
+    bscan_um = spacing.bscan_um and spacing.bscan_um * factor
+    return Spacing(spacing.axial_um, spacing.lateral_um * factor, bscan_um), factor, []
 
 
 def _spacing_flags(volume: Volume, used: Spacing) -> Iterator[Finding]:
