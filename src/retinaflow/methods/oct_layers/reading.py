@@ -7,6 +7,7 @@ import numpy as np
 from retinaflow.framework.extractor import Finding
 from retinaflow.framework.pictures import correction_of
 from retinaflow.framework.retouching import drawn_boundaries
+from retinaflow.framework.spacing import for_axial_length, settle_spacing, stated_spacing
 from retinaflow.framework.volumes import open_volume
 from retinaflow.io.images import luminance
 from retinaflow.io.oct.volume import Volume
@@ -17,12 +18,7 @@ from retinaflow.measure.oct.raster import INFERIOR_FIRST, SUPERIOR_FIRST, Raster
 from retinaflow.measure.oct.segment import Segmentation, segment
 from retinaflow.measure.oct.spacing import Spacing
 from retinaflow.methods.oct_layers.extractors import DEVICE, LayerFeatures
-from retinaflow.methods.oct_layers.spacing import (
-    check_against_retina,
-    for_axial_length,
-    settle_spacing,
-    stated_spacing,
-)
+from retinaflow.methods.oct_layers.spacing import check_against_retina
 from retinaflow.methods.oct_layers.supplied import (
     boundary_table,
     device_boundaries,
