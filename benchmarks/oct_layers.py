@@ -8,6 +8,7 @@ from timing import REAL_DATA, cpu_seconds  # isort: skip
 import sys
 import tracemalloc
 from collections import Counter
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -19,7 +20,9 @@ from retinaflow.demo.oct import generate_eye
 from retinaflow.io.volumes import read_volume
 from retinaflow.measure.oct.boundaries import BM, BOUNDARIES, ILM, IZ_RPE, MZ_EZ
 from retinaflow.measure.oct.features import Criteria, measure
+from retinaflow.measure.oct.macula import measure_macula
 from retinaflow.measure.oct.quality import DOUBTFUL, OUTLINE, PAST_TRUST
+from retinaflow.measure.oct.raster import SUPERIOR_FIRST
 from retinaflow.measure.oct.segment import segment
 from retinaflow.measure.oct.spacing import Spacing
 from retinaflow.methods.oct_layers.overlay import overlay
@@ -59,7 +62,7 @@ def accuracy():
 
 
 def generated():
-    thickness, drusen = [], []
+    thickness, drusen, sectors = [], [], []
     for seed in range(100, 115):
         label = ("normal", "AMD", "DME")[seed % 3]
         eye = generate_eye(np.random.default_rng(seed), label)
@@ -69,11 +72,21 @@ def generated():
             for lines in (found.lines, eye.lines)
         )
         thickness.append(np.abs(ours / true - 1))
+        features = measure(eye.bscans, found, eye.spacing, Criteria(), "OD")
+        drawn = replace(found, lines=eye.lines, confidence=np.ones_like(eye.lines))
+        truth = measure_macula(
+            drawn, eye.spacing, {"drusen": eye.lines[:, 0]}, "OD", SUPERIOR_FIRST
+        )
+        sectors.append(
+            pd.Series(features.values).sub(pd.Series(truth.values)).filter(regex="etdrs.*um")
+        )
         if label == "AMD":
-            features = measure(eye.bscans, found, eye.spacing, Criteria())
             drusen.append(abs(features.values["drusen_mm3"] / eye.drusen_mm3 - 1))
     print("Worst of 15 generated eyes: retina, EZ to BM and RPE", end=" ")
     print(f"{(100 * np.max(thickness, axis=0)).round(1)}%, drusen volume {max(drusen):.1%}")
+    errors = pd.concat(sectors).abs()
+    worst = errors.groupby(errors.index.str.replace(r"etdrs.*", "etdrs", regex=True)).max()
+    print(f"Their sectors, in µm: {worst.round(1).to_dict()}; {errors.isna().sum()} are empty")
 
 
 def beside_the_disc():

@@ -1,6 +1,6 @@
 """OCT lesions on real scans: against tracings, in healthy eyes, and under harmless changes.
 
-python benchmarks/oct_lesions.py [drusen] [fluid] [rasp] [healthy] [stability] [--set-aside]
+python benchmarks/oct_lesions.py [drusen] [fluid] [rasp] [healthy] [stability] [grid] [--set-aside]
 
 Without `--set-aside`, it reads the patients on whom the design was chosen.
 """
@@ -21,6 +21,17 @@ SET_ASIDE = "--set-aside" in sys.argv
 LESIONS = ["drusen", "detachment", "fluid", "subretinal_fluid"]
 SLIGHT_MM2 = 0.005  # a druse 200 µm wide and 35 µm high
 RASP_CLASSES = {"fluid": 3, "subretinal_fluid": 4, "detachment": 5, "drusen": 6}
+RNG = np.random.default_rng(0)
+CHANGES = {
+    "mirror": lambda grey: grey[..., ::-1],
+    "noise": lambda grey: grey + RNG.normal(0, 2, grey.shape),
+    "power 0.83": lambda grey: 255 * (grey / 255) ** 0.83,
+    "power 1.2": lambda grey: 255 * (grey / 255) ** 1.2,
+}
+
+
+def changed(bscans, change):
+    return np.rint(CHANGES[change](bscans)).clip(0, 255).astype(np.uint8)
 
 
 def dice(ours, theirs):
@@ -38,16 +49,16 @@ def sizes(bscans, spacing):
     """A scan's thickness in µm and lesions in mm², at the working scale if it has no spacing."""
     found, features = analyse(bscans, spacing)
     if features is None:
-        return pd.Series(np.nan, ["retina", *LESIONS]), found
+        return pd.Series(np.nan, ["retina", "centre", *LESIONS]), found
     values = {name.rpartition("_")[0]: value for name, value in features.values.items()}
-    result = pd.Series({"retina": values["retina_mean"]} | {name: values[name] for name in LESIONS})
-    return result, found
+    lengths = {"retina": values["retina_mean"], "centre": values["centre_point"]}
+    return pd.Series(lengths | {name: values[name] for name in LESIONS}), found
 
 
 def units(bscans, spacing, found):
     lateral_um = USUAL_COLUMNS * COLUMN_UM / bscans.shape[2]
     area = 1 if spacing.lateral_um else found.axial_um * lateral_um / 1e6
-    return [1 if spacing.axial_um else found.axial_um] + [area] * len(LESIONS)
+    return [1 if spacing.axial_um else found.axial_um] * 2 + [area] * len(LESIONS)
 
 
 def drusen():
@@ -122,34 +133,51 @@ def healthy():
 
 
 def stability():
-    rng = np.random.default_rng(0)
-    changes = {
-        "mirror": lambda grey: grey[..., ::-1],
-        "noise": lambda grey: grey + rng.normal(0, 2, grey.shape),
-        "power 0.83": lambda grey: 255 * (grey / 255) ** 0.83,
-        "power 1.2": lambda grey: 255 * (grey / 255) ** 1.2,
-    }
     duke = sheet("oct-duke-dme").query("set_aside == @SET_ASIDE")
     for name, rows in (("oct-duke-dme", duke), ("diseased scans", diseased(SET_ASIDE))):
-        kept = []
+        kept, centres = [], []
         for row in rows.itertuples():
             bscans, spacing = bscans_of(row), spacing_of(row)
             before, found = sizes(bscans, spacing)
             unit = units(bscans, spacing, found)
             allowed = np.maximum(0.15 * (before * unit).fillna(0), 0.02)
-            allowed["retina"] = 5
+            allowed[["retina", "centre"]] = 5
             kept.append({})
-            for change, apply in changes.items():
-                after, _ = sizes(np.rint(apply(bscans)).clip(0, 255).astype(np.uint8), spacing)
+            for change in CHANGES:
+                after, _ = sizes(changed(bscans, change), spacing)
                 same = ((after - before).abs() * unit <= allowed) | (after.isna() & before.isna())
-                kept[-1][change] = same.all()
+                kept[-1][change] = same.drop("centre").all()
+                centres.append((before["centre"] > 0, after["centre"] > 0, same["centre"]))
         kept = pd.DataFrame(kept)
         print(f"{name}: of {len(kept)}, these keep their values:", kept.sum().to_dict(), end="")
         print(f", and {kept.all(axis=1).sum()} under all four")
+        before, after, same = np.transpose(centres)
+        print(
+            f"  {before.sum() // len(CHANGES)} have a centre point. Of {(before & after).sum()}",
+            f"pairs that both have one, {(before & after & same).sum()} agree within 5 µm;",
+            f"in {(before != after).sum()} more, one of the pair is empty",
+        )
+
+
+def grid():
+    """The ETDRS measures of the one real raster. Its mirror image is taken as the other eye."""
+    (row,) = sheet("oct-bonn-drusen").itertuples()
+    bscans, spacing = bscans_of(row)[::3], spacing_of(row)._replace(bscan_um=3 * row.bscan_um)
+    before = pd.Series(analyse(bscans, spacing, "OD")[1].macula.values)
+    print(f"oct-bonn-drusen, every third B-scan: {before.count()} values around the fovea")
+    for change in CHANGES:
+        eye = "OS" if change == "mirror" else "OD"
+        after = pd.Series(analyse(changed(bscans, change), spacing, eye)[1].macula.values)
+        moved = (after - before).abs()
+        print(
+            f"  {change}: thickness moves by at most {moved.filter(regex='_um$').max():.1f} µm,",
+            f"drusen by {(moved / before).filter(like='drusen').max():.1%};",
+            f"{(after.isna() != before.isna()).sum()} values come or go",
+        )
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    for part in (drusen, fluid, rasp, healthy, stability):
+    for part in (drusen, fluid, rasp, healthy, stability, grid):
         if part.__name__ in sys.argv or len(sys.argv) == 1 + SET_ASIDE:
             part()

@@ -51,7 +51,7 @@ def spacing_of(row):
     return Spacing(*(getattr(row, name, None) for name in Spacing._fields))
 
 
-def analyse(bscans, spacing):
+def analyse(bscans, spacing, eye=""):
     """The boundaries, and the features unless the scan is past trust."""
     found = segment(bscans, spacing)
-    return found, measure(bscans, found, spacing, Criteria()) if found.usable else None
+    return found, measure(bscans, found, spacing, Criteria(), eye) if found.usable else None

@@ -4,28 +4,37 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retinaflow.measure.oct.filters import band_mean, blur_known, smooth, spline
+from retinaflow.measure.oct.filters import (
+    band_mean,
+    blur_known,
+    percentile,
+    smooth,
+    spline,
+    straight_fit,
+)
 from retinaflow.measure.oct.paths import shortest_path
 
 
 @given(st.integers(0, 10_000), st.floats(0, 0.3), st.integers(1, 3))
 def test_shortest_path_is_as_cheap_as_the_best_of_all_paths(seed, stiffness, reach):
     rng = np.random.default_rng(seed)
-    cost, guide = rng.random((6, 5)), rng.integers(0, 2, 5)
+    cost = rng.random((6, 5))
 
     def totals(paths):
-        steps = np.diff(paths - guide)
+        steps = np.diff(paths)
         total = cost[paths, np.arange(5)].sum(axis=1) + stiffness * (steps**2).sum(axis=1)
         return np.where(np.abs(steps).max(axis=1) <= reach, total, np.inf)
 
-    path = shortest_path(cost, stiffness, guide, top=1, bottom=4, reach=reach)
+    path = shortest_path(cost, stiffness, margin=1, reach=reach)
     every = np.array(list(product(range(1, 5), repeat=5)))
     assert abs(totals(path[None])[0] - totals(every).min()) < 1e-5
 
 
-def test_a_path_jumps_with_its_band():
-    band = np.array([0, 0, 30, 30])
-    assert shortest_path(np.zeros((40, 4)), 1, top=band, bottom=band).tolist() == band.tolist()
+@given(st.integers(0, 10_000), st.integers(2, 30), st.floats(0, 100))
+def test_percentiles_and_straight_lines_are_numpys(seed, count, percent):
+    x, y = np.random.default_rng(seed).normal(size=(2, count))
+    assert np.isclose(percentile(y, percent), np.percentile(y, percent))
+    assert np.allclose(straight_fit(x, y, 2 * x), np.polyval(np.polyfit(x, y, 1), 2 * x))
 
 
 def test_filters_on_values_worked_by_hand():

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from retinaflow.demo.oct import generate_eye
 from retinaflow.io.volumes import read_volume
+from retinaflow.measure.memo import remembering
 from retinaflow.measure.oct.boundaries import (
     BM,
     BOUNDARIES,
@@ -152,3 +153,15 @@ def test_boundaries_through_cysts_are_not_trusted():
     confidence = segment(truth.bscans, truth.spacing).confidence[0]
     assert confidence[OPL_ONL, middle - 4 : middle + 4].max() < TRUSTED
     assert confidence[[ILM, BM]].min() > TRUSTED and confidence[OPL_ONL, :30].min() > TRUSTED
+
+
+def test_the_result_does_not_depend_on_the_threads(monkeypatch):
+    eye = generate_eye(np.random.default_rng(0), "DME", (6, 224, 128))
+    results = []
+    for threads in (1, 3):
+        monkeypatch.setattr("cv2.getNumThreads", lambda threads=threads: threads)
+        with remembering(memo := {}):
+            found = segment(eye.bscans, eye.spacing)
+        results.append((found.lines, found.confidence, sorted(memo)))
+    np.testing.assert_equal(*results)
+    assert len(memo) == 6

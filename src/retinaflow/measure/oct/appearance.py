@@ -8,7 +8,7 @@ import numpy as np
 
 from retinaflow.measure.oct.boundaries import BM, ILM, IZ_RPE, LAYERS, MZ_EZ, OPL_ONL
 from retinaflow.measure.oct.curviness import count_peaks, curviness
-from retinaflow.measure.oct.filters import band_mean, blur, blur_known, shift_columns
+from retinaflow.measure.oct.filters import band_mean, blur, blur_known, percentile, shift_columns
 
 CURVY = {"mz_ez": MZ_EZ, "opl_onl": OPL_ONL}
 ROUGH = {"ilm": ILM, "opl_onl": OPL_ONL, "mz_ez": MZ_EZ, "iz_rpe": IZ_RPE}
@@ -112,7 +112,7 @@ def outer_bands(image: np.ndarray, lines: np.ndarray) -> dict[str, float]:
     return {
         "photoreceptor_unevenness": float(unevenness[PHOTORECEPTOR_ROWS].mean()),
         "rpe_unevenness": float(unevenness[RPE_ROWS].mean()),
-        "unevenness_p95": float(np.percentile(by_column, 95)),
+        "unevenness_p95": percentile(by_column, 95),
         "ez_contrast_above": float(np.median(peak - around_ez[OVER_EZ].min(axis=0))),
         "ez_contrast_below": float(np.median(peak - around_ez[UNDER_EZ].min(axis=0))),
         "bm_contrast": float(np.median(rpe - flat[UNDER_BM].mean(axis=0))),

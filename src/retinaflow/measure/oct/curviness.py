@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from retinaflow.measure.oct.filters import straight_fit
+
 
 def curviness(boundary: np.ndarray, bm: np.ndarray, alpha: float = 3, delta: float = 5) -> float:
     """Measure how much a boundary waves above Bruch's membrane (BM).
@@ -32,7 +34,7 @@ def curviness(boundary: np.ndarray, bm: np.ndarray, alpha: float = 3, delta: flo
     if len(x) < 3:
         return np.nan
     height = (bm - boundary)[x]
-    departure = np.abs(height - np.polyval(np.polyfit(x, height, 1), x))
+    departure = np.abs(height - straight_fit(x, height, x))
     return float(departure[departure > alpha].sum() * count_peaks(height, delta))
 
 

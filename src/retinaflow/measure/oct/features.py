@@ -25,7 +25,7 @@ from retinaflow.measure.oct.boundaries import (
     ONL_ELM,
     RNFL_GCL,
 )
-from retinaflow.measure.oct.filters import bridge
+from retinaflow.measure.oct.filters import bridge, percentile
 from retinaflow.measure.oct.grid import resample, rescale, working_image, working_shape
 from retinaflow.measure.oct.macula import Macula, measure_macula
 from retinaflow.measure.oct.quality import TRUSTED
@@ -38,6 +38,7 @@ from retinaflow.measure.oct.thickness import (
     thickness_map,
     too_often_guessed,
 )
+from retinaflow.measure.oct.threads import for_each
 
 FLUIDS = ("fluid", "subretinal_fluid")
 LESIONS = ("drusen", "detachment", *FLUIDS, "spots")
@@ -161,10 +162,12 @@ def _measure_bscans(
     fine = rows, 2 * columns  # spots are too small for the working grid
     per_pixel, size = _lesion_unit(spacing, count)
     series: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(count))
-    for i in np.flatnonzero(found.readable).tolist():
-        spots, bumps, values = _looks(
-            bscans[i], found.lines[i], found.confidence[i], fine, criteria
-        )
+    readable = np.flatnonzero(found.readable).tolist()
+
+    def look(i: int) -> tuple[np.ndarray, float, dict[str, float]]:
+        return _looks(bscans[i], found.lines[i], found.confidence[i], fine, criteria)
+
+    for i, (spots, bumps, values) in zip(readable, for_each(look, readable), strict=True):
         bm = found.lines[i, BM]
         masks = (
             *(lesions.between(height, bm - lift[i], bm) for lift in elevations),
@@ -256,11 +259,11 @@ def _withhold_guesses(
 
 def _measure_layers(features: Features, found: Segmentation, spacing: Spacing, unit: str) -> None:
     """Add statistics of each layer's thickness, over the columns in which it is trusted."""
-    statistics: dict[str, Callable[[np.ndarray], np.floating]] = {
+    statistics: dict[str, Callable[[np.ndarray], np.floating | float]] = {
         "mean": np.mean,
-        "p70": lambda values: np.percentile(values, 70),
+        "p70": lambda values: percentile(values, 70),
         "sd": np.std,
-        "p99": lambda values: np.percentile(values, 99),
+        "p99": lambda values: percentile(values, 99),
     }
     layers = [(name, top, BM, list(statistics)) for name, top in STRUCTURES.items()]
     layers += [(name, top, top + 1, ["mean"]) for top, name in enumerate(LAYERS[:-1])]

@@ -23,7 +23,7 @@ def shift_columns(image: np.ndarray, start: np.ndarray, height: int) -> np.ndarr
         The strip, interpolated linearly. Past the picture's edge, the edge is repeated.
     """
     rows = np.arange(height, dtype=np.float32)[:, None] + start.astype(np.float32)
-    columns = np.tile(np.arange(image.shape[1], dtype=np.float32), (height, 1))
+    columns = np.arange(image.shape[1], dtype=np.float32)[None].repeat(height, axis=0)
     return cv2.remap(image, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -165,8 +165,48 @@ def runs(mask: np.ndarray) -> list[slice]:
     list of slice
         The stretches, from left to right.
     """
-    changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    changes = np.flatnonzero(np.concatenate([mask[:1], mask[1:] != mask[:-1], mask[-1:]]))
     return [slice(start, stop) for start, stop in changes.reshape(-1, 2)]
+
+
+def percentile(values: np.ndarray, percent: float) -> float:
+    """Take a percentile as numpy does, whose checks cost ten times the work on a short line.
+
+    Parameters
+    ----------
+    values : ndarray
+        Of any shape, without NaN.
+    percent : float
+        From 0 to 100.
+
+    Returns
+    -------
+    float
+        Interpolated linearly between the two nearest values.
+    """
+    ranked, rank = np.sort(values, axis=None), (values.size - 1) * percent / 100
+    below, above = float(ranked[int(rank)]), float(ranked[int(np.ceil(rank))])
+    return below + (above - below) * (rank % 1)
+
+
+def straight_fit(x: np.ndarray, y: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """Fit a straight line by least squares.
+
+    Parameters
+    ----------
+    x, y : (points,) ndarray
+        The points, of which two must differ in x.
+    at : ndarray
+        Where to evaluate the line.
+
+    Returns
+    -------
+    ndarray
+        The line's y there.
+    """
+    mean_x, mean_y = x.sum() / len(x), y.sum() / len(y)
+    centred = x - mean_x
+    return mean_y + (at - mean_x) * (centred @ y) / (centred @ centred)
 
 
 def bridge(line: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from retinaflow.measure.oct.filters import blur
+from retinaflow.measure.oct.filters import blur, percentile
 
 ROW_UM = 3.9
 COLUMN_UM = 24.0
@@ -66,7 +66,7 @@ def working_image(bscan: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     image: np.ndarray = bscan.astype(np.float32)
     margins = _white_margins(bscan)
     if margins.any() and not margins.all():
-        image[margins] = np.percentile(image[::4][~margins[::4]], 2 * BACKGROUND_PERCENTILE)
+        image[margins] = percentile(image[::4][~margins[::4]], 2 * BACKGROUND_PERCENTILE)
     rows, columns = shape
     image = cv2.resize(image, (columns, len(image)), interpolation=cv2.INTER_AREA)
     interpolation = cv2.INTER_AREA if rows < len(image) else cv2.INTER_LINEAR
@@ -89,11 +89,11 @@ def standard_greys(image: np.ndarray) -> np.ndarray:
         The picture, or zeros if it has no contrast.
     """
     ranked = np.sort(blur(image, 1.5, 1.5)[::2].T, axis=1)
-    background = float(np.percentile(ranked[:, ::4], BACKGROUND_PERCENTILE))
-    bright = float(np.percentile(ranked[:, -1], BRIGHT_PERCENTILE))
+    background = percentile(ranked[:, ::4], BACKGROUND_PERCENTILE)
+    bright = percentile(ranked[:, -1], BRIGHT_PERCENTILE)
     if not bright > background:
         return np.zeros_like(image)
-    middle = float(np.percentile(ranked[:, -MIDDLE_ROWS // 2], BRIGHT_PERCENTILE))
+    middle = percentile(ranked[:, -MIDDLE_ROWS // 2], BRIGHT_PERCENTILE)
     middle = float(np.clip((middle - background) / (bright - background), *MIDDLE_RANGE))
     linear = (image - background) / (bright - background)
     inside = np.clip(linear, 0, 1)

@@ -5,6 +5,7 @@ Sizes are in the grid's rows of 3.9 µm and columns of 24 µm.
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
 
@@ -139,7 +140,7 @@ def _chance_at_or_under(tissue: np.ndarray) -> np.ndarray:
 
 def _divide(over: np.ndarray, under: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The number of cells above a boundary, and its confidence, from each side's chances."""
-    misplaced = np.cumsum(under - over, axis=0)
+    misplaced = np.cumsum(cv2.transpose(under - over), axis=1).T  # along memory, which is faster
     cells = 1 + shortest_path(misplaced, STIFFNESS, reach=STEEPEST)
     # The chance of being under the boundary, cell by cell, is the distribution of its depth.
     window = _around(under, cells, TOLERANCE + 1)
@@ -151,7 +152,7 @@ def _divide(over: np.ndarray, under: np.ndarray) -> tuple[np.ndarray, np.ndarray
 def _around(chances: np.ndarray, cells: np.ndarray, reach: int) -> np.ndarray:
     """The `reach` cells above a line and the `reach` cells under it: (2 × reach, columns)."""
     rows = np.rint(cells).astype(int) + np.arange(-reach, reach)[:, None]
-    return np.take_along_axis(chances, np.clip(rows, 0, len(chances) - 1), axis=0)
+    return chances[np.clip(rows, 0, len(chances) - 1), np.arange(len(cells))]
 
 
 def _near_a_jump(line: np.ndarray) -> np.ndarray:
@@ -203,5 +204,5 @@ def _thin_band(image: np.ndarray, line: np.ndarray) -> np.ndarray:
     margin, span = 6, 2
     soft = blur(shift_columns(image, line - margin, 2 * margin + 1), 0.7, FAINT_BLUR)
     cost = window_mean(soft, -span, span) - soft
-    rows = shortest_path(cost, EDGE_STIFFNESS / 2, top=margin - span, bottom=margin + span)
+    rows = shortest_path(cost, EDGE_STIFFNESS / 2, margin - span)
     return line - margin + smooth(between_rows(cost, rows), FAINT_BLUR)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from retinaflow.measure.oct.boundaries import BM, ILM, IZ_RPE, MZ_EZ
-from retinaflow.measure.oct.filters import blur_known, runs, shift_columns
+from retinaflow.measure.oct.filters import blur_known, percentile, runs, shift_columns
 from retinaflow.measure.oct.grid import COLUMN_UM, USUAL_COLUMNS, resample, rescale, working_shape
 from retinaflow.measure.oct.neighbours import COHERENCE_UM, REPAIR_UM, neighbour_weights
 from retinaflow.measure.oct.network import ROWS_PER_CELL
@@ -61,7 +61,8 @@ def find_elevations(found: Segmentation, spacing: Spacing) -> Elevations:
     # A column cuts a sloping RPE aslant, and so finds it thicker.
     bm_um = blur_known(lines[:, BM], 0, SLOPE_BLUR_UM / lateral_um) * found.axial_um
     slant = np.hypot(1, np.nan_to_num(np.gradient(bm_um, lateral_um, axis=1)))
-    lift = thickness - slant * np.clip(np.nanpercentile(thickness / slant, RPE_PERCENTILE), *RPE_UM)
+    flat_um = percentile((thickness / slant)[np.isfinite(thickness)], RPE_PERCENTILE)
+    lift = thickness - slant * np.clip(flat_um, *RPE_UM)
     covered = (lines[:, IZ_RPE] - lines[:, MZ_EZ]) * found.axial_um > COVER_UM
 
     detached = np.zeros(lift.shape, bool)

@@ -3,8 +3,6 @@
 `scripts/fit_oct_network.py` fits it, on generated scans alone.
 """
 
-import threading
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +18,8 @@ BLOCK = (32, 16)  # its input is a whole number of blocks of so many rows and co
 TISSUE_GREY = 0.45  # rows in which nothing is this bright hold no retina, and are skipped
 ROWS_ABOVE, ROWS_BELOW = 32, 16  # kept beyond those: the roof of a cyst may be dim
 
-_one_at_a_time = threading.Lock()  # OpenCV's network keeps its input between calls
+# OpenCV's network keeps its input between calls, so each thread borrows one for itself.
+_idle_networks: list[cv2.dnn.Net] = []
 
 
 class TissueMap(NamedTuple):
@@ -80,18 +79,16 @@ def _retinal_rows(image: np.ndarray) -> tuple[int, np.ndarray]:
 
 
 def _chances(strip: np.ndarray) -> np.ndarray:
-    with _one_at_a_time:
-        network = _network()
-        network.setInput(np.ascontiguousarray(strip)[None, None])
-        scores = network.forward()[0]
+    try:
+        network = _idle_networks.pop()
+    except IndexError:
+        network = cv2.dnn.readNetFromONNX(np.fromfile(WEIGHTS, np.uint8))
+    network.setInput(np.ascontiguousarray(strip)[None, None])
+    scores = network.forward()[0]
+    _idle_networks.append(network)
     tissue = scores[:-1]  # a softmax in place, which takes a third of the time of scipy's
     tissue -= tissue.max(axis=0)
     np.exp(tissue, out=tissue)
     tissue /= tissue.sum(axis=0)
     expit(scores[-1], out=scores[-1])
     return scores
-
-
-@cache
-def _network() -> cv2.dnn.Net:
-    return cv2.dnn.readNetFromONNX(np.fromfile(WEIGHTS, np.uint8))

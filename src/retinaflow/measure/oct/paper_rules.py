@@ -7,7 +7,7 @@ algorithm". Its drusen rule misses bright drusen, so `lesions` measures them in 
 import numpy as np
 
 from retinaflow.measure.oct.boundaries import BM, ILM, IPL_INL, IZ_RPE, ONL_ELM, RNFL_GCL
-from retinaflow.measure.oct.filters import band_mean, blur, runs, smooth
+from retinaflow.measure.oct.filters import band_mean, blur, percentile, runs, smooth, straight_fit
 from retinaflow.measure.oct.lesions import between
 
 # In rows of 3.9 µm.
@@ -87,8 +87,8 @@ def _excess(thickness: np.ndarray) -> np.ndarray:
     x = np.arange(len(thickness))
     known = flat = np.isfinite(thickness)
     for _ in range(REFITS):
-        above = thickness - np.polyval(np.polyfit(x[flat], thickness[flat], 1), x)
-        before, flat = flat, above <= max(FLAT_ROWS, np.percentile(above[known], FLAT_PERCENTILE))
+        above = thickness - straight_fit(x[flat], thickness[flat], x)
+        before, flat = flat, above <= max(FLAT_ROWS, percentile(above[known], FLAT_PERCENTILE))
         if np.array_equal(before, flat):
             break
     return np.where(known, above, 0)

@@ -5,16 +5,14 @@ from numba import njit
 
 from retinaflow.measure.oct.filters import edges, shift_columns, smooth
 
-FORBIDDEN = 1e4  # the cost of a pixel or step that is not allowed
 FILTER_MARGIN = 4  # rows that the edge filter needs on each side
+ABOVE_AND_BELOW = np.array([[-1], [0], [1]])
 
 
 def shortest_path(
     cost: np.ndarray,
     stiffness: float,
-    guide: np.ndarray | float = 0.0,
-    top: np.ndarray | float = 0.0,
-    bottom: np.ndarray | float = np.inf,
+    margin: int = 0,
     reach: int = 3,
 ) -> np.ndarray:
     """Find the cheapest path across a cost image, by dynamic programming.
@@ -24,12 +22,9 @@ def shortest_path(
     cost : (rows, columns) ndarray
         The cost of passing through each pixel.
     stiffness : float
-        A step that differs by d rows from the guide's step costs `stiffness` × d².
-    guide : (columns,) ndarray or float
-        A line whose slope is free of cost.
-    top, bottom : (columns,) ndarray or float
-        The first and last row allowed. Where this band moves faster than `reach`, the path jumps
-        with it.
+        A step of d rows costs `stiffness` × d².
+    margin : int
+        So many rows at the top and at the bottom are not allowed.
     reach : int
         The greatest d.
 
@@ -38,50 +33,37 @@ def shortest_path(
     (columns,) ndarray of int
         The path's row in each column.
     """
-    height, width = cost.shape
-    first = np.clip(np.ceil(np.full(width, top)), 0, height - 1).astype(np.int64)
-    last = np.clip(np.floor(np.full(width, bottom)), first, height - 1).astype(np.int64)
-    steps = np.diff(np.rint(np.full(width, guide))).astype(np.int64)
-    columns = np.ascontiguousarray(cost.T, dtype=np.float32)
-    return _cheapest_rows(columns, first, last, steps, np.float32(stiffness), reach)
+    columns = np.ascontiguousarray(cost[margin : len(cost) - margin].T, dtype=np.float32)
+    return margin + _cheapest_rows(columns, np.float32(stiffness), reach)
 
 
-@njit(cache=True)
-def _cheapest_rows(
-    cost: np.ndarray,
-    first: np.ndarray,
-    last: np.ndarray,
-    steps: np.ndarray,
-    stiffness: np.float32,
-    reach: int,
-) -> np.ndarray:
-    width = len(cost)
-    total = np.empty_like(cost)
+@njit(cache=True, nogil=True)
+def _cheapest_rows(cost: np.ndarray, stiffness: np.float32, reach: int) -> np.ndarray:
+    width, height = cost.shape
+    total = np.zeros_like(cost)
     for x in range(width):
-        for y in range(first[x], last[x] + 1):
-            total[x, y] = FORBIDDEN if x else 0
-        for d in range(-reach, reach + 1 if x else -reach):
-            shift, toll = steps[x - 1] + d, np.float32(stiffness * d * d)
-            start = max(first[x], first[x - 1] + shift)
-            count = max(min(last[x], last[x - 1] + shift) + 1 - start, 0)
-            here, before = total[x, start:], total[x - 1, start - shift :]
-            for i in range(count):
-                here[i] = min(here[i], before[i] + toll)
+        if x:
+            for y in range(height):
+                total[x, y] = total[x - 1, y]
+            for d in range(1, min(reach, height - 1) + 1):
+                toll = np.float32(stiffness * d * d)
+                for here, before in ((total[x, d:], total[x - 1]), (total[x], total[x - 1, d:])):
+                    for y in range(height - d):
+                        here[y] = min(here[y], before[y] + toll)
         least = np.float32(np.inf)
-        for y in range(first[x], last[x] + 1):
+        for y in range(height):
             total[x, y] += cost[x, y]
             least = min(least, total[x, y])
-        for y in range(first[x], last[x] + 1):
-            total[x, y] -= least
+        for y in range(height):
+            total[x, y] -= least  # keeps the sums small, and so exact
 
     rows = np.empty(width, np.int64)
     for x in range(width - 1, -1, -1):
         best = np.inf
-        for y in range(first[x], last[x] + 1):
-            d = rows[x + 1] - steps[x] - y if x < width - 1 else 0
-            value = total[x, y] + (stiffness * d * d if abs(d) <= reach else FORBIDDEN)
-            if value < best:
-                best, rows[x] = value, y
+        for y in range(height):
+            d = rows[x + 1] - y if x < width - 1 else 0
+            if abs(d) <= reach and total[x, y] + stiffness * d * d < best:
+                best, rows[x] = total[x, y] + stiffness * d * d, y
     return rows
 
 
@@ -112,7 +94,7 @@ def refine(
     """
     margin = span + FILTER_MARGIN
     cost = -sign * edges(shift_columns(image, line - margin, 2 * margin + 1), across)
-    rows = shortest_path(cost, stiffness, top=FILTER_MARGIN, bottom=margin + span)
+    rows = shortest_path(cost, stiffness, FILTER_MARGIN)
     return smooth(line - margin + between_rows(cost, rows), across)
 
 
@@ -132,5 +114,5 @@ def between_rows(cost: np.ndarray, rows: np.ndarray) -> np.ndarray:
         The path, moved by at most half a row.
     """
     columns = np.arange(len(rows))
-    up, here, down = (cost[np.clip(rows + d, 0, len(cost) - 1), columns] for d in (-1, 0, 1))
+    up, here, down = cost[np.clip(rows + ABOVE_AND_BELOW, 0, len(cost) - 1), columns]
     return rows + np.clip((up - down) / np.maximum(2 * (up + down - 2 * here), 1e-6), -0.5, 0.5)

@@ -23,6 +23,7 @@ from retinaflow.measure.oct.levelling import label_levelled
 from retinaflow.measure.oct.neighbours import repair
 from retinaflow.measure.oct.network import ROWS_PER_CELL, TissueMap, label_tissues
 from retinaflow.measure.oct.spacing import UNKNOWN, Spacing
+from retinaflow.measure.oct.threads import for_each
 from retinaflow.measure.oct.tissues import Tissue
 
 FRAME_UM = (950.0, 2000.0)  # the least and greatest depth that a B-scan usually shows
@@ -107,9 +108,13 @@ def segment(
     lines, confidence = np.full((2, count, len(BOUNDARIES), width), np.nan, np.float32)
     given = np.broadcast_to(np.nan, lines.shape) if given is None else given
     fluid = {}
-    for i, bscan in enumerate(bscans if min(height, width) >= SMALLEST else ()):
+
+    def trace(i: int) -> tuple[Layers, FluidChances]:
         outline = np.where(np.isinf(given[i, [ILM, BM]]), np.nan, given[i, [ILM, BM]])
-        (lines[i], confidence[i]), fluid[i] = _segment_bscan(bscan, shape, outline.astype(float))
+        return _segment_bscan(bscans[i], shape, outline.astype(float))
+
+    for i, traced in enumerate(for_each(trace, range(count * (min(height, width) >= SMALLEST)))):
+        (lines[i], confidence[i]), fluid[i] = traced
         _keep(lines[i], confidence[i], given[i])
     scores = quality.score(confidence)
     borrowed = np.zeros((count, width), bool)

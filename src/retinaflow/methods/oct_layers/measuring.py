@@ -22,6 +22,7 @@ from retinaflow.methods.oct_layers.overlay import overlay
 from retinaflow.methods.oct_layers.reading import OpenScan, open_and_segment
 from retinaflow.study.samples import Sample
 
+BOUNDARY_NAMES = pd.CategoricalDtype(BOUNDARIES)
 NAMES_LISTED = 8  # of the values around the fovea that are empty for one cause
 
 
@@ -110,7 +111,7 @@ def _boundary_rows(found: Segmentation, numbers: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "bscan": numbers[bscan].astype(np.int32),
-            "boundary": pd.Categorical.from_codes(boundary, pd.Index(BOUNDARIES)),
+            "boundary": pd.Categorical.from_codes(boundary, dtype=BOUNDARY_NAMES),
             "x": x.astype(np.int32),
             "y": np.rint(found.lines[known] * 64) / 64,  # few distinct values pack well
             "confidence": np.floor(found.confidence[known] * 16) / 16,

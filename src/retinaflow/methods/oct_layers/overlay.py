@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from retinaflow.measure.oct.boundaries import BM, BOUNDARIES, ILM
-from retinaflow.measure.oct.filters import runs
+from retinaflow.measure.oct.filters import percentile, runs
 from retinaflow.measure.oct.quality import TRUSTED
 
 WIDTH, HEIGHT = 832, 512
@@ -38,22 +38,24 @@ def overlay(
         top = max(int(np.nanmin(lines) - MARGIN_UM / axial_um), 0)
         bottom = max(np.nanmax(lines) + MARGIN_UM / axial_um, top + LEAST_DEPTH_UM / axial_um)
         rows = slice(top, int(bottom))
-    grey = bscan[rows].astype(np.float32)
-    low, high = np.percentile(grey[::2, ::2], [1, 99.8])
-    picture = np.dstack([255 * np.clip((grey - low) / max(high - low, 1e-6), 0, 1)] * 3)
+    low, high = (percentile(bscan[rows][::4, ::4], percent) for percent in (1, 99.8))
+    grey = cv2.resize(bscan[rows].astype(np.float32), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+    grey = cv2.convertScaleAbs(np.maximum(grey - low, 0), alpha=255 / max(high - low, 1e-6))
+    plain = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     for name, mask in masks.items():
-        picture[mask[rows]] = 0.5 * picture[mask[rows]] + 0.5 * np.array(LESIONS[name])
-    plain = cv2.resize(picture.astype(np.uint8), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+        inside = np.nonzero(cv2.resize(mask[rows].astype(np.uint8), (WIDTH, HEIGHT)))
+        plain[inside] = (plain[inside] + np.array(LESIONS[name])) // 2
 
     drawn = plain.copy()
-    scale = np.array([WIDTH, HEIGHT]) / picture.shape[1::-1]
+    scale = np.array([WIDTH, HEIGHT]) / bscan[rows].shape[::-1]
     columns = np.arange(lines.shape[1])
     dots = columns * scale[0] % DOT_SPACING < max(scale[0], DOT_LENGTH)
     for boundary in range(len(BOUNDARIES)):
         points = np.column_stack([columns, lines[boundary] - rows.start])
         points = ((points + 0.5) * scale - 0.5) * 2**SUBPIXEL_BITS
         shown = np.isfinite(lines[boundary]) & ((confidence[boundary] >= TRUSTED) | dots)
-        parts = [np.repeat(points[part], 2, axis=0).astype(np.int32) for part in runs(shown)]
+        doubled = points.repeat(2, axis=0)  # or a dot of one column would not be drawn
+        parts = [doubled[2 * part.start : 2 * part.stop].astype(np.int32) for part in runs(shown)]
         colour = OUTLINE if boundary in (ILM, BM) else LAYERS[boundary % len(LAYERS)]
         cv2.polylines(drawn, parts, False, colour, 1, cv2.LINE_AA, shift=SUBPIXEL_BITS)
     return cv2.addWeighted(drawn, 0.85, plain, 0.15, 0)
