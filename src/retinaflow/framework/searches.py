@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 SECONDS_A_JOB = 40  # a search over more sets of features than fill this time is cut in parts
 TUNING_FITS = 5  # for each setting that a classifier tries
+PACE, FAST_PACE = 8e6, 1e8  # rows × √features × trees that are fitted in a second
 
 
 class FeatureSet(Spec):
@@ -84,9 +85,10 @@ class SearchAnalysis(Analysis):
 def fit_seconds(classifier: Classifier, rows: int, width: int) -> float:
     """To fit it once, tuning included. Anything but an ensemble counts as ten trees."""
     trees = classifier.trees or classifier.rounds or 10
+    pace = FAST_PACE if classifier.kind in ("random_forest", "adaboost") else PACE
     tried = classifier.bayes or prod(map(len, (classifier.grid or {}).values()))
     fits = 1 + (classifier.tune_folds or 0) + (TUNING_FITS * tried if tried > 1 else 0)
-    return fits * len(classifier.tune_features or [0]) * (0.002 + rows * width**0.5 * trees / 8e6)
+    return fits * len(classifier.tune_features or [0]) * (0.002 + rows * width**0.5 * trees / pace)
 
 
 class KernelSearch(Search):

@@ -8,11 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
 from sklearn.datasets import make_classification
+from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 
+from retinaflow.learn.classifiers import cart
+from retinaflow.learn.classifiers.bagged import EXACT_ROWS, bagged_trees
 from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.learn.classifiers.fitting import fit, predict
+from retinaflow.learn.classifiers.rows import Rows
 
 
 def problem(classes, rows=150, seed=0):
@@ -110,6 +114,51 @@ def test_forests_match_within_their_randomness(kind, reference):
     assert arrays["importance"] == pytest.approx(reference.feature_importances_, abs=0.015)
     nodes = np.mean([member.tree_.node_count for member in reference.estimators_])
     assert len(arrays["feature"]) / 1000 == pytest.approx(nodes, rel=0.04)
+
+
+@given(st.integers(0, 10_000), st.integers(6, 300), st.integers(2, 4))
+def test_a_forests_first_cut_is_as_good_as_any(seed, count, classes):
+    random = np.random.default_rng(seed)
+    x, y = random.normal(size=(count, 3)).round(1), random.integers(classes, size=count)
+    [(grown, weight)] = bagged_trees(Rows(x, y, np.arange(count), classes, seed), 1, 1, 3)
+
+    def impurity(shares):
+        return weight @ (1 - (shares**2).sum(axis=1))
+
+    reference = tree.DecisionTreeClassifier(max_depth=1).fit(x, y, sample_weight=weight)
+    assert impurity(cart.total(grown, x)) == pytest.approx(impurity(reference.predict_proba(x)))
+
+
+def test_a_forest_that_samples_its_cuts_is_as_accurate():
+    x, y, new, truth = problem(2, rows=2 * EXACT_ROWS)
+    arrays = ours("random_forest", {}, x, y)
+    reference, again = (ensemble.RandomForestClassifier(random_state=n).fit(x, y) for n in (0, 1))
+    scores, expected = predict("random_forest", arrays, new), reference.predict_proba(new)
+    by_chance = np.abs(again.predict_proba(new) - expected).mean()
+    assert np.abs(scores - expected).mean() < 1.15 * by_chance
+    assert roc_auc_score(truth, scores[:, 1]) > roc_auc_score(truth, expected[:, 1]) - 0.005
+    assert arrays["importance"] == pytest.approx(reference.feature_importances_, abs=0.015)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_errors_that_tune_rounds_and_depth_match(classes):
+    x, y, _, _ = problem(classes, rows=300)
+    x[:, ::2] = x[:, ::2] > 0  # so that many values are equal
+    by_rounds, by_depth = np.zeros(12), np.zeros(2)
+    for test in Rows(x, y, np.arange(300), classes, 0).held_out(10):
+        boosted = ensemble.AdaBoostClassifier(n_estimators=12, random_state=0).fit(
+            x[~test], y[~test]
+        )
+        by_rounds += [np.sum(each != y[test]) for each in boosted.staged_predict(x[test])]
+        for depth in (1, 2):
+            grown = tree.DecisionTreeClassifier(
+                criterion="entropy", max_depth=depth, random_state=0
+            )
+            by_depth[depth - 1] += np.sum(grown.fit(x[~test], y[~test]).predict(x[test]) != y[test])
+    errors = ours("adaboost", {"rounds": 12, "tune_folds": 10}, x, y)["cv_error"]
+    assert 300 * errors == pytest.approx(by_rounds)
+    settings = {"criterion": "entropy", "depth": 2, "tune_folds": 10}
+    assert 300 * ours("decision_tree", settings, x, y)["cv_error"] == pytest.approx(by_depth)
 
 
 def test_out_of_bag_error_matches():

@@ -6,7 +6,6 @@ from sklearn.metrics import roc_auc_score
 from support.places import MODELS
 
 from retinaflow.framework.learners import under
-from retinaflow.learn.classifiers import cart
 from retinaflow.learn.classifiers.catalogue import TITLES, Classifier
 from retinaflow.learn.classifiers.fitting import fit, predict
 from retinaflow.learn.classifiers.tuning import SPACES
@@ -56,18 +55,6 @@ def test_a_small_table_is_learnt_from(kind, sizes):
     scores = predict(kind, fit(Classifier(kind=kind), x, y, EACH[: len(y)], seed=0), x)
     for label in range(len(sizes)):
         assert roc_auc_score(y == label, scores[:, label]) > 0.9
-
-
-@pytest.mark.parametrize("rows", [30, 600])
-def test_a_forest_is_the_same_however_its_nodes_are_sorted(rows, monkeypatch):
-    random = np.random.default_rng(0)
-    x, y = random.normal(size=(rows, 30)).round(1), random.integers(3, size=rows)
-    x[:, ::3] = x[:, ::3] > 1.5  # constant in most nodes
-    forests = []
-    for features_per_sort in (0, 1000):
-        monkeypatch.setattr(cart, "FEATURES_PER_SORT", features_per_sort)
-        forests.append(fit(Classifier(kind="random_forest", trees=10), x, y, np.arange(rows), 0))
-    np.testing.assert_equal(*forests)
 
 
 def test_a_missing_value_takes_the_training_median():

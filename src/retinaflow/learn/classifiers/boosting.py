@@ -1,4 +1,4 @@
-"""AdaBoost, LightGBM and XGBoost. All are stored as trees whose values add up to log odds."""
+"""LightGBM and XGBoost. Like AdaBoost, they are stored as trees whose values add up to log odds."""
 
 import json
 
@@ -9,7 +9,6 @@ from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.classifiers import cart
 from retinaflow.learn.classifiers.rows import Rows, softmax
 
-ROUNDING = 1e-12
 # The libraries' least leaves suit large tables. On a small one they would forbid every split, so
 # there a leaf need hold no more than half of an average class.
 LIGHTGBM_LEAF_ROWS = 20
@@ -20,64 +19,6 @@ XGBOOST_LEAF_HESSIAN = 1.0
 def boosted(arrays: Arrays, x: np.ndarray) -> np.ndarray:
     """Probabilities (rows, classes) of `x` (rows, features), from the trees' summed log odds."""
     return softmax(cart.total(arrays, x) + arrays["intercept"])
-
-
-def fit_adaboost(rows: Rows, rounds: int = 100, rate: float = 1.0, tune_folds: int = 0) -> Arrays:
-    """AdaBoost on stumps, by SAMME (Zhu et al. 2009).
-
-    Parameters
-    ----------
-    rows : Rows
-    rounds : int
-        The most stumps.
-    rate : float
-        The factor on each stump's weight.
-    tune_folds : int
-        If 2 or more, the folds on which to find the number of rounds with the least error.
-
-    Returns
-    -------
-    dict of arrays
-        Trees and `intercept`. If tuned, `cv_error` (rounds,) from one round on, and `tuned_rounds`.
-    """
-    tuned = {}
-    if folds := rows.folds(tune_folds):
-        wrong = np.zeros(rounds)
-        for train, test in folds:
-            votes = np.zeros((len(test.y), rows.classes))
-            for done, stump in enumerate(_stumps(train, rounds, rate)):
-                votes += cart.total(stump, test.x)
-                mistakes = np.sum(votes.argmax(axis=1) != test.y)
-                wrong[done] += mistakes
-            wrong[done + 1 :] += mistakes
-        rounds -= int(wrong[::-1].argmin())  # a tie goes to more rounds, whose scores are finer
-        tuned = {"cv_error": wrong / len(rows.y), "tuned_rounds": np.array(rounds)}
-    stumps = _stumps(rows, rounds, rate)
-    # scikit-learn's scale, on which the scores do not grow with the number of rounds
-    scale = rows.classes / (rows.classes - 1) ** 2 / sum(stump["value"].max() for stump in stumps)
-    arrays = cart.join(stumps)
-    return arrays | tuned | {"value": arrays["value"] * scale, "intercept": np.zeros(rows.classes)}
-
-
-def _stumps(rows: Rows, rounds: int, rate: float) -> list[Arrays]:
-    """One stump or more, whose values are their weight (alpha) for the class that they choose."""
-    grower = cart.Grower(rows)
-    stumps: list[Arrays] = []
-    weight = np.ones(len(rows.y))
-    for _ in range(rounds):
-        weight /= weight.sum()
-        stump = grower.grow(weight, depth=1)
-        wrong = cart.total(stump, rows.x).argmax(axis=1) != rows.y
-        error = weight @ wrong
-        last = not 0 < error < 1 - 1 / rows.classes - ROUNDING  # perfect, or no better than chance
-        alpha = 1.0 if last else rate * np.log((1 - error) / error * (rows.classes - 1))
-        if not (last and stumps):
-            choice = stump["value"].argmax(axis=1)
-            stumps.append(stump | {"value": alpha * np.eye(rows.classes)[choice]})
-        if last:
-            break
-        weight[wrong] *= np.exp(alpha)
-    return stumps
 
 
 def fit_lightgbm(

@@ -1,4 +1,4 @@
-"""One grower of decision trees, and one way to store and evaluate them.
+"""A grower of single decision trees, and the one way to store and evaluate any trees.
 
 Trees are arrays over their nodes: `feature` (-1 at a leaf), `threshold`, `children` (the first
 takes values up to the threshold) and `value`. `roots` gives each tree's first node, from which
@@ -16,10 +16,10 @@ from retinaflow.learn.classifiers.rows import Rows
 
 UNLIMITED = 2**31 - 1
 NODE_ARRAYS = ("feature", "threshold", "children", "value")
-# Keeping this many features in order through a split costs as much as sorting a node by one.
-FEATURES_PER_SORT = 10
 
-_MULTIPLIER, _MODULUS = 48271, 2**31 - 1  # of Park and Miller's random numbers
+_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # of Knuth's random numbers
+_ABREAST = 16
+_SHARES = 2**31  # the steps between 0 and 1 at which a random cut may fall
 
 
 class Grower:
@@ -32,18 +32,18 @@ class Grower:
     def __init__(self, rows: Rows, regress: bool = False) -> None:
         self.by_feature = np.ascontiguousarray(rows.x.T)
         self.column = (np.zeros_like(rows.y) if regress else rows.y).astype(np.uint32)
-        self.target = rows.y.astype(float) if regress else np.ones(len(rows.y))
+        self.amount = (rows.y if regress else np.ones_like(rows.y)).astype(np.uint32)
         self.columns = 1 if regress else rows.classes
         self.random = np.random.default_rng(rows.seed)
 
     @cached_property
     def order(self) -> np.ndarray:
         """The row numbers (features, rows) in ascending order of each feature."""
-        return np.argsort(self.by_feature, axis=1, kind="stable").astype(np.uint32)
+        return np.argsort(self.by_feature, axis=1).astype(np.uint32)
 
     def grow(
         self,
-        weight: np.ndarray | None = None,
+        train: np.ndarray | None = None,
         depth: int | None = None,
         features: int | None = None,
         min_split: int = 2,
@@ -54,8 +54,8 @@ class Grower:
 
         Parameters
         ----------
-        weight : (rows,) array, optional
-            Rows of weight 0 are left out.
+        train : (rows,) bool array, optional
+            The rows to grow it on. By default, all.
         depth : int, optional
             The most splits between the root and a leaf.
         features : int, optional
@@ -72,24 +72,32 @@ class Grower:
         dict of arrays
             The tree, and `importance` (features,): each one's share of the fall in impurity.
         """
-        weight = np.ones(len(self.target)) if weight is None else weight
-        order = np.arange(len(weight), dtype=np.uint32)[None] if random_cuts else self.order
-        features = features or len(self.by_feature)
-        nodes, used, gain = _grow(
+        train = np.ones(len(self.column), bool) if train is None else train
+        order = np.arange(len(train), dtype=np.uint32)[None] if random_cuts else self.order
+        counts = np.arange(len(train) + 1 if entropy else 0)
+        grown = _grow(
             self.by_feature,
-            order,
-            _keep(order if len(order) <= FEATURES_PER_SORT * features else order[:1], weight),
-            (self.column, weight, weight * self.target),
-            self.columns,
+            _keep(order, train),
+            Node(
+                self.column,
+                self.amount,
+                np.zeros(self.columns, np.uint32),
+                np.zeros(self.columns, np.uint32),
+                counts * np.log(counts.clip(min=1)),
+            ),
             depth or UNLIMITED,
-            features,
+            features or len(self.by_feature),
             min_split,
-            entropy,
             random_cuts,
-            int(self.random.integers(1, _MODULUS)),
+            int(self.random.integers(2**63)),
         )
-        tree = {name: part[:used].copy() for name, part in zip(NODE_ARRAYS, nodes, strict=True)}
-        return tree | {"roots": np.zeros(1, np.int64), "importance": gain / (gain.sum() or 1)}
+        return as_tree(*grown)
+
+
+def as_tree(nodes: tuple[np.ndarray, ...], importance: np.ndarray) -> Arrays:
+    """One tree, from its `NODE_ARRAYS`."""
+    tree = dict(zip(NODE_ARRAYS, nodes, strict=True))
+    return tree | {"roots": np.zeros(1, np.int64), "importance": importance}
 
 
 def join(trees: list[Arrays]) -> Arrays:
@@ -98,9 +106,16 @@ def join(trees: list[Arrays]) -> Arrays:
     return joined | {"roots": np.cumsum([0] + [len(tree["feature"]) for tree in trees[:-1]])}
 
 
-def total(trees: Arrays, x: np.ndarray, depth: int = UNLIMITED) -> np.ndarray:
-    """The values that `x` (rows, features) reaches within `depth`, summed as (rows, classes)."""
-    return _total(tuple(trees[name] for name in NODE_ARRAYS), trees["roots"], x, depth)
+def total(trees: Arrays, x: np.ndarray) -> np.ndarray:
+    """The leaves that `x` (rows, features) reaches, summed as (rows, classes)."""
+    sums = np.zeros((len(x), trees["value"].shape[1]))
+    add_values(trees, x, np.arange(len(x), dtype=np.uint32), sums)
+    return sums
+
+
+def add_values(trees: Arrays, x: np.ndarray, rows: np.ndarray, sums: np.ndarray) -> None:
+    """Add the `total` of some `rows` of `x`, given as uint32, to those rows of `sums`."""
+    _add_values(tuple([trees[name] for name in NODE_ARRAYS]), trees["roots"], x, rows, sums)
 
 
 def average(trees: Arrays, x: np.ndarray) -> np.ndarray:
@@ -108,97 +123,112 @@ def average(trees: Arrays, x: np.ndarray) -> np.ndarray:
     return total(trees, x) / len(trees["roots"])
 
 
+@njit(inline="always")
+def random_below(limit: int, state: int) -> tuple[int, int]:
+    """A random whole number from 0 up to `limit`, and the generator's next state."""
+    bits = np.uint64(state) * np.uint64(_MULTIPLIER) + np.uint64(_INCREMENT)
+    drawn = (bits >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32)
+    return int(np.int64(drawn)), int(np.int64(bits))
+
+
 @njit(cache=True)
-def _total(nodes: tuple, roots: np.ndarray, x: np.ndarray, depth: int) -> np.ndarray:
+def _add_values(
+    nodes: tuple, roots: np.ndarray, x: np.ndarray, rows: np.ndarray, sums: np.ndarray
+) -> None:
+    """`_ABREAST` rows go down together, since one alone would wait for each step to end."""
     feature, threshold, children, value = nodes
-    sums = np.zeros((len(x), value.shape[1]))
-    for root in roots:
-        for row in range(len(x)):
-            node, level = root, 0
-            while feature[node] >= 0 and level < depth:
-                node = root + children[node, int(x[row, feature[node]] > threshold[node])]
-                level += 1
+    reached = np.empty(_ABREAST, np.uint32)
+    for tree, root in enumerate(roots):
+        # A leaf leads to itself, so that no step has a branch to mispredict.
+        end = roots[tree + 1] if tree + 1 < len(roots) else len(feature)
+        read, following = np.empty(end - root, np.uint32), np.empty((end - root, 2), np.uint32)
+        for node in range(end - root):
+            leaf = feature[root + node] < 0
+            read[node] = feature[root + node] + leaf
+            for side in range(2):
+                following[node, side] = children[root + node, side] * (1 - leaf) + node * leaf
+        cuts, leaves = threshold[root:end], value[root:end]
+        for first in range(0, len(rows), _ABREAST):
+            block, moved = rows[first : first + _ABREAST], 1
+            reached[:] = 0
+            while moved:
+                moved = 0
+                for place in range(len(block)):
+                    here = reached[place]
+                    way = np.uint32(x[block[place], read[here]] > cuts[here])
+                    reached[place] = following[here, way]
+                    moved |= reached[place] ^ here
             for column in range(value.shape[1]):
-                sums[row, column] += value[node, column]
-    return sums
+                for place in range(len(block)):
+                    sums[block[place], column] += leaves[reached[place], column]
 
 
 @njit(cache=True)
-def _keep(order: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """`order` without the rows of zero weight."""
-    count = 0
-    for amount in weight:
-        count += amount > 0
+def _keep(order: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """`order` with the rows in `train` alone."""
+    count = train.sum()
     kept = np.empty(len(order) * count + 1, np.uint32)
     end = 0
     for row in order.ravel():
         kept[end] = row
-        end += weight[row] > 0
+        end += train[row]
     return kept[:-1].reshape(len(order), count)
 
 
 @njit(cache=True, error_model="numpy")
 def _grow(
     by_feature: np.ndarray,
-    all_orders: np.ndarray,
     order: np.ndarray,
-    rows: tuple[np.ndarray, np.ndarray, np.ndarray],
-    columns: int,
+    totals: Node,
     depth: int,
     features: int,
     min_split: int,
-    entropy: bool,
     random_cuts: bool,
     state: int,
-) -> tuple[tuple[np.ndarray, ...], int, np.ndarray]:
+) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
     """Grow breadth first. A node's rows are a span of `order`.
 
-    That has a sorted row for every feature, or else one row, and a node sorts what it tries.
+    That has a sorted row for every feature, or for random cuts one row in any order.
     """
-    column, weight, amount = rows
+    column, amount, sums = totals.column, totals.amount, totals.sums
     width, count = len(by_feature), order.shape[1]
     most = 2 * min(count, 2 ** min(depth, 30))
     feature, threshold = np.full(most, -1, np.int32), np.zeros(most)
-    children, value = np.zeros((most, 2), np.int32), np.zeros((most, columns))
+    children, value = np.zeros((most, 2), np.int32), np.zeros((most, len(sums)))
     spans = np.empty((most, 3), np.int64)
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, count, 0
-    gain, shuffled, left = np.zeros(width), np.arange(width), np.zeros(columns)
-    goes_left, spare = np.zeros(len(weight), np.uint8), np.empty(count + 1, np.uint32)
-    node_of = np.full(len(weight), -1, np.int32)
+    gain, shuffled = np.zeros(width), np.arange(width)
+    goes_left, spare = np.zeros(len(column), np.uint8), np.empty(count + 1, np.uint32)
     node, nodes = 0, 1
     while node < nodes:
         start, end, level = spans[node, 0], spans[node, 1], spans[node, 2]
-        sums, mass, mixed, first = value[node], 0.0, False, order[0, start]
+        sums[:], mixed, first = 0, False, order[0, start]
         for row in order[0, start:end]:
             sums[column[row]] += amount[row]
-            mass += weight[row]
-            node_of[row] = node
-            mixed |= column[row] != column[first]
-            mixed |= amount[row] * weight[first] != amount[first] * weight[row]
+            mixed |= (column[row] != column[first]) | (amount[row] != amount[first])
+        for index in range(len(sums)):
+            value[node, index] = sums[index] / (end - start)
 
-        totals = Node(column, amount, weight, sums, mass, left, entropy)
         best, tried = -np.inf, 0
         for draw in range(width if mixed and level < depth and end - start >= min_split else 0):
-            state = state * _MULTIPLIER % _MODULUS
-            pick = draw + state % (width - draw)
-            shuffled[draw], shuffled[pick] = shuffled[pick], shuffled[draw]
-            drawn, following = shuffled[draw], state * _MULTIPLIER % _MODULUS
-            x, span = by_feature[drawn], order[drawn if len(order) == width else 0, start:end]
+            pick, state = random_below(width - draw, state)
+            shuffled[draw], shuffled[draw + pick] = shuffled[draw + pick], shuffled[draw]
+            drawn = shuffled[draw]
             if random_cuts:
-                purity, cut = random_cut(x, span, totals, following / _MODULUS)
+                step, state = random_below(_SHARES, state)
+                span = order[0, start:end]
+                purity, cut = random_cut(by_feature[drawn], span, totals, step / _SHARES)
             else:
-                if len(order) < width:
-                    span = _sorted(span, x, all_orders[drawn], node_of, spare)
-                purity, cut = best_cut(x, span, totals)
+                purity, cut = best_cut(by_feature[drawn], order[drawn, start:end], totals)
             if purity > best:
                 best, feature[node], threshold[node] = purity, drawn, cut
-            if purity > -np.inf:  # a constant feature is not counted
-                state, tried = following, tried + 1
+            tried += purity > -np.inf  # a constant feature is not counted
             if tried == features:
                 break
 
         if feature[node] >= 0:
-            gain[feature[node]] += best - purity_of(sums, mass, sums, mass, entropy)
+            totals.left[:] = sums
+            gain[feature[node]] += best - purity_of(totals, end - start, 0)
             middle = start
             for row in order[0, start:end]:
                 goes_left[row] = by_feature[feature[node], row] <= threshold[node]
@@ -211,29 +241,9 @@ def _grow(
                 spans[nodes, 0], spans[nodes, 1] = (middle, end) if side else (start, middle)
                 spans[nodes, 2] = level + 1
                 nodes += 1
-        sums /= mass
         node += 1
-    return (feature, threshold, children, value), nodes, gain
-
-
-@njit(cache=True)
-def _sorted(
-    span: np.ndarray, x: np.ndarray, everyone: np.ndarray, node_of: np.ndarray, out: np.ndarray
-) -> np.ndarray:
-    """A node's rows in order of `x`: by insertion if few, else picked from all rows in order."""
-    if len(span) ** 2 < 2 * len(everyone):
-        for size, row in enumerate(span):
-            place = size
-            while place > 0 and x[row] < x[out[place - 1]]:
-                out[place] = out[place - 1]
-                place -= 1
-            out[place] = row
-    else:
-        node, size = node_of[span[0]], 0
-        for row in everyone:
-            out[size] = row
-            size += node_of[row] == node
-    return out[: len(span)]
+    tree = feature[:nodes].copy(), threshold[:nodes].copy(), children[:nodes].copy()
+    return (*tree, value[:nodes].copy()), gain / (gain.sum() or 1)
 
 
 @njit(cache=True)

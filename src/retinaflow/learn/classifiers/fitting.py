@@ -8,6 +8,7 @@ import numpy as np
 
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.classifiers import boosting, cart, forests, machines, simple, tuning
+from retinaflow.learn.classifiers.adaboost import fit_adaboost
 from retinaflow.learn.classifiers.catalogue import Classifier, Kind, Value
 from retinaflow.learn.classifiers.rows import Rows
 from retinaflow.learn.scaling import fit_scaler, standardise
@@ -34,7 +35,7 @@ ESTIMATORS: dict[Kind, Estimator] = {
     "random_forest": Estimator(forests.fit_random_forest, cart.average),
     "extra_trees": Estimator(forests.fit_extra_trees, cart.average),
     "bagging": Estimator(forests.fit_bagging, cart.average),
-    "adaboost": Estimator(boosting.fit_adaboost, boosting.boosted),
+    "adaboost": Estimator(fit_adaboost, boosting.boosted),
     "lightgbm": Estimator(boosting.fit_lightgbm, boosting.boosted),
     "xgboost": Estimator(boosting.fit_xgboost, boosting.xgboost),
 }
@@ -106,7 +107,8 @@ def _fit(kind: Kind, hyperparameters: Mapping[str, object], rows: Rows) -> Array
 
 def _tuning_loss(kind: Kind, fixed: Mapping[str, object], rows: Rows) -> Callable[..., float]:
     """A choice's cross-validated error, with classes weighted equally so that a rare one counts."""
-    folds, counts = rows.folds(TUNING_FOLDS), np.bincount(rows.y)
+    folds = [(rows.take(~test), rows.take(test)) for test in rows.held_out(TUNING_FOLDS)]
+    counts = np.bincount(rows.y)
 
     @cache
     def loss(**choice: Value) -> float:

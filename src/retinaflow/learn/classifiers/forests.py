@@ -1,6 +1,7 @@
 """Single trees, and averages of trees. Each keeps its impurity `importance` per feature."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from math import isqrt
 from typing import Literal
 
@@ -8,6 +9,8 @@ import numpy as np
 
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.classifiers import cart
+from retinaflow.learn.classifiers.bagged import bagged_trees
+from retinaflow.learn.classifiers.cuts import compiled_in_place, first_greatest
 from retinaflow.learn.classifiers.rows import Rows
 
 DEEPEST_TUNED = 30
@@ -36,20 +39,15 @@ def fit_tree(
     dict of arrays
         The tree. If tuned, `cv_error` (depths,) from a depth of 1 on, and `tuned_depth`.
     """
-
-    def grow(part: Rows, limit: int | None) -> Arrays:
-        return cart.Grower(part).grow(None, limit, None, min_split, criterion == "entropy")
-
-    folds = rows.folds(tune_folds)
-    if not folds:
-        return grow(rows, depth)
+    grow = partial(cart.Grower(rows).grow, min_split=min_split, entropy=criterion == "entropy")
+    tests = rows.held_out(tune_folds)
+    if not tests:
+        return grow(depth=depth)
     wrong = np.zeros(depth or DEEPEST_TUNED)
-    for train, test in folds:
-        tree = grow(train, len(wrong))
-        for level in range(len(wrong)):
-            wrong[level] += np.sum(cart.total(tree, test.x, level + 1).argmax(axis=1) != test.y)
+    for test in tests:
+        wrong += _mistakes_by_depth(grow(~test, len(wrong)), rows.take(test), len(wrong))
     best = int(wrong.argmin()) + 1
-    return grow(rows, best) | {"cv_error": wrong / len(rows.y), "tuned_depth": np.array(best)}
+    return grow(depth=best) | {"cv_error": wrong / len(rows.y), "tuned_depth": np.array(best)}
 
 
 def fit_regression_tree(rows: Rows, depth: int | None = None, min_split: int = 10) -> Arrays:
@@ -89,7 +87,7 @@ def fit_random_forest(
     width = rows.x.shape[1]
     features = features or isqrt(width)
     if tune_features is None:
-        return _forest([tree for tree, _ in _bagged(rows, trees, depth, features)])
+        return _forest([tree for tree, _ in bagged_trees(rows, trees, depth, features)])
 
     counts = np.unique(np.minimum(list(tune_features) or [features], width))
     errors = np.empty((len(counts), trees))
@@ -98,16 +96,17 @@ def fit_random_forest(
         grown: list[Arrays] = []
         votes = np.zeros((len(rows.y), rows.classes))
         wrong = np.ones(len(rows.y), bool)  # until a tree has left the row out
-        for tree, out in _bagged(rows, trees, depth, int(count)):
-            votes[out] += cart.total(tree, rows.x[out])
-            wrong[out] = votes[out].argmax(axis=1) != rows.y[out]
-            error[len(grown)] = wrong.mean()
+        for tree, weight in bagged_trees(rows, trees, depth, int(count)):
+            out = np.flatnonzero(weight == 0).astype(np.uint32)
+            cart.add_values(tree, rows.x, out, votes)
+            _judge(votes, rows.y, out, wrong)
+            error[len(grown)] = np.count_nonzero(wrong) / len(wrong)
             grown.append(tree)
         if error.min() < least:
             least, size = error.min(), trees - error[::-1].argmin()  # a tie goes to more trees
-            best = _forest(grown[:size])
-            best |= {"tuned_features": np.array(count), "tuned_trees": np.array(size)}
-    return best | {"oob_error": errors, "oob_features": counts}
+            best, chosen = grown[:size], count
+    tuned = {"tuned_features": np.array(chosen), "tuned_trees": np.array(len(best))}
+    return _forest(best) | tuned | {"oob_error": errors, "oob_features": counts}
 
 
 def fit_extra_trees(
@@ -123,16 +122,23 @@ def fit_bagging(rows: Rows, trees: int = 50, depth: int | None = None) -> Arrays
     return fit_random_forest(rows, trees, depth, features=rows.x.shape[1])
 
 
-def _bagged(
-    rows: Rows, trees: int, depth: int | None, features: int
-) -> Iterator[tuple[Arrays, np.ndarray]]:
-    """Trees on bootstrap samples of patients, each with the rows that it left out."""
-    grower = cart.Grower(rows)
-    patients, patient = np.unique(rows.groups, return_inverse=True)
-    for _ in range(trees):
-        drawn = grower.random.integers(len(patients), size=len(patients))
-        weight = np.bincount(drawn, minlength=len(patients))[patient].astype(float)
-        yield grower.grow(weight, depth, features), np.flatnonzero(weight == 0)
+def _mistakes_by_depth(tree: Arrays, test: Rows, deepest: int) -> np.ndarray:
+    """How many of the rows the tree gets wrong, were it cut off at each depth from 1 on."""
+    decision, mistakes = tree["value"].argmax(axis=1), np.empty(deepest)
+    each, node = np.arange(len(test.y)), np.zeros(len(test.y), int)
+    for level in range(deepest):
+        feature = tree["feature"][node]
+        side = test.x[each, feature] > tree["threshold"][node]
+        node = np.where(feature < 0, node, tree["children"][node, side.astype(int)])
+        mistakes[level] = np.count_nonzero(decision[node] != test.y)
+    return mistakes
+
+
+@compiled_in_place
+def _judge(votes: np.ndarray, y: np.ndarray, rows: np.ndarray, wrong: np.ndarray) -> None:
+    """Mark which of `rows` have most votes for a wrong class."""
+    for row in rows:
+        wrong[row] = first_greatest(votes[row]) != y[row]
 
 
 def _forest(trees: list[Arrays]) -> Arrays:

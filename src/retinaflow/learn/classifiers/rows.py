@@ -20,13 +20,18 @@ class Rows(NamedTuple):
         """The rows that a mask or row numbers pick."""
         return self._replace(x=self.x[which], y=self.y[which], groups=self.groups[which])
 
-    def folds(self, count: int) -> list[tuple["Rows", "Rows"]]:
-        """Training and held-out parts of at most `count` folds of patients; none if under 2."""
-        count = min(count, len(np.unique(self.groups)))
+    def held_out(self, count: int) -> list[np.ndarray]:
+        """Masks of the rows in each of at most `count` folds of patients; none if under 2."""
+        patients = len(np.unique(self.groups))
+        count = min(count, patients)
         if count < 2:
             return []
-        fold = assign_folds(self.y, self.groups, count, self.seed)
-        return [(self.take(fold != k), self.take(fold == k)) for k in np.unique(fold)]
+        if patients < len(self.y):
+            fold = assign_folds(self.y, self.groups, count, self.seed)
+        else:  # each row is a patient, so dealing them out class by class is as even, and faster
+            shuffled = np.random.default_rng(self.seed).permutation(patients)
+            fold = np.argsort(np.lexsort((shuffled, self.y))) % count
+        return [fold == k for k in np.unique(fold)]
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
