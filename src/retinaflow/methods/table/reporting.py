@@ -23,12 +23,16 @@ class TableReporter(ClassificationReporter):
 
     def measuring_text(self, results: StudyResults) -> str:
         inputs, categories = len(self.method.inputs), len(self.method.categories)
-        return (
-            f"The inputs were {inputs:,} columns of the sheet, {categories:,} of them categories. "
-            "Within each fit, a missing number took the median of the training rows, and each "
-            f"level that {FEWEST_PATIENTS} or more training patients had became a column of 0 and "
-            f"1 ({MOST_LEVELS} at most for a category). {super().measuring_text(results)}"
-        )
+        sentences = [
+            f"The inputs were {inputs:,} columns of the sheet, {categories:,} of them categories."
+        ]
+        if results.tasks:  # a comparison of groups fills nothing in
+            sentences.append(
+                "Within each fit, a missing number took the median of the training rows, and each "
+                f"level that {FEWEST_PATIENTS} or more training patients had became a column of 0 "
+                f"and 1 ({MOST_LEVELS} at most for a category)."
+            )
+        return " ".join([*sentences, super().measuring_text(results)])
 
     def study_sections(self, results: StudyResults) -> list[Section]:
         values = results.details["inputs"].values.replace("", None)
