@@ -8,6 +8,7 @@ from support.tiny import Project
 from retinaflow import load_model
 from retinaflow.cli.init import start_project
 from retinaflow.cli.run import Watcher
+from retinaflow.errors import InputError
 from retinaflow.framework.method import method_names
 from retinaflow.io.tables import read_csv
 from retinaflow.pipeline.plan.project import read_project
@@ -34,6 +35,11 @@ def test_an_example_lacks_nothing_but_its_files(tmp_path, monkeypatch, method):
 def test_init_recommends_what_measured_best(tmp_path, capsys, method, advised):
     start_project(tmp_path, method, demo=False)
     assert re.findall(r"modality: (\w+)", capsys.readouterr().out) == advised
+
+
+def test_a_method_without_a_demo_says_what_to_do(tmp_path):
+    with pytest.raises(InputError, match="init DIR --method table"):
+        start_project(tmp_path, "table", demo=True)
 
 
 def test_init_overwrites_nothing(tmp_path):

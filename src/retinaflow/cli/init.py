@@ -61,7 +61,13 @@ def _demo_config(method: str | None) -> bytes:
     config = yaml.safe_load(text)
     studies = {name: keys for name, keys in config["studies"].items() if keys["method"] == method}
     if not studies:
-        raise InputError(Problem("--demo", f"the demo has no {method} study", "Leave out --demo"))
+        shown = ", ".join(sorted({keys["method"] for keys in config["studies"].values()}))
+        what = f"there are generated eyes for {shown}, but not for {method}"
+        remedy = (
+            f"Leave out --demo: `retinaflow init DIR --method {method}` writes a commented config "
+            "and an example sheet, to fill with your own data"
+        )
+        raise InputError(Problem("--demo", what, remedy))
     compare = [
         pair
         for pair in config.pop("compare", [])
