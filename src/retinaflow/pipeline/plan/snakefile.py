@@ -56,17 +56,23 @@ def prepare(workflow: Any, plan: Plan, targets: Iterable[str]) -> None:
             what = f"the results must lie in {RESULTS}/"
             raise InputError(Problem("module", what, "Remove its `prefix` or `replace_prefix`"))
         if workflow.is_main_process:
-            for method in plan.project.methods:
-                method.fetch()
+            if not workflow.modifier.is_main_snakefile():  # so `begin` will not be called
+                _fetch(plan)
             prepare_results(plan, targets)
 
 
 def begin(workflow: Any, plan: Plan, targets: Iterable[str]) -> None:
     with _short_errors():
+        _fetch(plan)  # here, so that a dry run downloads nothing
         lock_results()
         prepare_results(plan, targets)  # again, as another run may have held the folder until now
     if workflow.local_exec:
         patches.stop_limiting_job_rate(workflow)
+
+
+def _fetch(plan: Plan) -> None:
+    for method in plan.project.methods:
+        method.fetch()
 
 
 @contextmanager
