@@ -17,6 +17,10 @@ studies:
     # Without a network, name a file of the weights.
     # weights: model.safetensors
 
+    # With the extra `cnn`: any timm model, and a GPU.
+    # network: convnext_tiny.fb_in22k
+    # gpu: true
+
     # The rest are the defaults.
     most_bscans: 25                   # of a volume, evenly spread
     classifiers: {logistic_regression: {C: 0.01}}

@@ -45,6 +45,7 @@ rule measure:
     resources:
         mem_mb=MEASURE.mem_mb,
         runtime=MEASURE.runtime,
+        gpu=MEASURE.gpus,
     params:
         job=MEASURE.arguments,
     script:

@@ -85,6 +85,11 @@ class Extractor(Spec):
         """What the samples of a task must share: their size of pixel, or their field of view."""
         return "field"
 
+    @property
+    def gpus(self) -> int:
+        """How many its jobs ask of a cluster."""
+        return 0
+
     def cost(self, sample: Sample) -> Cost:
         """Of measuring one sample, and the memory that a job needs while it does."""
         return Cost(0.05 * len(sample.scans))

@@ -5,11 +5,12 @@ from retinaflow.methods.embedding.weights import FOLDER_VARIABLE
 
 
 @pytest.fixture(autouse=True)
-def kept(tmp_path, monkeypatch):
-    """An empty folder of weights, on a computer without a network."""
+def kept(tmp_path, monkeypatch, request):
+    """An empty folder of weights, on a computer without a network. Tests of `cnn` have one."""
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "kept"))
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    if not request.node.get_closest_marker("cnn"):
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     return tmp_path / "kept"
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from support.dictionary import undescribed
 from support.networks import write_tiny_weights
 from support.places import MODELS
 
@@ -60,6 +61,7 @@ def test_a_volume_is_sampled_evenly_and_an_empty_bscan_is_counted(measure):
     bscans = BSCANS.copy()
     bscans[5] = 0
     found = measure(bscans, "bscan", most_bscans=3)
+    assert undescribed("embedding", found["measurements"]) == []
     assert found["titles"].tolist() == ["B-scan 1", "B-scan 3"]
     assert "No retina was found in 1 of 3 B-scans" in found["flags"]["message"].tolist()
 

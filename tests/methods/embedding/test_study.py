@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from safetensors.numpy import load_file, save_file
 from support.tiny import Project
 
 from retinaflow import load_model
@@ -11,7 +12,7 @@ from retinaflow.demo.octa import generate_eye
 from retinaflow.errors import InputError
 from retinaflow.io.bundle import Bundle
 from retinaflow.io.tables import read_csv
-from retinaflow.methods.embedding.weights import REVISION, sha256_of
+from retinaflow.methods.embedding.weights import REVISION, kept_at, sha256_of
 
 CONFIG = """\
 studies:
@@ -22,6 +23,18 @@ studies:
     validation: {folds: 3}
     tasks:
       spot: {classes: [clear, spotted], positive: spotted}
+"""
+FUSION = """\
+studies:
+  s: {method: embedding, modality: octa, samples: samples.csv, weights: tiny.safetensors}
+  clinic: {method: table, samples: samples.csv, inputs: [age], classifiers: [naive_bayes]}
+  all:
+    method: fusion
+    sources: [clinic, s]
+    validation: {folds: 3}
+    tasks:
+      spot: {classes: [clear, spotted], positive: spotted}
+    apply: {new: new.csv}
 """
 SPOT = np.s_[16:32, 56:76]  # of 96×96 px, in the deep layer: patch rows 3 to 7, columns 12 to 17
 
@@ -34,8 +47,9 @@ def write_eyes(folder, name, numbers):
             if (label, layer) == ("spotted", "deep"):
                 pixels[SPOT] = pixels[SPOT] // 8 + 200
             Image.fromarray(pixels).save(folder / f"{number}{layer}.png")
-            rows.append((f"eye{number}", f"p{number}", label, layer, f"{number}{layer}.png"))
-    columns = ["sample", "patient", "label", "layer", "path"]
+            age = 50 + number * 7 % 30
+            rows.append((f"eye{number}", f"p{number}", label, age, layer, f"{number}{layer}.png"))
+    columns = ["sample", "patient", "label", "age", "layer", "path"]
     pd.DataFrame(rows, columns=columns).to_csv(folder / name, index=False)
 
 
@@ -50,6 +64,63 @@ def test_without_a_network_no_job_starts_and_the_message_says_what_to_fetch(proj
     printed = project.command("run", fails=True)
     assert REVISION in printed and "`weights`" in printed
     assert not project.log_times()
+
+
+def test_check_fetches_nothing(project, kept):
+    assert "jobs would run" in project.command("check")
+    assert not kept.exists()
+
+
+def predicted_in_three_ways(project, task):
+    folder = project.folder
+    project.command("predict", task / "model.zip", "new.csv", "--out", "by_command")
+    load_model(task / "model.zip").predict(folder / "new.csv").save(folder / "by_python")
+    places = task / "applied/new", folder / "by_command", folder / "by_python"
+    assert len({(place / "predictions.csv").read_text() for place in places}) == 1
+    return read_csv(task / "applied/new/predictions.csv")["predicted"].tolist()
+
+
+def assert_can_be_recalibrated(project, task):
+    """For a clinic that calls the spotted eyes clear, which calibration alone cannot follow."""
+    folder = project.folder
+    write_eyes(folder, "local.csv", range(200, 212))
+    local = pd.read_csv(folder / "local.csv")
+    local["label"] = local["label"].map({"clear": "spotted", "spotted": "clear"})
+    local.to_csv(folder / "local.csv", index=False)
+    load_model(task / "model.zip").recalibrate(folder / "local.csv")[0].save(folder / "local.zip")
+    pd.concat([local[:2], pd.read_csv(folder / "new.csv")]).to_csv(folder / "both.csv", index=False)
+    after = load_model(folder / "local.zip").predict(folder / "both.csv").predictions
+    assert after["predicted"].tolist()[:4] == ["spotted", "clear"] * 2
+    assert after["flags"].str.contains("in_training").tolist() == [False] * 4 + [True]
+
+
+def test_it_is_a_source_of_a_fusion(project, tiny):
+    task = project.folder / "results/all/spot"
+    write_eyes(project.folder, "new.csv", range(100, 104))
+    (project.folder / "config.yaml").write_text(FUSION)
+    project.run()
+    auc = read_csv(task / "metrics.csv").query("metric == 'auc'").set_index("protocol")["value"]
+    assert auc["nested"] == auc["source_s"] > 0.95 > auc["source_clinic"]
+    assert predicted_in_three_ways(project, task) == ["clear", "spotted"] * 2
+    assert_can_be_recalibrated(project, task)
+
+
+@pytest.mark.cnn
+def test_a_timm_model_serves_and_its_jobs_ask_for_a_gpu(project):
+    task, name = project.folder / "results/s/spot", "resnet18.a1_in1k"
+    write_eyes(project.folder, "new.csv", range(100, 104))
+    project.configure(network=name, gpu=True, apply={"new": "new.csv"})
+    project.run()
+    [log] = project.folder.glob(".snakemake/log/*.log")
+    jobs = [job for job in log.read_text().split("\n\n") if "gpu=1" in job]
+    assert jobs and all("rule measure:" in job for job in jobs)
+    assert predicted_in_three_ways(project, task) == ["clear", "spotted"] * 2
+    assert f"A frozen {name} from timm" in (task.parent / "report.html").read_text("utf-8")
+
+    weights = load_file(kept_at(name))
+    save_file(weights | {"conv1.weight": 2 * weights["conv1.weight"]}, kept_at(name))
+    printed = project.command("predict", task / "model.zip", "new.csv", "--out", "x", fails=True)
+    assert "but the model learnt from weights" in printed
 
 
 def test_a_study_finds_the_spot_and_its_model_predicts_in_three_ways(project, tiny, kept):
@@ -71,12 +142,8 @@ def test_a_study_finds_the_spot_and_its_model_predicts_in_three_ways(project, ti
 
     header = zipfile.ZipFile(task / "model.zip").read("model.json").decode()
     assert sha256_of(tiny) in header and tiny.name not in header
-    project.command("predict", task / "model.zip", "new.csv", "--out", "by_command")
-    load_model(task / "model.zip").predict(folder / "new.csv").save(folder / "by_python")
-    places = task / "applied/new", folder / "by_command", folder / "by_python"
-    assert len({(place / "predictions.csv").read_text() for place in places}) == 1
-    predicted = read_csv(task / "applied/new/predictions.csv")["predicted"]
-    assert predicted.tolist() == ["clear", "spotted"] * 2
+    assert predicted_in_three_ways(project, task) == ["clear", "spotted"] * 2
+    assert_can_be_recalibrated(project, task)
 
     next(kept.iterdir()).unlink()
     with pytest.raises(InputError, match=r"^the model: .* Copy that file to"):

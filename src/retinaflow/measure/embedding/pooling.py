@@ -7,16 +7,20 @@ how strongly the few patches that lie furthest along one fixed direction do so.
 from collections.abc import Sequence
 from functools import cache
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from retinaflow.measure.embedding.preparing import Prepared
-from retinaflow.measure.embedding.transformer import Transformer
 
 DIRECTIONS = 2048
 HIGHEST_PATCHES = 8
 HIGHEST_BSCANS = 0.25  # the share of a volume's B-scans that give a feature its value
+
+
+class Network(Protocol):
+    def patch_tokens(self, picture: np.ndarray) -> np.ndarray:
+        """From RGB (rows, columns, 3) to (patches, width), in reading order."""
 
 
 class Pooled(NamedTuple):
@@ -36,14 +40,12 @@ class Pooled(NamedTuple):
     patches: np.ndarray
 
 
-def pool_picture(network: Transformer, picture: Prepared) -> Pooled:
+def pool_picture(network: Network, picture: Prepared) -> Pooled:
     """Describe a picture by `DIRECTIONS` features, which are the same for its mirror image.
 
     Parameters
     ----------
-    network : Transformer
-        Its tokens are taken half and three quarters of the way through. Later ones describe the
-        whole picture more, and their own patch less.
+    network : Network
     picture : Prepared
         Its zones share out the directions, and the `HIGHEST_PATCHES` of each view.
 
@@ -51,20 +53,21 @@ def pool_picture(network: Transformer, picture: Prepared) -> Pooled:
     -------
     Pooled
     """
-    blocks = network.depth // 2, 3 * network.depth // 4
     count = HIGHEST_PATCHES // len(picture.zones)
     zones = picture.zones.reshape(len(picture.zones), -1)
     zones = zones | (zones.sum(axis=1, keepdims=True) < count)  # one too small takes every patch
-    pooled = np.repeat(zones, DIRECTIONS // len(zones), axis=0)
     grid = np.arange(zones.shape[1]).reshape(picture.zones.shape[1:])
+    mirrored = network.patch_tokens(picture.pixels[:, ::-1])[grid[:, ::-1].ravel()]
+    views = np.array([network.patch_tokens(picture.pixels), mirrored])
     values, patches = [], []
-    for view, places in ((picture.pixels, grid), (picture.pixels[:, ::-1], grid[:, ::-1])):
-        tokens = network.patch_tokens(view, blocks)[places.ravel()]
-        along = np.where(pooled, _directions(tokens.shape[1]) @ tokens.T, -np.inf)
-        highest = np.argpartition(along, -count)[:, -count:]
-        values.append(np.sort(np.take_along_axis(along, highest, axis=1)).mean(axis=1))
-        patches.append(highest.astype(np.uint16))
-    return Pooled(np.mean(values, axis=0), np.zeros(DIRECTIONS, int), np.hstack(patches))
+    for zone, directions in zip(
+        zones, np.split(_directions(views.shape[2]), len(zones)), strict=True
+    ):
+        along = directions @ views[:, zone].transpose(0, 2, 1)  # (view, direction, patch)
+        highest = np.argpartition(along, -count)[..., -count:]
+        values.append(np.sort(np.take_along_axis(along, highest, 2)).mean(axis=2).mean(axis=0))
+        patches.append(np.flatnonzero(zone).astype(np.uint16)[np.hstack([*highest])])
+    return Pooled(np.concatenate(values), np.zeros(DIRECTIONS, int), np.vstack(patches))
 
 
 def pool_volume(bscans: Sequence[Pooled]) -> Pooled:

@@ -47,6 +47,11 @@ def weight_shapes(width: int, depth: int, positions: int) -> dict[str, tuple[int
     return shapes
 
 
+def middle_blocks(depth: int) -> tuple[int, int]:
+    """Half and three quarters of the way through. Later tokens tell less of their own patch."""
+    return depth // 2, 3 * depth // 4
+
+
 class Transformer:
     """A DINOv2 of any size, without registers.
 
@@ -72,21 +77,23 @@ class Transformer:
         self._weights = {name: np.asarray(array, np.float32) for name, array in weights.items()}
         self._positions = cache(self._resampled_positions)
 
-    def patch_tokens(self, picture: np.ndarray, blocks: tuple[int, ...]) -> np.ndarray:
+    def patch_tokens(self, picture: np.ndarray, blocks: tuple[int, ...] = ()) -> np.ndarray:
         """Describe each patch of a picture.
 
         Parameters
         ----------
         picture : (rows, columns, 3) ndarray
             RGB from 0 to 1, a whole number of patches each way.
-        blocks : tuple of int
+        blocks : tuple of int, optional
             After which blocks to take the tokens, counted from 1. No later block is run.
+            By default, the `middle_blocks`.
 
         Returns
         -------
         (patches, len(blocks) * width) ndarray of float32
             In reading order, each block's tokens through the network's last normalisation.
         """
+        blocks = blocks or middle_blocks(self.depth)
         x, taken = self._embed(picture), []
         for number in range(max(blocks)):
             block = f"blocks.{number}"

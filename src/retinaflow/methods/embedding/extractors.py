@@ -1,6 +1,7 @@
 """The kinds of picture that the network is shown, and the features that it gives."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -9,12 +10,14 @@ from retinaflow.framework.extractor import Extractor, Measurement
 from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import Cost
 from retinaflow.framework.volumes import Volumes, is_single
-from retinaflow.methods.embedding.weights import fetch_weights
+from retinaflow.methods.embedding.weights import fetch_weights, loaded_network
 from retinaflow.study.samples import Sample, SheetRules
 
 ModalityName = Literal["bscan", "octa", "fundus", "plain"]
 
 RECIPE = "patches"
+# About ten seconds of work, which is worth starting a job for, and leaves some for every core.
+PICTURES_A_BATCH, VOLUMES_A_BATCH = 32, 2
 SECONDS_A_PICTURE: dict[ModalityName, float] = {
     "bscan": 0.4,
     "octa": 0.5,
@@ -25,7 +28,12 @@ SECONDS_A_PICTURE: dict[ModalityName, float] = {
 
 class NetworkPictures(Modality):
     def batch_size(self, samples: Sequence[Sample]) -> int:
-        return 32  # each takes about as long as starting a job
+        return PICTURES_A_BATCH // max((len(sample.scans) for sample in samples), default=1) or 1
+
+
+class NetworkVolumes(Volumes):
+    def batch_size(self, samples: Sequence[Sample]) -> int:
+        return PICTURES_A_BATCH if all(map(is_single, samples)) else VOLUMES_A_BATCH
 
 
 class ColourPictures(NetworkPictures):
@@ -33,7 +41,7 @@ class ColourPictures(NetworkPictures):
 
 
 MODALITIES: dict[ModalityName, Modality] = {
-    "bscan": Volumes(),
+    "bscan": NetworkVolumes(),
     "octa": NetworkPictures(kind="octa", sheet=SheetRules(slot="layer")),
     "fundus": ColourPictures(kind="fundus"),
     "plain": ColourPictures(),
@@ -60,10 +68,10 @@ class PatchFeatures(Extractor):
         pictures = self.most_bscans if is_volume else len(sample.scans)
         return Cost(pictures * SECONDS_A_PICTURE[self.modality], 700)
 
-    def fetch(self) -> None:
-        fetch_weights(self.weights_sha256)
+    def fetch(self, file: Path | None = None) -> None:
+        fetch_weights(self.weights_sha256, file)
 
     def measure(self, sample: Sample) -> Measurement:
         from retinaflow.methods.embedding.measuring import measure_patches
 
-        return measure_patches(sample, self)
+        return measure_patches(sample, self, loaded_network(self.weights_sha256))

@@ -1,7 +1,5 @@
 """One sample: its pictures prepared and pooled, and kept as the network saw them."""
 
-from functools import lru_cache
-
 import cv2
 import numpy as np
 
@@ -9,7 +7,13 @@ from retinaflow.framework.extractor import Finding, Measurement
 from retinaflow.framework.pictures import correction_of, read_corrected
 from retinaflow.framework.volumes import open_volume
 from retinaflow.io.images import luminance, read_scaled
-from retinaflow.measure.embedding.pooling import DIRECTIONS, pool_picture, pool_volume, side_by_side
+from retinaflow.measure.embedding.pooling import (
+    DIRECTIONS,
+    Network,
+    pool_picture,
+    pool_volume,
+    side_by_side,
+)
 from retinaflow.measure.embedding.preparing import (
     Prepared,
     flattened_bscan,
@@ -19,7 +23,6 @@ from retinaflow.measure.embedding.preparing import (
 from retinaflow.measure.oct.grid import SMALLEST
 from retinaflow.measure.oct.segment import guess_axial_um
 from retinaflow.methods.embedding.extractors import PatchFeatures
-from retinaflow.methods.embedding.weights import load_network
 from retinaflow.study.samples import Sample, Scan
 from retinaflow.study.sheet import ONLY_LAYER
 
@@ -27,10 +30,8 @@ JPEG_QUALITY = 85
 
 Pictures = dict[str, Prepared]  # by layer or B-scan, or by "" if there is one picture
 
-_network = lru_cache(maxsize=1)(load_network)
 
-
-def measure_patches(sample: Sample, settings: PatchFeatures) -> Measurement:
+def measure_patches(sample: Sample, settings: PatchFeatures, network: Network) -> Measurement:
     result, is_bscan = Measurement(), settings.modality == "bscan"
     if is_bscan:
         pictures, tried = _bscans(sample.scans[0], settings.most_bscans)
@@ -43,7 +44,6 @@ def measure_patches(sample: Sample, settings: PatchFeatures) -> Measurement:
     else:
         pictures = _layers(sample) if settings.modality == "octa" else _picture(sample, settings)
 
-    network = _network(settings.weights_sha256)
     parts = [pool_picture(network, picture) for picture in pictures.values()]
     pooled = pool_volume(parts) if is_bscan else side_by_side(parts)
     layers = [""] if is_bscan else pictures

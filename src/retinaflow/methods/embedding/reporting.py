@@ -56,14 +56,19 @@ class EmbeddingReporter(ClassificationReporter):
 
     def measuring_text(self, results: StudyResults) -> str:
         settings, sha256 = self.method.settings, self.method.weights_sha256
-        network = "DINOv2-small" if sha256 == PINNED_SHA256 else "DINOv2"
+        size = "-small" if sha256 == PINNED_SHA256 else ""
+        network = f"DINOv2{size} (Oquab et al. 2023)"
+        if settings.network:
+            network = f"{settings.network} from timm"
+        if sha256:
+            network += f", whose weights’ SHA-256 begins {sha256[:12]},"
         patches = f"{HIGHEST_PATCHES} highest patches"
         if settings.modality == "bscan":
             patches = f"{HIGHEST_PATCHES // 2} highest patches in the inner or the outer retina"
         sentences = [
             PREPARATIONS[settings.modality],
-            f"A frozen {network} (Oquab et al. 2023; SHA-256 of its weights {sha256[:12]}…) gave "
-            f"patch tokens after half and after three quarters of its blocks. They were projected "
+            f"A frozen {network} gave patch tokens half and three quarters of the way through. "
+            f"They were projected "
             f"on {DIRECTIONS:,} fixed random directions. A feature was the mean of a direction’s "
             f"{patches}, averaged with that of the mirror image.",
         ]

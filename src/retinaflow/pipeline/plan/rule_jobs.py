@@ -8,6 +8,7 @@ from functools import cache
 from snakemake.io import get_wildcard_names
 
 from retinaflow.pipeline.folders import WORK
+from retinaflow.pipeline.jobs.arguments import Measure
 from retinaflow.pipeline.plan.job import Job
 from retinaflow.pipeline.plan.plan import Plan
 
@@ -67,6 +68,12 @@ class RuleJobs:
     def runtime(self, wildcards: Wildcards, attempt: int) -> int:
         minutes = 3 + SAFETY * (START_SECONDS + self.job(wildcards).cost.seconds) / 60
         return math.ceil(minutes * 2 ** (attempt - 1))
+
+    def gpus(self, wildcards: Wildcards) -> int | None:
+        """Of a job that measures. None leaves the resource out."""
+        arguments = self.job(wildcards).arguments
+        assert isinstance(arguments, Measure)
+        return arguments.extractor.gpus or None
 
     def group(self, wildcards: Wildcards) -> str | None:
         """On a cluster, jobs that are shorter than their wait in the queue are sent together."""
