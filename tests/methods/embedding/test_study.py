@@ -1,3 +1,4 @@
+import sys
 import zipfile
 
 import numpy as np
@@ -13,6 +14,7 @@ from retinaflow.errors import InputError
 from retinaflow.io.bundle import Bundle
 from retinaflow.io.tables import read_csv
 from retinaflow.methods.embedding.weights import REVISION, kept_at, sha256_of
+from retinaflow.pipeline.folders import CHECKOUT
 
 CONFIG = """\
 studies:
@@ -69,6 +71,17 @@ def test_without_a_network_no_job_starts_and_the_message_says_what_to_fetch(proj
 def test_check_fetches_nothing(project, kept):
     assert "jobs would run" in project.command("check")
     assert not kept.exists()
+
+
+def test_as_a_module_it_has_the_weights_before_any_job(project, tiny, kept):
+    project.configure(weights=tiny.name)
+    (project.folder / "Snakefile").write_text(
+        f"module eyes:\n    snakefile: {str(CHECKOUT / 'workflow/Snakefile')!r}\n"
+        "    config: config\n\nuse rule * from eyes as eyes_*\n"
+    )
+    options = "--configfile", "config.yaml", "--list-rules"
+    printed = project.start(sys.executable, "-m", "snakemake", *options).communicate()[0]
+    assert kept_at(sha256_of(tiny)).exists(), printed
 
 
 def predicted_in_three_ways(project, task):
