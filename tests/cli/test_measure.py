@@ -44,6 +44,7 @@ def touch(*names):
 def test_a_folder_gives_what_python_gives_for_each_file_and_for_its_array():
     found = measure("scans", fov_mm="3", eye="left")
     table = found["measurements"].set_index("sample")
+    assert table.filter(like="mm2").notna().any(axis=None)
     assert table.pop("eye").tolist() == ["OS"] * 3
     assert found["dictionary"]["column"].isin(found["measurements"]).all()
     for number, eye in enumerate(EYES):

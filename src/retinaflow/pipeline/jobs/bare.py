@@ -1,6 +1,7 @@
 """Measuring scans with no config and no sheet: the one path of `measure` and `measure_image`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,6 @@ from retinaflow.study.config import ConfigText
 from retinaflow.study.quality import Preview
 from retinaflow.study.samples import Sample
 from retinaflow.study.settings import StudySettings
-from retinaflow.study.sheet import Sheet
 
 
 class Examination(NamedTuple):
@@ -39,7 +39,8 @@ def bare_study(
 ) -> tuple[Method, list[Sample]]:
     """`given` holds a study's keys and a row's cells. Raises InputError.
 
-    The method's own study lists no sample, so that it is cheap to send to another process.
+    The method's own study lists the first sample alone, as all have the same cells. So it is
+    cheap to send to another process.
     """
     if name not in method_names():
         raise InputError(Problem("method", f"'{name}' is unknown", suggest(name, method_names())))
@@ -57,9 +58,11 @@ def bare_study(
     cells, keys = cells_and_keys(given, modality.sheet)
     settings = settings_of(keys)
     sheet = bare_sheet(scans_among(paths, modality.kind == "bscan"), cells, modality.sheet)
-    method = chosen(Study("", seed, settings, Sheet("", layers=sheet.layers), [], [], [], {}, []))
+    samples = [with_defaults(sample, settings, settings.fov_mm) for sample in sheet.samples]
+    first = replace(sheet, samples=samples[:1])
+    method = chosen(Study("", seed, settings, first, first.samples, [], [], {}, []))
     method.fetch()
-    return method, [with_defaults(s, settings, settings.fov_mm) for s in sheet.samples]
+    return method, samples
 
 
 def examine_bare(method: Method, listed: Sample) -> Examination:
