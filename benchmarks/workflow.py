@@ -1,35 +1,97 @@
 """What a config costs, stage by stage: python benchmarks/workflow.py CONFIG [CORES]
 
-It runs in the config's folder, so empty its results/ first to time a run from scratch. Linux only.
+It runs in the config's folder, so empty its results/ first to time a run from scratch.
 """
 
+import heapq
 import os
+import re
+import resource
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-HERE = Path(__file__).resolve().parent
+from retinaflow.pipeline.folders import CHECKOUT, WORK
+from retinaflow.pipeline.plan.plan import Plan
+from retinaflow.pipeline.plan.project import usable_project
+
+LAST_LINE = re.compile(
+    r"Done in (?P<seconds>\S+) s, with (?P<cpu_s>\S+) s of processor "
+    r"and (?P<peak_mb>\d+) of (?P<asked_mb>\d+) MB"
+)
+MEASURING = ("measure", "measure_layer", "segment")
+
+
+def timed_run(config, cores=2, checkout=CHECKOUT):
+    """Seconds on the clock and of the processor, with the source and Snakefile of a checkout."""
+    config = Path(config).resolve()
+    command = [sys.executable, "-m", "snakemake", "-s", checkout / "Snakefile", "--quiet", "all"]
+    start, used = time.monotonic(), children_seconds()
+    subprocess.run(
+        [*command, "--cores", str(cores), "--configfile", config],
+        cwd=config.parent,
+        env=os.environ | {"PYTHONPATH": str(checkout / "src")},
+        check=True,
+    )
+    return time.monotonic() - start, children_seconds() - used
+
+
+def children_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def run_costs(config, cores=2):
-    """One row for each process, and the seconds on the clock."""
-    config = Path(config).resolve()
-    command = [sys.executable, "-m", "snakemake", "-s", HERE.parent / "Snakefile", "--quiet", "all"]
-    with TemporaryDirectory() as folder:
-        costs = Path(folder, "costs.jsonl")
-        path = os.pathsep.join(filter(None, [str(HERE / "probe"), os.environ.get("PYTHONPATH")]))
-        start = time.monotonic()
-        subprocess.run(
-            [*command, "--cores", str(cores), "--configfile", config],
-            cwd=config.parent,
-            env=os.environ | {"PYTHONPATH": path, "RETINAFLOW_COSTS": str(costs)},
-            check=True,
-        )
-        return pd.read_json(costs, lines=True), time.monotonic() - start
+    """A row for each job that ran and one for Snakemake itself, and the seconds on the clock."""
+    config, start = Path(config).resolve(), time.time()
+    seconds, cpu_s = timed_run(config, cores)
+    with chdir(config.parent):
+        logs = [log for log in WORK.rglob("*.log") if log.stat().st_mtime > start]
+        ends = {log: LAST_LINE.search(log.read_text()) for log in logs}
+        rows = [
+            {"stage": job.rule, "job": job}
+            | {k: float(v) for k, v in ends[log].groupdict().items()}
+            for job in Plan(usable_project([config])).jobs
+            if (log := log_of(job, logs))
+        ]
+    rest = {"stage": "snakemake", "cpu_s": cpu_s - sum(row["cpu_s"] for row in rows)}
+    return pd.DataFrame([rest, *rows]), seconds
+
+
+def log_of(job, logs):
+    if "fingerprint" in job.wildcards:
+        return next((log for log in logs if log.stem.endswith(job.fingerprint)), None)
+    study, *names = list(job.names.values()) or [""]
+    name = Path(job.rule, ".".join(names) + ".log") if names else f"{job.rule}.log"
+    log = WORK / study / "logs" / name if study else WORK / name
+    return log if log in logs else None
+
+
+def predicted_seconds(costs, cores):
+    """Of the same jobs on so many cores, each started once those that it needs are done.
+
+    All of Snakemake's own time is counted as if nothing could run beside it.
+    """
+    seconds = dict(costs.dropna(subset="job")[["job", "cpu_s"]].to_numpy())
+    checks = {job.names["study"]: job for job in seconds if job.rule == "quality"}
+    waiting = {
+        job: {*job.needs, checks.get(job.names["study"]) if job.rule in MEASURING else None}
+        & seconds.keys()
+        for job in seconds
+    }
+    now, running = 0, []
+    while waiting or running:
+        for job in [job for job, needs in waiting.items() if not needs][: cores - len(running)]:
+            del waiting[job]
+            heapq.heappush(running, (now + seconds[job], id(job), job))
+        now, _, done = heapq.heappop(running)
+        for needs in waiting.values():
+            needs.discard(done)
+    return now + costs.query("stage == 'snakemake'")["cpu_s"].sum()
 
 
 def print_costs(config, cores=2):
@@ -37,12 +99,15 @@ def print_costs(config, cores=2):
     table = costs.groupby("stage", sort=False).agg(
         jobs=("cpu_s", "size"),
         cpu_s=("cpu_s", "sum"),
+        longest_s=("cpu_s", "max"),
         peak_mb=("peak_mb", "max"),
         asked_mb=("asked_mb", "max"),
     )
     print(table.round(1).to_string())
-    over = (costs["peak_mb"] > costs["asked_mb"]).sum()
-    print(f"{costs['cpu_s'].sum():.0f} CPU s, {seconds:.0f} s on the clock with {cores} core(s)")
+    over, total = (costs["peak_mb"] > costs["asked_mb"]).sum(), costs["cpu_s"].sum()
+    print(f"{total:.0f} CPU s, {seconds:.0f} s on the clock with {cores} core(s)")
+    gains = (f"{total / predicted_seconds(costs, n):.1f} times on {n}" for n in (2, 8))
+    print(f"The jobs' times and dependencies predict {' and '.join(gains)} cores")
     print(f"{over} job(s) took more memory than they asked for")
     return costs
 

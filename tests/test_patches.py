@@ -40,6 +40,27 @@ def test_snakemake_cannot_call_a_python_whose_path_has_a_space_without_the_patch
     assert snakemake(tmp_path, "patches.call_python_by_name()", python).returncode == 0
 
 
+def test_scripts_that_hold_the_marker_go_to_the_launcher_and_fail_with_it(tmp_path):
+    top = "patches.launch_scripts_by(lambda script, folder: print('by us') or {}, {!r})"
+    launched, failed, other = (
+        snakemake(tmp_path, top.format(*case)) for case in ((True, ""), (False, ""), (False, "x"))
+    )
+    assert (launched.returncode, launched.stdout) == (0, "by us\n")
+    assert failed.returncode != 0
+    assert (other.returncode, other.stdout) == (0, "")
+
+
+def test_numba_has_nothing_left_to_load_once_it_is_started():
+    program = (
+        "import sys, numba\n"
+        "from retinaflow.patches import start_numba\n"
+        "assert 'numba.np.arraymath' not in sys.modules\n"
+        "start_numba()\n"
+        "assert 'numba.np.arraymath' in sys.modules\n"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_numba_saves_through_the_patched_method_and_takes_no_lock_itself(tmp_path):
     assert list(inspect.signature(IndexDataCacheFile.save).parameters) == ["self", "key", "data"]
     (tmp_path / "compiled.py").write_text(

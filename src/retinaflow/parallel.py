@@ -31,4 +31,12 @@ def in_parallel(
     from joblib import Parallel, delayed, parallel_config
 
     with parallel_config("loky", inner_max_num_threads=1):
-        yield from Parallel(workers, return_as="generator")(map(delayed(function), items))
+        calls = (delayed(_on_one_thread)(function, item) for item in items)
+        yield from Parallel(workers, return_as="generator")(calls)
+
+
+def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
+    import cv2
+
+    cv2.setNumThreads(1)  # joblib limits the other libraries itself
+    return function(item)

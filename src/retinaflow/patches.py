@@ -4,10 +4,14 @@ Each patch has a test in tests/test_patches.py that fails when the library moves
 pyproject.toml caps the versions of these libraries.
 """
 
+import inspect
 import os
 import shlex
 import sys
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Any
 
 
@@ -25,6 +29,34 @@ def call_python_by_name() -> None:
     if os.name == "posix" and shlex.quote(sys.executable) != sys.executable:
         folder, sys.executable = os.path.split(sys.executable)
         os.environ["PATH"] = folder + os.pathsep + os.environ["PATH"]
+
+
+def launch_scripts_by(launch: Callable[[str, str], bool], marker: str) -> None:
+    """Snakemake starts a fresh Python for each script, and has no way to give it another.
+
+    `launch` takes a script and its folder for temporary files, and says whether it succeeded. It
+    is given the scripts that hold `marker`, unless they need threads or another environment.
+    """
+    from snakemake.script import PythonScript
+
+    execute = inspect.unwrap(PythonScript.execute_script)
+
+    @wraps(execute)
+    def execute_script(self: Any, file: str, edit: bool = False) -> None:
+        apart = self.conda_env, self.container_img, self.env_modules, self.bench_record
+        if marker not in self.source or self.threads > 1 or any(apart):
+            execute(self, file, edit)
+        elif not launch(file, self.resources.tmpdir):
+            raise CalledProcessError(1, file)
+
+    PythonScript.execute_script = execute_script  # type: ignore[method-assign]
+
+
+def start_numba() -> None:
+    """The first call of any compiled function does this, in a fifth of a second."""
+    from numba.core.registry import cpu_target
+
+    cpu_target.target_context.refresh()
 
 
 def save_compiled_code_in_turn() -> None:

@@ -5,7 +5,8 @@ from support.tiny import Project
 JOB = """
 from types import SimpleNamespace
 from retinaflow.pipeline.jobs.running import running
-with running(SimpleNamespace(rule="job", wildcards={}, log=["log"])):
+given = SimpleNamespace(threads=1, resources=SimpleNamespace(mem_mb=1))
+with running(SimpleNamespace(rule="job", wildcards={}, log=["log"], **vars(given))):
     from retinaflow.caller import job
     job()
 """

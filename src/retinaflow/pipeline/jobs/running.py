@@ -40,6 +40,7 @@ def running(snakemake: Any) -> Iterator[None]:
     LOGGER.addHandler(console)
     LOGGER.setLevel(logging.INFO)
     share_compiled_code()
+    os.environ["OPENCV_FOR_THREADS_NUM"] = str(snakemake.threads)  # Snakemake sets the others
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
     start = time.monotonic()
@@ -51,8 +52,16 @@ def running(snakemake: Any) -> Iterator[None]:
         LOGGER.error(f"error: {_cause(error)}")
         sys.exit(1)
     LOGGER.removeHandler(console)
-    LOGGER.info(f"Done in {time.monotonic() - start:.2f} s")
+    LOGGER.info(f"Done in {time.monotonic() - start:.2f} s, {_usage(snakemake.resources.mem_mb)}")
     gc.freeze()  # or Python would search all the libraries' objects once more as it ends
+
+
+def _usage(asked_mb: int) -> str:
+    import resource
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    return f"with {time.process_time():.2f} s of processor and {peak_mb:.0f} of {asked_mb} MB"
 
 
 def _cause(error: Exception) -> str:

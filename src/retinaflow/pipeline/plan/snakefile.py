@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from retinaflow import patches
 from retinaflow.demo.writing import write_demo_eyes
 from retinaflow.errors import InputError, Problem
 from retinaflow.pipeline.folders import RESULTS
+from retinaflow.pipeline.jobs import running
+from retinaflow.pipeline.jobs.launcher import Launcher
 from retinaflow.pipeline.plan.ownership import lock_results, prepare_results
 from retinaflow.pipeline.plan.plan import Plan
 from retinaflow.pipeline.plan.project import usable_project
@@ -22,6 +25,8 @@ from retinaflow.pipeline.plan.project import usable_project
 def read_plan(workflow: Any, config: dict[str, Any], demo: Path) -> Plan:
     """Of the config that Snakemake, or the workflow around this module, gave. Else of the demo."""
     patches.call_python_by_name()
+    if workflow.is_main_process and sys.platform == "linux":  # elsewhere a fork is not safe
+        patches.launch_scripts_by(_launcher().run, marker=running.__name__)
     files, overrides = workflow.configfiles, dict(workflow.config_settings.config)
     as_given: dict[str, Any] = {}
     for values in (*map(load_configfile, files), overrides):
@@ -34,6 +39,12 @@ def read_plan(workflow: Any, config: dict[str, Any], demo: Path) -> Plan:
             files = [demo]  # not a `configfile:`, which Snakemake would merge into the user's own
             write_demo_eyes(demo)
         return Plan(usable_project(files, overrides))
+
+
+@cache
+def _launcher() -> Launcher:
+    """It is started before the plan is made, so that it has loaded when the first job is due."""
+    return Launcher()
 
 
 def conda_environment(workflow: Any, file: str) -> str:

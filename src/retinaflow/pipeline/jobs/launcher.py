@@ -1,0 +1,120 @@
+"""A process that loads the libraries once, and forks a copy of itself for each local job.
+
+Starting Python with NumPy, pandas and numba takes a second, which is longer than most jobs work.
+multiprocessing's own fork server is not used, since each of its children runs the main module of
+the calling program again.
+"""
+
+import atexit
+import gc
+import json
+import os
+import runpy
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import traceback
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from retinaflow.patches import start_numba
+from retinaflow.pipeline.jobs.running import share_compiled_code
+
+ENVIRONMENT = {
+    # As Snakemake sets them for a job of one thread. No thread would survive a fork.
+    **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")},
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
+SHARED_JOBS = ("inspect", "measure", "split", "search", "evaluate", "publish", "report")
+SHARED_MODULES = (
+    "snakemake.iocontainers",
+    "snakemake.logging",
+    *(f"retinaflow.pipeline.jobs.{name}" for name in (*SHARED_JOBS, "numba_cache")),
+    "retinaflow.framework.classification",
+    "retinaflow.io.decoders.bitmaps",
+    "matplotlib.figure",
+)
+MOST_REQUEST_BYTES = 2**16
+SUCCESS = b"0"
+
+
+class Launcher:
+    """It starts loading at once, and ends with this process."""
+
+    def __init__(self) -> None:
+        self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            command = [sys.executable, "-P", "-m", __name__]
+            self._process = subprocess.Popen(
+                command, stdin=theirs.fileno(), env=os.environ | ENVIRONMENT
+            )
+        atexit.register(self.stop)
+
+    def run(self, script: str, temporary_folder: str) -> bool:
+        """Whether the script ran to its end. Several threads may call this at once."""
+        request = json.dumps([script, os.getcwd(), temporary_folder]).encode()  # noqa: PTH109
+        answers, answer = os.pipe()
+        with open(answers, "rb") as file:  # noqa: PTH123 (it is no path)
+            try:
+                socket.send_fds(self._requests, [request], [answer])
+            finally:
+                os.close(answer)
+            return file.read(1) == SUCCESS  # a job that fails or is killed says nothing
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it with no traceback
+    _load_libraries()
+    signal.signal(signal.SIGCHLD, _reap)
+    requests = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    while True:
+        request, answers, *_ = socket.recv_fds(requests, MOST_REQUEST_BYTES, 1)
+        if not request:
+            return
+        if os.fork() == 0:
+            requests.close()
+            _run_job(answers[0], *json.loads(request))
+        os.close(answers[0])
+
+
+def _load_libraries() -> None:
+    gc.disable()
+    share_compiled_code()
+    for name in SHARED_MODULES:
+        import_module(name)
+    start_numba()
+    gc.freeze()  # or a job's first collection would touch, and so copy, every page
+    gc.enable()
+
+
+def _reap(*_: object) -> None:
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
+def _run_job(answer: int, script: str, folder: str, temporary_folder: str) -> NoReturn:
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        os.chdir(folder)
+        tempfile.tempdir = temporary_folder
+        runpy.run_path(script, run_name="__main__")
+        os.write(answer, SUCCESS)
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(0)  # clearing the libraries away would take longer than many a job
+
+
+if __name__ == "__main__":
+    serve()
