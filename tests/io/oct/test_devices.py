@@ -94,6 +94,14 @@ def test_topcon_matches_oct_converter(tmp_path, converter):
     assert ours.spacing == pytest.approx(1000 * np.roll(theirs.pixel_spacing, 1))
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_topcon_contours_are_put_on_the_bscans_that_they_fit(tmp_path, order):
+    ilm = np.repeat(np.arange(10.0, 40, 6)[:, None], 60, axis=1)
+    bscans = np.uint8(200) * (np.arange(64)[:, None] >= ilm[:, None])
+    path = devices.save_fda(tmp_path / "a.fda", bscans, contours={b"RETINA_1": ilm[::order]})
+    assert np.array_equal(read_volume(path).layers[ILM], ilm)
+
+
 def test_the_dot_oct_formats_match_oct_converter(tmp_path, converter):
     optovue = devices.save_optovue(tmp_path / "a.oct", BSCANS)
     bioptigen = devices.save_bioptigen(tmp_path / "b.oct", BSCANS)

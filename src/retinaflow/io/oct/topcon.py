@@ -56,7 +56,7 @@ def read_topcon(path: Path, number: int | None) -> Volume:
         spacing = micrometres(axial_um / 1000, length_mm / width, between)
     capture = chunks[b"@CAPTURE_INFO_02"] or chunks[b"@CAPTURE_INFO"]
     eye = {0: "OD", 1: "OS"}.get(capture[0][0], "") if capture else ""
-    return Volume(bscans, spacing, eye, layout, traced(_layers(chunks, bscans.shape), height))
+    return Volume(bscans, spacing, eye, layout, traced(_layers(chunks, bscans), height))
 
 
 def _chunks(data: memoryview) -> Chunks:
@@ -92,14 +92,27 @@ def _bscans(path: Path, chunks: Chunks) -> tuple[int, np.ndarray]:
     raise refusal(path, what, "Export the OCT scan as DICOM")
 
 
-def _layers(chunks: Chunks, shape: tuple[int, ...]) -> dict[int, np.ndarray]:
+def _layers(chunks: Chunks, bscans: np.ndarray) -> dict[int, np.ndarray]:
     layers = {}
     for chunk in chunks[b"@CONTOUR_INFO"]:
         name, number_type, width, count = _CONTOUR.unpack_from(chunk)
         boundary = _LAYERS.get(name.split(b"\0")[0])
-        if boundary is not None and (count, width) == shape[::2]:
+        if boundary is not None and (count, width) == bscans.shape[::2]:
             dtype = "<f8" if number_type else "<u2"
             heights = np.frombuffer(chunk, dtype, count * width, _CONTOUR.size)
-            # They are counted from the bottom row, and from the last B-scan.
-            layers[boundary] = shape[1] - heights.reshape(count, width)[::-1].astype(float)
-    return layers
+            layers[boundary] = bscans.shape[1] - heights.reshape(count, width).astype(float)
+    # OCT-Converter and LibOctData take them to start at the last B-scan. Topcon does not say, and
+    # the wrong order would give plausible numbers, so the pictures may overrule it.
+    ilm = layers.get(boundaries.ILM)
+    clearly = bscans[len(bscans) // 2].std() / 4
+    if ilm is not None and _rise(bscans, ilm) > _rise(bscans, ilm[::-1]) + clearly:
+        return layers
+    return {boundary: rows[::-1] for boundary, rows in layers.items()}
+
+
+def _rise(bscans: np.ndarray, line: np.ndarray) -> float:
+    """How much brighter the B-scans are just under a (B-scan, column) line than just above it."""
+    rows = np.nan_to_num(line)[:, None] + np.array([-3, 3])[:, None]
+    levels = np.take_along_axis(bscans, rows.clip(0, bscans.shape[1] - 1).astype(int), axis=1)
+    above, under = levels.mean(axis=(0, 2))
+    return float(under - above)
