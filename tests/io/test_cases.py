@@ -7,6 +7,7 @@ from retinaflow.errors import InputError
 from retinaflow.io.cubes import read_cube
 from retinaflow.io.images import read_image, read_scaled_pages
 from retinaflow.io.masks import read_mask
+from retinaflow.io.tables import read_table
 from retinaflow.io.volumes import read_volume
 
 
@@ -37,6 +38,11 @@ def test_masks_are_their_stored_values(cases, name):
     photograph, shape = cases / "masks/photo.jpg", (712, 1072)
     plain = read_mask(cases / "masks/plain.png", photograph, shape)
     assert np.array_equal(read_mask(cases / "masks" / name, photograph, shape), plain)
+
+
+@pytest.mark.parametrize("name", ["hidden-first-tab.xlsx", "plain.ods"])
+def test_workbooks_give_their_visible_rows(cases, name):
+    assert len(read_table(cases / "sheets" / name, ["sample", "path"]).rows) == 16
 
 
 def test_cubes(cases):

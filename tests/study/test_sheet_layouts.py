@@ -109,3 +109,10 @@ def test_rows_that_disagree_or_forget_a_file_are_still_faults():
 def test_a_pattern_finds_an_id_that_was_saved_as_a_float():
     Path("12.png").touch()
     assert labels(read("sample,label|12.0,DR", path="{sample}.png")) == {"12.0": "DR"}
+
+
+def test_the_redcap_case(cases):
+    for name in "123":
+        Path(f"{name}.png").touch()
+    sheet = read((cases / "sheets/redcap.csv").read_text(), columns=REDCAP)
+    assert sheet.problems == [] and [each.label for each in sheet.samples] == ["1", "0", "1"]
