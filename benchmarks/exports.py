@@ -16,7 +16,7 @@ from PIL import Image
 
 from retinaflow import load_model, measure_image
 from retinaflow.demo import angiogram
-from retinaflow.demo.exports import traits
+from retinaflow.demo.export_forms import traits
 from retinaflow.io.images import read_image
 from retinaflow.measure.exports.examine import examine
 

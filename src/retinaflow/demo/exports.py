@@ -1,16 +1,17 @@
-"""What devices and editors do to a picture when they export it, in several forms each.
+"""What devices and editors do to a picture when they export it.
 
 Each trait takes an (H, W) picture of uint8, and returns another, grey or RGB.
 """
 
 import io
 from collections.abc import Callable
-from functools import partial
+from itertools import pairwise
 
 import cv2
 import numpy as np
 from matplotlib import colormaps, font_manager
 from PIL import Image, ImageDraw, ImageFont
+from scipy.ndimage import median_filter
 
 from retinaflow.demo.angiogram import generate_background
 
@@ -18,6 +19,7 @@ Colour = int | tuple[int, int, int]
 Point = tuple[float, float]  # x and y, as shares of the width and the height
 Trait = Callable[[np.ndarray], np.ndarray]
 
+FINE = 3  # samples along a pixel, from which an edge is smoothed
 WHITE, GREY, BLACK = 255, 128, 0
 RED, GREEN, CYAN, YELLOW, NAVY = (
     (255, 0, 0),
@@ -113,6 +115,23 @@ def grid(picture: np.ndarray, width: int = 1, colour: Colour = WHITE) -> np.ndar
     return lines(np.array(canvas), spokes, width, colour)
 
 
+def smoothed(picture: np.ndarray, trait: Trait, opacity: float = 1) -> np.ndarray:
+    """What a trait draws in white, with smoothed edges, and translucent if `opacity` is under 1."""
+    height, width = picture.shape
+    ink = trait(np.zeros((FINE * height, FINE * width), np.uint8))
+    cover = opacity / WHITE * cv2.resize(ink, (width, height), interpolation=cv2.INTER_AREA)
+    return np.rint(picture + cover * (WHITE - picture)).astype(np.uint8)
+
+
+def surface_line(picture: np.ndarray, colour: Colour = RED) -> np.ndarray:
+    """A device's tracing on a B-scan: where each column first becomes bright."""
+    smooth = cv2.GaussianBlur(picture, (0, 0), sigmaX=6, sigmaY=2).astype(float)
+    is_bright = smooth > (smooth.max(axis=0) + np.quantile(smooth, 0.2)) / 2
+    rows = median_filter(is_bright.argmax(axis=0), 31) / len(picture)
+    points = [(x / len(rows), y) for x, y in enumerate(rows)]
+    return lines(picture, list(pairwise(points)), 1, colour)
+
+
 def scale_bar(picture: np.ndarray, colour: Colour = WHITE) -> np.ndarray:
     bars = [((0.05, 0.95), (0.2, 0.95)), ((0.05, 0.95), (0.05, 0.84))]
     return writing(lines(picture, bars, 3, colour), "200 µm", (0.07, 0.91), 12, colour)
@@ -128,22 +147,40 @@ def white_wedge(picture: np.ndarray, depth: float = 0.12) -> np.ndarray:
     return np.where(rows < depth * len(picture) * columns / picture.shape[1], WHITE, picture)
 
 
-def panel(
-    picture: np.ndarray, right: bool = False, gap: int = 0, disc: bool = False, marks: int = 0
-) -> np.ndarray:
-    """An infrared picture beside a B-scan, with `marks` green lines where B-scans were taken."""
-    side = len(picture)
+def _infrared(side: int, disc: bool = False) -> np.ndarray:
     fundus = generate_background(side if disc else side * 3 // 2, np.random.default_rng(side))
     start = (len(fundus) - side) // 2
     fundus = fundus[start : start + side, start : start + side]
     infrared = cv2.GaussianBlur(np.where(fundus > 0, 230 - 0.9 * fundus, 0), (0, 0), 1)
-    view = infrared.clip(0, 255).astype(np.uint8)
+    return infrared.clip(0, 255).astype(np.uint8)
+
+
+def panel(
+    picture: np.ndarray,
+    side: str = "left",
+    gap: int = 0,
+    disc: bool = False,
+    marks: int = 0,
+    gain: float = 1,
+) -> np.ndarray:
+    """An infrared picture beside a scan, with `marks` green lines where B-scans were taken."""
+    size = len(picture) if side in ("left", "right") else min(picture.shape[:2])
+    view = (gain * _infrared(size, disc)).astype(np.uint8)
     if marks:
         rows = np.linspace(0.2, 0.8, marks)
         view = lines(view, [((0.15, y), (0.85, y)) for y in rows], 1, GREEN)
-    page = _canvas(margin(picture, (0, 0, side + gap, 0) if right else (side + gap, 0, 0, 0)))
+    widths = tuple((size + gap) * (side == each) for each in ("left", "top", "right", "bottom"))
+    page = _canvas(margin(picture, widths, WHITE if side in ("left", "right") else BLACK))
     page = page.convert("RGB") if marks else page
-    page.paste(Image.fromarray(view), (page.width - side if right else 0, 0))
+    x = {"left": 0, "right": page.width - size}.get(side, (page.width - size) // 2)
+    page.paste(Image.fromarray(view), (x, page.height - size if side == "bottom" else 0))
+    return np.array(page)
+
+
+def inset(picture: np.ndarray) -> np.ndarray:
+    """A small infrared picture in the top left corner."""
+    page = Image.fromarray(picture)
+    page.paste(Image.fromarray(_infrared(len(picture) // 5)))
     return np.array(page)
 
 
@@ -167,101 +204,3 @@ def together(*traits: Trait) -> Trait:
         return picture
 
     return all_in_turn
-
-
-_white_margin = partial(margin, widths=(16, 16, 16, 16))
-_ANY_KIND: dict[str, dict[str, Trait]] = {
-    "frame": {
-        "white margin": _white_margin,
-        "uneven grey margin": partial(margin, widths=(60, 8, 25, 90), colour=GREY),
-        "black margin": partial(margin, widths=(40, 40, 40, 40), colour=BLACK),
-        "thin frame on a blue page": together(
-            partial(margin, widths=(2, 2, 2, 2)), partial(margin, widths=(30,) * 4, colour=NAVY)
-        ),
-        "white margin, JPEG": together(partial(margin, widths=(13, 21, 13, 10)), jpeg),
-        "caption": caption,
-        "white caption above": partial(
-            caption, height=44, above=True, ground=WHITE, colour=BLACK, font="DejaVu Serif"
-        ),
-        "tall grey caption, JPEG": together(partial(caption, height=100, ground=70), jpeg),
-    },
-    "overlay": {
-        "writing": writing,
-        "bold yellow writing": partial(writing, size=20, colour=YELLOW, font="DejaVu Sans:bold"),
-        "writing on a black box": partial(writing, at=(0.5, 0.93), text="OS 6 mm", behind=BLACK),
-        "scale bar": scale_bar,
-        "scale bar, JPEG": together(scale_bar, jpeg),
-        "logo": logo,
-        "blue logo": partial(logo, colour=CYAN),
-        "cross-hair": partial(cross_hair, width=2),
-        "short cross-hair": partial(cross_hair, reach=0.15),
-        "dashed cross-hair": partial(cross_hair, dashes=20),
-        "grey cross-hair": partial(cross_hair, colour=170),
-        "green cross-hair": partial(cross_hair, colour=GREEN),
-        "cross-hair, JPEG": together(cross_hair, jpeg),
-        "red cross-hair, JPEG": together(partial(cross_hair, width=2, colour=RED), jpeg),
-        "slanting line": partial(lines, ends=[((0.1, 0.15), (0.85, 0.8))], width=2),
-    },
-    "inverted": {"inverted": np.invert, "inverted, JPEG": together(np.invert, jpeg)},
-    "false_colour": {
-        **{scale: partial(false_colour, scale=scale) for scale in ("jet", "hot", "viridis")},
-        "jet, JPEG": together(false_colour, partial(jpeg, quality=92)),
-        "green": tint,
-    },
-    "several": {
-        "inverted, caption, margin": together(np.invert, caption, _white_margin),
-        "cross-hair, caption, margin, JPEG": together(cross_hair, caption, _white_margin, jpeg),
-        "jet, writing, margin": together(false_colour, writing, _white_margin),
-    },
-}
-_OWN: dict[str, dict[str, dict[str, Trait]]] = {
-    "bscan": {
-        "frame": {
-            "panel": panel,
-            "panel on the right, with a gap": partial(panel, right=True, gap=10),
-            "round panel": partial(panel, disc=True),
-            "panel with scan lines, JPEG": together(partial(panel, marks=19), jpeg),
-        },
-        "overlay": {"writing across the retina": partial(writing, at=(0.2, 0.5), text="312 µm")},
-        "white_fill": {"wedge": white_wedge, "wedge, JPEG": together(white_wedge, jpeg)},
-        "orientation": {
-            "upside down": np.flipud,
-            "turned left": np.rot90,
-            "turned right, JPEG": together(partial(np.rot90, k=-1), jpeg),
-        },
-        "several": {
-            "inverted, upside down": together(np.invert, np.flipud),
-            "scale bar, inverted, panel, caption": together(scale_bar, np.invert, panel, caption),
-            "hot, on its side, margin": together(
-                partial(false_colour, scale="hot"), np.rot90, _white_margin
-            ),
-        },
-    },
-    "octa": {
-        "overlay": {
-            "black cross-hair": partial(cross_hair, width=2, colour=BLACK),
-            "grid": grid,
-            "cyan grid": partial(grid, width=2, colour=CYAN),
-        },
-    },
-    "angiogram": {
-        "overlay": {
-            "clock": partial(writing, text="1:53.0", at=(0.42, 0.9), size=12),
-            "large clock, JPEG": together(
-                partial(writing, text="03:08", at=(0.1, 0.2), size=22, font="DejaVu Sans Mono"),
-                jpeg,
-            ),
-            "grey clock": partial(writing, text="0:27.4", at=(0.65, 0.8), size=16, colour=200),
-        },
-    },
-}
-
-
-def traits(kind: str) -> dict[tuple[str, str], Trait]:
-    """Every trait that a "bscan", an "octa" or an "angiogram" can have, by its check and form."""
-    return {
-        (check, form): together(trait)
-        for table in (_ANY_KIND, _OWN[kind])
-        for check, forms in table.items()
-        for form, trait in forms.items()
-    }

@@ -1,4 +1,4 @@
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -6,11 +6,16 @@ import pytest
 from matplotlib import colormaps
 
 from retinaflow.demo import angiogram, exports, fundus, oct, octa
+from retinaflow.demo.export_forms import traits
 from retinaflow.measure.exports.choices import Box, Overrides
 from retinaflow.measure.exports.colour_scales import SCALES
 from retinaflow.measure.exports.examine import examine
 
 KINDS = ["bscan", "octa", "angiogram"]
+
+# Pixels: a small label, letters on a saturated vessel, and a spoke that runs along one.
+INK_LEFT = {"scale bar": 110, "scale bar, JPEG": 110, "scale bar, inverted, panel, caption": 110}
+INK_LEFT |= {"writing": 110, "smoothed grid": 200}
 
 
 @cache
@@ -32,12 +37,10 @@ def checks(correction):
 
 
 @pytest.mark.parametrize(
-    ("kind", "check", "form"), [(kind, *key) for kind in KINDS for key in exports.traits(kind)]
+    ("kind", "check", "form"), [(kind, *key) for kind in KINDS for key in traits(kind)]
 )
 def test_each_trait_is_undone(kind, check, form):
-    if (kind, form) == ("octa", "writing"):
-        pytest.skip("thin white letters cannot be told from saturated capillaries")
-    exported = [exports.traits(kind)[check, form](picture) for picture in clean(kind)]
+    exported = [traits(kind)[check, form](picture) for picture in clean(kind)]
     correction = examine(exported, kind)
     if form == "jet, JPEG" and kind != "angiogram":  # compression has mixed the speckle's colours
         assert correction.left_out and checks(correction) == ["false_colour"]
@@ -55,7 +58,7 @@ def test_each_trait_is_undone(kind, check, form):
         assert grey.shape == original.shape
         error = np.abs(grey.astype(float) - original)[~missing]
         assert error.mean() < (9 if "JPEG" in form else 2)
-        assert np.count_nonzero(error > 100) < (110 if "scale bar" in form else 60)  # its label
+        assert np.count_nonzero(error > 100) < INK_LEFT.get(form, 60)
         assert missing.mean() < 0.08
     assert check == "several" or check in checks(correction)
 
@@ -125,6 +128,17 @@ def test_each_of_matplotlibs_scales_is_turned_back(scale):
     exported = exports.false_colour(bscan, scale)
     grey = examine([exported], "bscan").apply(exported).picture
     assert np.quantile(np.abs(grey.astype(int) - bscan), 0.98) < 8
+
+
+def test_a_watermark_over_the_fovea_is_not_measured():
+    word = partial(exports.writing, text="DRAFT", at=(0.2, 0.5), size=144, font="DejaVu Sans:bold")
+    correction = examine([exports.smoothed(clean("octa")[0], word, opacity=0.35)], "octa")
+    assert correction.left_out and checks(correction) == ["overlay"]
+
+
+def test_a_panel_above_a_steep_bscan_is_cut_off():
+    steep = cv2.warpAffine(clean("bscan")[0], np.array([[1, 0, 0], [0.6, 1, -150]]), (512, 400))
+    assert examine([exports.panel(steep, "top")], "bscan").box.top == 400
 
 
 def test_unknown_colours_and_a_covered_scan_are_left_out():

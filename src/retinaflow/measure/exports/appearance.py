@@ -34,6 +34,8 @@ def thumbnail(grey: np.ndarray, height: int, width: int) -> np.ndarray:
 def quantile(values: np.ndarray, share: float) -> float:
     """The nearest of the values themselves, at a tenth of the cost of `np.quantile`."""
     rank = round(share * (values.size - 1))
+    if values.dtype == np.uint8:
+        return float(np.searchsorted(np.bincount(values.ravel()).cumsum(), rank + 1))
     return float(np.partition(values, rank, axis=None)[rank])
 
 

@@ -11,7 +11,8 @@ from retinaflow.measure.exports.appearance import Appearance, uprightness
 from retinaflow.measure.exports.choices import NO_OVERRIDES, Box, Kind, Overrides
 from retinaflow.measure.exports.correction import Correction, Decision, from_runs, to_runs
 from retinaflow.measure.exports.filling import hidden_columns
-from retinaflow.measure.exports.frame import SMALLEST, find_frame
+from retinaflow.measure.exports.frame import find_frame
+from retinaflow.measure.exports.strips import SMALLEST
 
 Pictures = Sequence[np.ndarray] | np.ndarray
 
@@ -209,19 +210,18 @@ def _drawn(
     correction: Correction, picture: np.ndarray, kind: Kind
 ) -> tuple[np.ndarray, np.ndarray]:
     """The masks of a picture's white fill and of its overlays."""
-    shown, covered = correction.apply(picture)
+    shown, drawn = correction.apply(picture)
     grey = _grey(shown)
     blank = np.zeros(grey.shape, bool)
     if kind == "bscan" and (blank := overlays.white_fill(grey)).any():
         grey = grey * ~blank
-    drawn = covered | overlays.find_overlays(grey, kind)
     if picture.ndim == 3 and kind != "fundus":
         rgb = colour_scales.eight_bits(correction.box.of(picture) if correction.box else picture)
         if correction.colour_scale not in (None, colour_scales.TINT):
             drawn |= colour_scales.off_scale(rgb, correction.colour_scale)
         elif not colour_scales.is_coloured(colour_scales.sample_colours(rgb)):
             drawn |= overlays.coloured_marks(colour_scales.chroma(rgb))
-    return blank, drawn & ~blank
+    return blank, overlays.find_overlays(grey, kind, drawn) & ~blank
 
 
 def _other_kind(looks: list[Appearance], expected: Kind) -> str | None:

@@ -8,6 +8,10 @@ import cv2
 import numpy as np
 
 from retinaflow.measure.exports.choices import Kind
+from retinaflow.measure.exports.filling import fill
+from retinaflow.measure.exports.panels import find_insets
+from retinaflow.measure.exports.ruled import ruled_lines
+from retinaflow.measure.exports.strokes import curves_on_bscan, strokes_in_fovea, words_on_speckle
 from retinaflow.measure.exports.writing import RIM, find_writing, square
 
 RUN = 24  # pixels for which a line keeps to one row or column, and to one level
@@ -18,15 +22,25 @@ RIPPLE = 24  # levels by which compression makes a line uneven
 HAIRLINE = 3  # pixels; a thinner line along the picture's edge is left by cropping, and harmless
 THIN = 5  # pixels; a darker band that is thicker is background, except in speckle
 MARK_CHROMA, FRINGE_CHROMA = 48, 24  # of a coloured mark, and of what compression smears round it
+TRANSLUCENT = 25  # levels that a translucent line adds to the scan beneath it
+VEILED = 0.65  # the most of the speckle that shows through it
 FILL_CONTACT = 30  # pixels along the picture's edge that a white fill touches
 
 
-def find_overlays(grey: np.ndarray, kind: Kind) -> np.ndarray:
-    """(H, W) of bool: white writing and curves, and straight lines and boxes of any level."""
+def find_overlays(grey: np.ndarray, kind: Kind, known: np.ndarray) -> np.ndarray:
+    """(H, W) of bool: the `known` overlays, with writing, curves, lines, boxes and insets."""
     lines = np.zeros(grey.shape, bool)
     _mark_lines(grey, kind, lines)
     _mark_lines(cv2.transpose(grey), kind, lines.T)
-    return lines | find_writing(grey, kind, lines)
+    drawn = known | lines | find_writing(grey, kind, lines)
+    if kind == "bscan":
+        drawn |= curves_on_bscan(grey, lines | known) | find_insets(grey)
+    elif kind == "octa":
+        rest = fill(grey, drawn) if drawn.any() else grey
+        drawn |= ruled_lines(rest) | words_on_speckle(rest) | strokes_in_fovea(rest)
+    elif kind == "angiogram":
+        drawn |= ruled_lines(grey)
+    return drawn
 
 
 def coloured_marks(chroma: np.ndarray) -> np.ndarray:
@@ -34,14 +48,16 @@ def coloured_marks(chroma: np.ndarray) -> np.ndarray:
     marks = (chroma >= MARK_CHROMA).view(np.uint8)
     if cv2.countNonZero(marks) < 8:
         return np.zeros(chroma.shape, bool)
-    return (cv2.dilate(marks, square(5)) > 0) & (chroma >= FRINGE_CHROMA)
+    # Compression smears a mark's colour further than its brightness, which is all that is read.
+    nearby = cv2.dilate(chroma, square(5))
+    return (nearby >= MARK_CHROMA) & (chroma >= np.maximum(nearby // 4, FRINGE_CHROMA))
 
 
 def white_fill(grey: np.ndarray) -> np.ndarray:
     """(H, W) of bool: the white wedges that are left where a B-scan was turned or shifted."""
-    fill = np.zeros(grey.shape, bool)
+    wedges = np.zeros(grey.shape, bool)
     if np.count_nonzero(_rim(grey) >= 245) < FILL_CONTACT:
-        return fill
+        return wedges
     count, parts = cv2.connectedComponents((grey >= 235).view(np.uint8))
     contact = np.bincount(_rim(parts), minlength=count)
     # A saturated layer may touch the edge too, but its edge is far longer than its contact.
@@ -50,8 +66,8 @@ def white_fill(grey: np.ndarray) -> np.ndarray:
         (contact >= FILL_CONTACT) & (4 * cliffs >= contact) & (cliffs < 3 * contact)
     ):
         if part and (piece := parts == part)[RIM:-RIM, RIM:-RIM].any():
-            fill |= piece
-    return cv2.dilate(fill.view(np.uint8), square(5)) > 0
+            wedges |= piece
+    return cv2.dilate(wedges.view(np.uint8), square(5)) > 0
 
 
 def _rim(picture: np.ndarray) -> np.ndarray:
@@ -72,7 +88,26 @@ def _mark_lines(grey: np.ndarray, kind: Kind, drawn: np.ndarray) -> None:
                 end = _mark_line(grey, kind, drawn, int(y), columns[0], inwards)
                 columns = columns[columns >= end]
     if kind in ("octa", "bscan"):
-        drawn[_smooth_rows(half)] = True
+        drawn[_smooth_rows(half, kind)] = True
+    if kind in ("bscan", "angiogram"):
+        _mark_translucent(grey, drawn)
+
+
+def _mark_translucent(grey: np.ndarray, drawn: np.ndarray) -> None:
+    """Mark the rows of a line through which the scan shows: they brighten it, and at once."""
+    means = cv2.reduce(grey, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F).ravel()
+    jumps = np.diff(means)
+    starts = (jumps[1:] > TRANSLUCENT / 3) & (jumps[:-1] <= TRANSLUCENT / 3)
+    for first in np.flatnonzero(starts[THIN : -2 * THIN]) + THIN + 2:
+        end = first + int(np.argmin(jumps[first : first + THIN])) + 1
+        end += jumps[end] < -TRANSLUCENT / 3  # a smoothed edge takes two rows
+        rows = cv2.blur(grey[first - 2 : end + 2].astype(np.float32), (2 * RUN + 1, 1))
+        added = rows[2 + np.argmax(means[first:end])] - np.maximum(rows[1], rows[-2])
+        # A layer's flanks go on falling, and its edges wander from one row to another.
+        flanks = np.maximum(np.abs(rows[1] - rows[0]), np.abs(rows[-2] - rows[-1]))
+        is_line = added > TRANSLUCENT + 2 * (end - first + 1) * flanks
+        if np.count_nonzero(is_line) > max(2 * RUN, len(is_line) / 4):
+            drawn[first:end] |= added > TRANSLUCENT / 3
 
 
 def _mark_line(
@@ -119,11 +154,16 @@ def _is_drawn(rows: np.ndarray, first: int, thickness: int, level: int, kind: Ki
     return rows.shape[1] >= 2 * RUN and (is_black_box or is_line)
 
 
-def _smooth_rows(speckle: np.ndarray) -> np.ndarray:
+def _smooth_rows(speckle: np.ndarray, kind: Kind) -> np.ndarray:
     """Rows with hardly any of the speckle of those near them: faint or compressed lines."""
     steps = cv2.absdiff(speckle[:, 1:], speckle[:, :-1])
     roughness = cv2.reduce(steps, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
     around = cv2.morphologyEx(roughness, cv2.MORPH_CLOSE, np.ones((THIN + 2, 1), np.uint8))
     smooth = (roughness < np.minimum(0.35 * around - 2, RIPPLE / 2)).ravel()
+    if kind == "octa":  # an eye that moves brightens a row too, but leaves it as rough
+        means = cv2.reduce(speckle, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
+        added = cv2.morphologyEx(means, cv2.MORPH_TOPHAT, np.ones((THIN + 2, 1), np.uint8)).ravel()
+        veiled = (added > TRANSLUCENT) & (roughness < VEILED * around).ravel()
+        smooth |= (np.convolve(veiled, np.ones(3), "same") > 0) & (added > TRANSLUCENT / 2)
     smooth[:THIN] = smooth[-THIN:] = False
     return smooth & (speckle.shape[1] >= 2 * RUN)  # a short row may be smooth by chance

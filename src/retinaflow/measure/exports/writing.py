@@ -42,6 +42,13 @@ def square(side: int) -> np.ndarray:
     return np.ones((side, side), np.uint8)
 
 
+def is_empty_slab(grey: np.ndarray) -> bool:
+    """Whether an OCTA picture is dark, with no vessels in its top and bottom fifths."""
+    sample = grey[::4, ::4]
+    outer = np.concatenate([sample[: len(sample) // 5 + 1], sample[-(len(sample) // 5) - 1 :]])
+    return quantile(sample, 0.5) < EMPTY_SLAB and quantile(outer, 0.9) < 2 * EMPTY_SLAB
+
+
 def find_writing(grey: np.ndarray, kind: Kind, lines: np.ndarray) -> np.ndarray:
     """(H, W) of bool: the ink in (H, W) of uint8, beside the `lines` that are known already."""
     ink, brightest = INKS[kind], max(int(grey.max()), 128)
@@ -67,7 +74,7 @@ def find_writing(grey: np.ndarray, kind: Kind, lines: np.ndarray) -> np.ndarray:
     # Over bright tissue the ink goes on without a cliff, and within a logo it has no edge at all.
     pure = (grey >= quantile(grey[seeds > 0], 0.25)) & (drop >= FAINT_EDGE) & ~lines
     solid = cv2.morphologyEx(white & (cv2.dilate(seeds, square(31)) > 0), cv2.MORPH_OPEN, square(5))
-    drawn = _touching(solid | pure, seeds)
+    drawn = touching(solid | pure, seeds)
     if words.any():  # smoothed letters have grey strokes between their white ones
         near = cv2.dilate(words, np.ones((7, 25), np.uint8))
         drawn |= near & (drop >= cliff // 2) & (grey > brightest // 2)
@@ -80,7 +87,7 @@ def find_writing(grey: np.ndarray, kind: Kind, lines: np.ndarray) -> np.ndarray:
 def _without_vessels(
     edges: np.ndarray, grey: np.ndarray, drop: np.ndarray, kind: Kind
 ) -> np.ndarray:
-    if kind == "octa" and quantile(grey[::8, ::8], 0.5) < EMPTY_SLAB:
+    if kind == "octa" and is_empty_slab(grey):
         # New vessels are as sharp as ink there, and are the very thing that is looked for.
         top, left = (side // 5 for side in grey.shape)
         edges[top:-top, left:-left] = 0
@@ -101,7 +108,7 @@ def _words(edges: np.ndarray, dense: np.ndarray, strokes: np.ndarray) -> np.ndar
     return edges & near if is_ink else np.zeros_like(edges)
 
 
-def _touching(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+def touching(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The pieces of a mask that hold a seed."""
     count, pieces = cv2.connectedComponents(mask | seeds)
     chosen = np.zeros(count, np.uint8)
