@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from support.places import MODELS
 
 from retinaflow import load_model, measure_image
 from retinaflow.demo import angiogram, exports, fundus, octa
+from retinaflow.demo.export_forms import traits
 from retinaflow.framework.examining import put_right
 from retinaflow.framework.measuring import measure_sample
 from retinaflow.io.images import read_image
@@ -124,8 +126,23 @@ def test_a_clock_does_not_change_the_lesion(tmp_path, film):
     assert applied.qc.query("check == 'overlay'")["sample"].tolist() == ["clocked"]
 
 
-def test_a_zone_whose_wall_a_grid_hides_is_left_empty(tmp_path, real_data):
-    slab = read_image(real_data / "octa500-3mm/ILM_OPL/10335.png")
-    tables = rings(tmp_path / "a.png", exports.grid(slab, 2, exports.CYAN))
+@pytest.mark.parametrize(
+    ("eye", "form"),
+    [(10335, "cyan grid"), (10419, "red cross-hair, JPEG"), (10354, "red cross-hair, JPEG")],
+)
+def test_a_line_that_hides_the_zones_wall_gives_no_other_number(tmp_path, real_data, eye, form):
+    slab = read_image(real_data / f"octa500-3mm/ILM_OPL/{eye}.png")
+    clean = rings(tmp_path / "a.png", slab)["measurements"].filter(like="zone_area").iloc[0, 0]
+    tables = rings(tmp_path / "b.png", traits("octa")["overlay", form](slab))
+    area = tables["measurements"].filter(like="zone_area").iloc[0, 0]
+    assert np.isnan(area) == ("hidden_zone" in set(tables["flags"]["check"]))
+    assert np.isnan(area) or area == pytest.approx(clean, rel=0.1)
+
+
+def test_a_zone_whose_wall_a_tracing_covers_is_left_empty(tmp_path):
+    outline = rings(tmp_path / "a.png", SLAB)["zone/image"] * len(SLAB)
+    traced = cv2.cvtColor(SLAB, cv2.COLOR_GRAY2RGB)
+    cv2.polylines(traced, [outline[:18].astype(np.int32)], False, exports.CYAN, 3)
+    tables = rings(tmp_path / "b.png", traced)
     assert "hidden_zone" in set(tables["flags"]["check"])
-    assert tables["measurements"].filter(like="zone").isna().all(axis=None)
+    assert tables["measurements"].filter(like="zone_area").isna().all(axis=None)

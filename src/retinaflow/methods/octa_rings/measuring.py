@@ -14,6 +14,7 @@ from retinaflow.framework.retouching import drawn_fovea, drawn_outline
 from retinaflow.io.levels import grey_level
 from retinaflow.measure.octa import vessels
 from retinaflow.measure.octa.filters import PIXEL_MM
+from retinaflow.measure.octa.hidden_edge import zone_under_overlay
 from retinaflow.measure.octa.rings import ring_map, ring_means, ring_percentiles, without_missing
 from retinaflow.measure.octa.zone import Zone, zone_mask, zone_within
 from retinaflow.methods.octa_rings.columns import PERCENTILE_MEASURES, VESSEL_MEASURES, ring_column
@@ -25,7 +26,6 @@ from retinaflow.study.sheet_cells import number
 FIELDS_MM = (1.0, 24.0)
 FEWEST_PIXELS = 32
 LEAST_IN_IMAGE = 0.5  # of a ring's area
-SAME_AREA = 0.08  # by which a zone may depend on what an overlay hides
 
 
 def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
@@ -44,8 +44,11 @@ def trace_and_measure(
     networks, clearest = _trace(resampled, given, drawn)
     flags = list(layer_flags(networks))
     for layer, network in networks.items():
-        if layer not in drawn and _may_hide_edge(images[layer], missing[layer], network):
-            networks[layer] = network._replace(zone=None)
+        if layer in drawn or not network.zone or not missing[layer].any():
+            continue
+        zone = zone_under_overlay(images[layer], missing[layer], network.zone, shape)
+        networks[layer] = network._replace(zone=zone)
+        if not zone:
             name = f"layer {layer}" if len(images) > 1 else "the image"
             message = f"An overlay may hide the zone's edge in {name}, so its measures are empty"
             flags.append(Finding("hidden_zone", "warning", message))
@@ -127,17 +130,6 @@ def _read_layers(sample: Sample) -> tuple[dict[str, np.ndarray], dict[str, np.nd
             what = "has pixels that are not numbers"
             raise InputError(Problem(scan.path, what, "Export it with 8 or 16 bits"))
     return images, missing
-
-
-def _may_hide_edge(image: np.ndarray, missing: np.ndarray, network: vessels.Network) -> bool:
-    """Whether the zone would be another if each vessel that meets an overlay went on beneath it."""
-    if network.zone is None or not missing.any():
-        return False
-    joined = np.where(missing, cv2.dilate(image.astype(np.float32), np.ones((5, 5))), image)
-    height, width = network.vessels.shape
-    fovea = round(network.fovea[0]), round(network.fovea[1])
-    other = vessels.trace(vessels.resample(joined, (height, width)), fovea).zone
-    return other is None or abs(other.area / network.zone.area - 1) > SAME_AREA
 
 
 def _field_mm(sample: Sample) -> float:
