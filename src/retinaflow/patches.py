@@ -49,7 +49,7 @@ def launch_scripts_by(launch: Callable[[str, str], bool], marker: str) -> None:
         elif not launch(file, self.resources.tmpdir):
             raise CalledProcessError(1, file)
 
-    PythonScript.execute_script = execute_script  # type: ignore[method-assign]
+    PythonScript.execute_script = execute_script
 
 
 def start_numba() -> None:
