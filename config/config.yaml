@@ -22,7 +22,8 @@ studies:
     samples: demo/octa_rings/samples.csv
     fov_mm: 3
     tasks:
-      grade: {classes: [normal, mild, moderate]}
+      grade: {classes: [normal, mild, moderate], ordered: true}
+      biomarkers: {classes: {normal: normal, dr: [mild, moderate]}, classify: false}
     covariates: [age, sex, site]
     validation: {folds: 4}
 

@@ -1,7 +1,8 @@
 # A study's tables and pages.
 
 
-# Gather qc.csv and measurements.csv, and remove the shards of earlier runs.
+# Gather qc.csv and measurements.csv, compare groups and visits, and remove the shards of
+# earlier runs.
 rule publish:
     input:
         checks=PUBLISH.needs(rules.quality.output.checks),
@@ -16,6 +17,7 @@ rule publish:
     output:
         qc="results/{study}/qc.csv",
         resolved="results/{study}/resolved.csv",
+        biomarkers="results/.work/{study}/biomarkers.zip",
     log:
         "results/.work/{study}/logs/publish.log",
     group:
@@ -39,6 +41,7 @@ rule report:
             rules.measure_layer.output.details, rules.measure.output.details
         ),
         qc=REPORT.needs(rules.publish.output.qc),
+        biomarkers=REPORT.needs(rules.publish.output.biomarkers),
         evaluations=REPORT.needs(rules.evaluate.output.evaluation),
         leaderboards=REPORT.needs(rules.evaluate.output.leaderboard),
         analyses=REPORT.needs(rules.analyse.output.tables),

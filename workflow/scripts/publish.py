@@ -11,5 +11,6 @@ with running(snakemake):
         snakemake.input.details,
         snakemake.input.shards,
         snakemake.input.findings,
-        snakemake.output.qc,
+        qc=snakemake.output.qc,
+        biomarkers=snakemake.output.biomarkers,
     )

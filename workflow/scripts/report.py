@@ -11,5 +11,6 @@ with running(snakemake):
         snakemake.input.details,
         snakemake.input.evaluations,
         snakemake.input.analyses,
+        snakemake.input.biomarkers[0],
         **snakemake.output,
     )

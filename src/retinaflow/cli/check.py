@@ -46,7 +46,7 @@ def _description(study: Study) -> Iterator[str]:
     if study.layers:
         yield f"layers: {', '.join(study.layers)}"
     yield f"labels: {_tally(sample.label or '(none)' for sample in study.samples)}"
-    for task in study.tasks:
+    for task in study.all_tasks:
         classes = _tally(task.class_of.values()) if task.classes else ""
         yield f"task {task.name}: {classes or f'{len(task.samples):,} samples'}"
     for name, sheet in study.applied.items():

@@ -135,7 +135,9 @@ def _headlines(studies: list[str]) -> Iterator[str]:
         yield f"{study['name']}: {study['method']}, {study['samples']:,} samples{generated}"
         for task in study["tasks"]:
             figure = "{name}: {metric} {value:.3f}".format_map(task)
-            if not math.isnan(task["low"]):
+            if task["tally"]:
+                figure = "{name}: {tally} {metric}".format_map(task)
+            elif not math.isnan(task["low"]):
                 figure += " (95% interval {low:.3f} to {high:.3f})".format_map(task)
             yield f"  {figure}; {task['counts']}"
             yield from (f"    {sentence}" for sentence in task["external"])

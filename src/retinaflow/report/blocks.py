@@ -95,6 +95,7 @@ class Headline:
     sentences: list[str]
     warnings: list[str]
     external: list[str] = field(default_factory=list)  # a sentence for each labelled further sheet
+    tally: str = ""  # such as "12 of 40", in place of a value, where no model was fitted
 
 
 def new_figure(width: float = 3.6, height: float = 3.3, **grid: Any) -> tuple["Figure", Any]:

@@ -1,31 +1,38 @@
 """Who was studied, who was left out, and what is wrong with the scans."""
 
+from collections.abc import Mapping
+
+import pandas as pd
+
 from retinaflow.io.tables import read_csv
 from retinaflow.report.blocks import Block, Gallery, Notice, Section, Table, joined_intervals
 from retinaflow.report.losses import cause_text, flow_table
 from retinaflow.report.results import Reporter, StudyResults, TaskResults
 from retinaflow.report.table_one import table_one
 from retinaflow.study.familiar import TALLIES, tallies_text
+from retinaflow.study.tasks import Loss, Task
 
 FLAGGED_SHOWN = 24  # pictures
 
 
-def cohort_section(results: StudyResults, task: TaskResults) -> Section:
+def cohort_section(
+    results: StudyResults, task: Task, losses: Mapping[str, Loss], cohort: pd.DataFrame
+) -> Section:
     reasons = {
         flag.sample: flag.message if flag.check == "excluded" else cause_text(flag.check)
         for flag in results.sheet_flags
         if flag.severity == "excluded"
     }
     listed = len(results.aliases["sample"])
-    flow = flow_table(results.planned(task), results.losses(task), reasons, listed)
+    flow = flow_table(task, losses, reasons, listed)
     caption = (
         "Table 1. Counted by patient, unless a row says otherwise. Percentages are of those whose "
         "value is known. A dash stands where a cell could tell of fewer than five patients."
     )
-    patients = task["cohort"]["patients"]
+    patients = cohort["patients"]
     if patients.iloc[:-1].sum() > patients.iloc[-1]:
         caption += " A patient who is in several classes counts in each, and once in All."
-    table = table_one(task["cohort"])
+    table = table_one(cohort)
     return Section(
         "Cohort",
         [

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import pandas as pd
 
+from retinaflow.biomarkers.results import COPY, DISPUTED_COPY, LATER_VISIT, NO_COVARIATE, NO_VALUES
 from retinaflow.study.tasks import Loss, Task
 
 CAUSES = {
@@ -16,6 +17,11 @@ CAUSES = {
     "wrong_kind": "another kind of picture",
     "false_colour": "unknown colour scale",
     "overlay": "hidden by overlays",
+    NO_VALUES: "nothing could be measured",
+    COPY: "a copy of another sample",
+    DISPUTED_COPY: "the same picture with two labels",
+    LATER_VISIT: "a later visit",
+    NO_COVARIATE: "a covariate is missing",
 }
 UNFLAGGED = "nothing to score"
 Step = dict[str, str | int]  # a row of the flow table

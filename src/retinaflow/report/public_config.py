@@ -55,5 +55,5 @@ def _public(value: JsonValue, within: str = "") -> JsonValue:
     return {
         key: HIDDEN if _is_private(key, part, within) else part
         for key, part in shown.items()
-        if part not in (None, {}, [])
+        if part not in (None, {}, []) or (key, part) == ("adjust_for", [])
     }

@@ -35,8 +35,13 @@ def validation_design(results: StudyResults, task: TaskResults) -> str:
 
 
 def methods_section(
-    results: StudyResults, reporter: Reporter, method: str, software: dict[str, str]
+    results: StudyResults,
+    reporter: Reporter,
+    method: str,
+    statistics: list[str],
+    software: dict[str, str],
 ) -> Section:
+    """`statistics` are the paragraphs on differences, changes and repeatability."""
     study = results.study
     listed, excluded = len(results.aliases["sample"]), results.exclusions.values()
     eyes = " of generated eyes" if results.generated else ""
@@ -52,6 +57,7 @@ def methods_section(
     blocks: list[Block] = [
         opening,
         *(_task_text(results, reporter, task) for task in results.tasks),
+        *filter(None, statistics),
         f"The random seed was {study.seed}. Software: {versions}.",
         "The config with all defaults filled in, and without paths and ids:",
         Listing(yaml.dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True)),

@@ -21,7 +21,7 @@ from retinaflow.study.columns import (
 from retinaflow.study.overrides import PICTURE_KEYS, PictureSettings, override_problems
 from retinaflow.study.reviews import Review, Reviews, as_reviewed
 from retinaflow.study.samples import Flag, Sample, SheetRules
-from retinaflow.study.settings import ApplySettings, Filter, StudySettings, TaskSettings
+from retinaflow.study.settings import ApplySettings, Filter, StudySettings
 from retinaflow.study.sheet import ONLY_LAYER, Sheet, column_key, number, read_sheet
 from retinaflow.study.sheet_cells import is_quantity, value_key
 from retinaflow.study.tasks import (
@@ -29,10 +29,13 @@ from retinaflow.study.tasks import (
     OwnTask,
     Task,
     Where,
+    adjustment_problems,
+    against_problems,
     build_task,
     class_problems,
     sample_problems,
     shared_patients,
+    wanted_tasks,
 )
 
 OwnSettings = TypeVar("OwnSettings", bound=StudySettings, default=StudySettings, covariant=True)
@@ -46,10 +49,16 @@ class Study(Generic[OwnSettings]):
     sheet: Sheet
     samples: list[Sample]  # those to measure: not excluded, and with every layer
     flags: list[Flag]
-    tasks: list[Task]
+    tasks: list[Task]  # those that fit a model
     applied: dict[str, Sheet]
     problems: list[Problem]
     reviews: dict[str, Review] = field(default_factory=dict)  # of rejected samples too
+    # The tasks with classes of samples, or against a column, whether or not they fit a model.
+    comparisons: list[Task] = field(default_factory=list)
+
+    @property
+    def all_tasks(self) -> list[Task]:
+        return [*self.tasks, *(task for task in self.comparisons if not task.settings.classify)]
 
     @property
     def layers(self) -> list[str]:
@@ -76,19 +85,25 @@ def build_study(
     samples = as_reviewed(samples, reviews)
     flags += [flag for column in settings.covariates for flag in covariate_flags(samples, column)]
     problems = [*sheet.problems, *override_problems(sheet.samples)]
-    tasks = []
+    tasks, comparisons = [], []
     if sheet.samples:
         problems += _column_problems(settings, sheet, samples, where)
-        for task_name, wanted in _wanted_tasks(settings, samples, own).items():
-            task = build_task(task_name, wanted, samples, own)
-            task = replace(task, lost=_losses(task, sheet, flags, own))
+        for task_name, wanted in wanted_tasks(settings.tasks, samples, own).items():
+            its_own = own if wanted.classify else None
+            task = build_task(task_name, wanted, samples, its_own)
+            task = replace(task, lost=_losses(task, sheet, flags, its_own))
             problems += _task_problems(
-                task, settings, sheet, own, partial(where, "tasks", task_name)
+                task, settings, sheet, its_own, partial(where, "tasks", task_name)
             )
-            tasks.append(task)
+            if wanted.classify:
+                tasks.append(task)
+            if not its_own:
+                comparisons.append(task)
     if settings.apply and sheet.samples and not tasks:
         problems.append(Problem(where("apply"), "there is no model to apply", "Add a task"))
-    return Study(name, seed, settings, sheet, samples, flags, tasks, {}, problems, reviews)
+    return Study(
+        name, seed, settings, sheet, samples, flags, tasks, {}, problems, reviews, comparisons
+    )
 
 
 def add_applied(study: Study, read: Callable[[ApplySettings], Sheet], where: Where) -> None:
@@ -207,14 +222,6 @@ def _losses(task: Task, sheet: Sheet, flags: list[Flag], own: OwnTask | None) ->
     return {name: Loss(wanted.class_of.get(name, ""), causes[name]) for name in ids}
 
 
-def _wanted_tasks(
-    settings: StudySettings, samples: list[Sample], own: OwnTask | None
-) -> dict[str, TaskSettings]:
-    if settings.tasks is None and own and build_task("", TaskSettings(), samples, own).samples:
-        return {own.name: TaskSettings()}
-    return settings.tasks or {}
-
-
 def _column_problems(
     settings: StudySettings, sheet: Sheet, samples: list[Sample], where: Where
 ) -> Iterator[Problem]:
@@ -223,6 +230,9 @@ def _column_problems(
     filters |= {("tasks", name, "where"): t.where for name, t in (settings.tasks or {}).items()}
     used = [(keys, column) for keys, conditions in filters.items() for column in conditions]
     used += [(("covariates",), column) for column in settings.covariates]
+    for name, task in (settings.tasks or {}).items():
+        used += [(("tasks", name, "against"), task.against)] if task.against else []
+        yield from adjustment_problems(task, settings.covariates, where("tasks", name))
     used += [(("validation", "leave_out"), validation.leave_out)] if validation.leave_out else []
     for keys, column in used:
         if column_key(column) not in sheet.columns:
@@ -246,11 +256,16 @@ def _task_problems(
         extra = task.settings.model_fields_set & {"classes", "positive", "ordered", "unit"}
         what = f"{settings.method} has its own classes and unit"
         problems = [Problem(where(key), what, "Remove this key") for key in sorted(extra)]
+    elif task.settings.against:
+        problems = list(against_problems(task))
     else:
         problems = list(class_problems(task.settings, sheet.written("label"), where))
-    if problems or any(column_key(column) not in sheet.columns for column in task.settings.where):
+    named = [*task.settings.where, *filter(None, [task.settings.against])]
+    if problems or any(column_key(column) not in sheet.columns for column in named):
         return problems
     problems += sample_problems(task, where)
+    if not task.settings.classify:
+        return problems
     if (column := settings.validation.leave_out) and column_key(column) in sheet.columns:
         problems += leave_out_problems(task.samples, column)
     if (test := settings.validation.test) and not any(passes(s, test) for s in task.samples):

@@ -73,6 +73,18 @@ class TaskSettings(Strict):
     where: Filter = {}
     unit: Literal["sample", "eye", "patient"] = "sample"
     threshold: Threshold = Threshold()
+    classify: bool = True  # if not, the measurements are compared and no model is fitted
+    against: str | None = None  # a numeric column, in place of classes
+    adjust_for: list[str] | None = None  # of the study's covariates; all of them by default
+
+    @model_validator(mode="after")
+    def _classes_or_a_number(self) -> Self:
+        if self.against:
+            asks_classifier = self.classify and "classify" in self.model_fields_set
+            if self.classes or self.positive or self.ordered or asks_classifier:
+                raise ValueError("a task `against` a column has no classes and no classifier")
+            self.classify = False
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from retinaflow.errors import Problem, suggest
-from retinaflow.study.columns import passes
+from retinaflow.io.tables import column_key
+from retinaflow.study.columns import cells_of, passes
 from retinaflow.study.samples import Sample
 from retinaflow.study.settings import TaskSettings
-from retinaflow.study.sheet_cells import match_patients, person_keys, value_key
+from retinaflow.study.sheet_cells import is_unknown, match_patients, number, person_keys, value_key
 
 FEWEST_PATIENTS = 3
 Where = Callable[..., str]  # from config keys to their file and line
@@ -21,12 +22,13 @@ class OwnTask(NamedTuple):
     name: str
     needs: str
     classes: tuple[str, ...] = ()
+    gives_values: bool = False  # to measurements.csv, so that it runs beside tasks that compare
 
 
 class Loss(NamedTuple):
     """A sample that would have been in a task, had it not been left out before measuring."""
 
-    class_name: str  # empty in a method's own task
+    class_name: str  # empty in a method's own task, and in one against a column
     cause: str  # the check that flagged it: no_file, missing_layer or excluded
 
 
@@ -40,7 +42,7 @@ class Task:
     settings: TaskSettings
     classes: dict[str, list[str]]
     samples: list[Sample]
-    class_of: dict[str, str]  # by sample id; empty in a method's own task
+    class_of: dict[str, str]  # by sample id; empty in a method's own task, or against a column
     dropped: dict[str, int]  # how many of the measured samples it leaves out, by reason
     lost: dict[str, Loss] = field(default_factory=dict)  # by sample id
 
@@ -55,21 +57,46 @@ def _by_label(classes: dict[str, list[str]]) -> dict[str, str]:
     return {value_key(label): name for name, labels in classes.items() for label in labels}
 
 
+def wanted_tasks(
+    written: dict[str, TaskSettings] | None, samples: list[Sample], own: OwnTask | None
+) -> dict[str, TaskSettings]:
+    """A method with a task of its own classifies no sample, so there other classes only compare."""
+    tasks = dict(written or {})
+    if not own:
+        return tasks
+    for name, task in tasks.items():
+        if task.classes and name != own.name and "classify" not in task.model_fields_set:
+            tasks[name] = task.model_copy(update={"classify": False})
+    only_compares = bool(tasks) and not any(task.classify for task in tasks.values())
+    is_wanted = written is None or (only_compares and own.gives_values)
+    if is_wanted and build_task("", TaskSettings(), samples, own).samples:
+        return {own.name: TaskSettings()} | tasks
+    return tasks
+
+
+def _class_order(settings: TaskSettings) -> list[str]:
+    written = list(settings.classes)
+    if len(written) == 2:
+        return sorted(written, key=lambda n: value_key(n) == value_key(settings.positive or ""))
+    return written if settings.ordered or not settings.classify else sorted(written)
+
+
 def build_task(
     name: str, settings: TaskSettings, samples: list[Sample], own: OwnTask | None
 ) -> Task:
+    class_of: dict[str, str]
     if own:
         classes, class_of = {label: [label] for label in own.classes}, {}
         eligible = [
             s for s in samples if s.drawings or any(own.needs in scan.values for scan in s.scans)
         ]
         dropped = Counter({f"no {own.needs}": len(samples) - len(eligible)})
+    elif settings.against:
+        classes, class_of = {}, {}
+        eligible = [s for s in samples if not all(map(is_unknown, cells_of(s, settings.against)))]
+        dropped = Counter({f"no {settings.against}": len(samples) - len(eligible)})
     else:
-        positive = value_key(settings.positive or "") if len(settings.classes) == 2 else None
-        order = sorted(settings.classes, key=lambda name: (value_key(name) == positive, name))
-        if settings.ordered and len(order) > 2:
-            order = list(settings.classes)
-        classes = {name: sorted(settings.classes[name]) for name in order}
+        classes = {name: sorted(settings.classes[name]) for name in _class_order(settings)}
         by_label = _by_label(classes)
         found = {sample.id: by_label.get(value_key(sample.label)) for sample in samples}
         class_of = {sample: name for sample, name in found.items() if name}
@@ -90,7 +117,7 @@ def class_problems(settings: TaskSettings, labels: set[str], where: Where) -> It
     named = [label for group in settings.classes.values() for label in group]
     keys_of_classes = [sorted(set(map(value_key, group))) for group in settings.classes.values()]
     if len(settings.classes) < 2:
-        remedy = "Name two or more, as in `classes: [normal, dr]`"
+        remedy = "Name two or more, as in `classes: [normal, dr]`, or a column under `against`"
         yield Problem(where("classes"), "a task needs classes to tell apart", remedy)
     for label, count in Counter(key for keys in keys_of_classes for key in keys).items():
         if count > 1:
@@ -100,7 +127,8 @@ def class_problems(settings: TaskSettings, labels: set[str], where: Where) -> It
             remedy = suggest(label, labels) if labels else "Fill the sheet's `label` column"
             yield Problem(where("classes"), f"no row of the sheet has the label '{label}'", remedy)
     positive = settings.positive or ""
-    if len(settings.classes) == 2 and value_key(positive) not in map(value_key, settings.classes):
+    needs_positive = len(settings.classes) == 2 and (settings.classify or positive)
+    if needs_positive and value_key(positive) not in map(value_key, settings.classes):
         what = "a task of two classes must name its `positive` one"
         yield Problem(where("positive"), what, suggest(positive, settings.classes))
     if len(settings.classes) > 2 and settings.threshold.model_dump(exclude_none=True):
@@ -115,7 +143,7 @@ def sample_problems(task: Task, where: Where) -> Iterator[Problem]:
     for sample in task.samples:
         origin, name = sample.scans[0].origin, task.class_of.get(sample.id, "")
         if not sample.patient:
-            remedy = "Name the person, so that two eyes never straddle a split"
+            remedy = "Name the person, so that two eyes are never taken for two people"
             yield Problem(origin, f"sample {sample.id} has no patient", remedy)
         patients.setdefault(name, set()).add(person[sample.patient or sample.id])
         unit = unit_of(sample, task.settings.unit)
@@ -124,14 +152,36 @@ def sample_problems(task: Task, where: Where) -> Iterator[Problem]:
             yield Problem(
                 origin, f"sample {sample.id} has no eye", "Write OD or OS for `unit: eye`"
             )
-        if len(unit_classes[unit]) > 1:
+        if len(unit_classes[unit]) > 1 and task.settings.classify:
             what = f"patient {sample.patient} has two classes within one {task.settings.unit}"
             yield Problem(origin, what, "Score a smaller `unit`, or exclude one of the samples")
     for name, people in (patients or {"": set()}).items():
-        if len(people) < FEWEST_PATIENTS:
+        if len(people) < (FEWEST_PATIENTS if task.settings.classify else 1):
             what = f"{f'class {name}' if name else 'the task'} has {len(people)} patient(s)"
-            remedy = f"An honest estimate needs {FEWEST_PATIENTS}: add patients, or widen the task"
+            remedy = "Add patients, or widen the task"
+            if people:
+                remedy = f"An honest estimate needs {FEWEST_PATIENTS}: {remedy.lower()}"
+                remedy += ". With `classify: false` it only compares" if name else ""
             yield Problem(where(), what, remedy)
+
+
+def adjustment_problems(task: TaskSettings, covariates: list[str], where: str) -> Iterator[Problem]:
+    for name in task.adjust_for or ():
+        if column_key(name) not in map(column_key, covariates):
+            what = f"`adjust_for` names '{name}', which is not among the study's `covariates`"
+            yield Problem(where, what, "List it there too")
+
+
+def against_problems(task: Task) -> Iterator[Problem]:
+    """Leaving out an acuity of `CF` or `HM` would leave out the worst eyes, so it is refused."""
+    if column := task.settings.against:
+        for sample in task.samples:
+            for text in cells_of(sample, column):
+                if number(text) is None and not is_unknown(text):
+                    what = f"{column} is '{text}', but the task {task.name} needs a number"
+                    yield Problem(
+                        sample.scans[0].origin, what, "Write it as one, or empty the cell"
+                    )
 
 
 def shared_patients(new: list[Sample], trained: list[Sample]) -> list[str]:

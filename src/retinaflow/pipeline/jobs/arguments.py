@@ -16,6 +16,7 @@ from retinaflow.io.digests import FileState
 from retinaflow.study.samples import Flag, Sample
 
 if TYPE_CHECKING:
+    from retinaflow.biomarkers.questions import Cohort
     from retinaflow.framework.method import Method
     from retinaflow.study.sheet import Sheet
 
@@ -124,6 +125,7 @@ class Publish:
     resolved: Sequence[dict[str, str]]
     unmatched: Sequence[str]
     found_masks: str  # the name of the shard for the masks that a task found, if one finds any
+    cohort: "Cohort"
 
 
 @dataclass(frozen=True)

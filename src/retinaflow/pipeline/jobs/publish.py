@@ -15,26 +15,44 @@ from retinaflow.study.quality import all_flags
 
 
 def publish(
-    job: Publish, quality: str, details: list[str], shards: list[str], findings: list[str], qc: str
+    job: Publish,
+    quality: str,
+    details: list[str],
+    shards: list[str],
+    findings: list[str],
+    *,
+    qc: str,
+    biomarkers: str,
 ) -> None:
-    """`findings` is the evaluation of the task that adds flags and masks, if there is one."""
+    """`findings` is the evaluation of the task that adds flags, masks and values, if any does."""
+    from retinaflow.pipeline.jobs.biomarkers import publish_biomarkers  # `check` needs no scipy
+
     folder, checked = Path(qc).parent, Bundle(quality)
     recipes = list(details_by_recipe(details).values())
     write_resolved(folder, job.resolved, job.unmatched)
     with writing("publish", folder) as outputs:
-        if values := [recipe.values for recipe in recipes if len(recipe.values)]:
-            joined = pd.concat(values, axis=1, sort=True)
-            table = joined.loc[:, ~joined.columns.duplicated()].reset_index()
-            outputs.add_table(folder / "measurements.csv", table)
         for recipe in recipes:
             for name in set(recipe.table_names).difference(NOT_EXPORTED):
                 outputs.add_table(folder / f"{name}.csv", recipe.table(name))
         found = [checked["flags"], *(recipe.table("flags") for recipe in recipes)]
+        values = [recipe.values for recipe in recipes]
         for evaluation in map(Bundle, findings):
             found.append(evaluation["flags"])
+            if "values" in evaluation:
+                values.insert(0, evaluation["values"].set_index("sample"))
             write_shard(folder / "masks" / job.found_masks, evaluation["masks"])
-        outputs.add_table(qc, all_flags(list(job.flags), found, checked["twins"]))
+        twins = checked["twins"]
+        outputs.add_table(qc, flags := all_flags(list(job.flags), found, twins))
+        compared = publish_biomarkers(job.cohort, _joined(values), flags, twins, outputs, folder)
+        compared.save(Path(biomarkers))
     remove_other_shards(folder, [*shards, job.found_masks])
+
+
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Side by side, by sample. Of two columns with one name, the first stays."""
+    no_rows = pd.DataFrame(index=pd.Index([], name="sample", dtype=str))
+    joined = pd.concat([no_rows, *tables], axis=1, sort=True)
+    return joined.loc[:, ~joined.columns.duplicated()]
 
 
 def write_resolved(folder: Path, rows: Sequence[dict[str, str]], unmatched: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ from platform import python_version
 
 import pandas as pd
 
+from retinaflow.biomarkers.results import Biomarkers
 from retinaflow.framework.examining import corrected_preview
 from retinaflow.io.atomic import write_bytes
 from retinaflow.io.bundle import Bundle
@@ -16,6 +17,9 @@ from retinaflow.io.bundles import details_by_recipe
 from retinaflow.io.digests import refuse_changed
 from retinaflow.pipeline.folders import RESULTS, writing
 from retinaflow.pipeline.jobs.arguments import Report
+from retinaflow.report.biomarkers.sections import Differences
+from retinaflow.report.biomarkers.visits import visit_sections, visits_methods_text
+from retinaflow.report.blocks import Headline, Section
 from retinaflow.report.cohort import applied_sections, cohort_section, quality_section
 from retinaflow.report.empty_values import empty_value_sections
 from retinaflow.report.page import Page
@@ -30,6 +34,7 @@ def write_report(
     details: list[str],
     evaluations: list[str],
     analyses: list[str],
+    biomarkers: str,
     *,
     page: str,
     aliases: str,
@@ -40,16 +45,21 @@ def write_report(
     measured, reporter = details_by_recipe(details), method.reporter()
     preview = partial(corrected_preview, modality=method.modality)
     results = StudyResults(study, Bundle(checks), measured, tasks, preview, method.cautions)
+    found = Biomarkers.load(biomarkers)
+    has_scans = method.modality.sheet.has_scans
+    compared = {name: Differences(results, found, name, has_scans) for name in found.answers}
+    by_task = _headlines(reporter, results, compared)
     headlines = {
         "name": study.name,
         "method": method.title,
         "samples": len(study.samples),
         "generated": results.generated,
-        "tasks": [{"name": t.name, **asdict(reporter.full_headline(results, t))} for t in tasks],
+        "tasks": [{"name": name, **asdict(headline)} for name, headline in by_task.items()],
     }
     with writing("report", folder) as outputs:
         report = Page(outputs, folder, results.aliases)
-        _add_chapters(report, job, reporter, results)
+        _add_tasks(report, reporter, results, compared)
+        _add_study(report, job, reporter, results, found, compared)
         report.write(Path(page), "report.html", title=study.name, study=headlines)
         for name, table in reporter.exports(results).items():
             outputs.add_table(folder / f"{name}.csv", table)
@@ -60,19 +70,52 @@ def write_report(
     write_bytes(Path(summary), json.dumps(headlines).encode())
 
 
-def _add_chapters(page: Page, job: Report, reporter: Reporter, results: StudyResults) -> None:
+def _headlines(
+    reporter: Reporter, results: StudyResults, compared: dict[str, Differences]
+) -> dict[str, Headline]:
+    headlines = {task.name: reporter.full_headline(results, task) for task in results.tasks}
+    for name, differences in compared.items():
+        if name in headlines:
+            headlines[name].sentences.append(differences.summary())
+        else:
+            headlines[name] = differences.headline()
+    return headlines
+
+
+def _add_tasks(
+    page: Page, reporter: Reporter, results: StudyResults, compared: dict[str, Differences]
+) -> None:
+    chapters: dict[str, list[Section]] = {}
     for task in results.tasks:
-        sections = reporter.task_sections(results, task)
-        sections += [cohort_section(results, task), *applied_sections(results, task)]
-        page.add(f"Task {task.name}", sections, prefix=f"{task.name}.")
+        chapters[task.name] = [
+            *reporter.task_sections(results, task),
+            cohort_section(results, results.planned(task), results.losses(task), task["cohort"]),
+            *applied_sections(results, task),
+        ]
+    for name, differences in compared.items():
+        chapters.setdefault(name, []).extend(differences.sections())
+    for name, sections in chapters.items():
+        page.add(f"Task {name}", sections, prefix=f"{name}.")
+
+
+def _add_study(
+    page: Page,
+    job: Report,
+    reporter: Reporter,
+    results: StudyResults,
+    found: Biomarkers,
+    compared: dict[str, Differences],
+) -> None:
+    page.add("Visits", visit_sections(found))
     scans = [*reporter.study_sections(results), *empty_value_sections(results)]
     scans += review_sections(results.study)
     title = "The scans" if job.method.modality.sheet.has_scans else "The data"
     page.add(title, [*scans, quality_section(results, reporter)])
     software = {"retinaflow": version("retinaflow"), "Python": python_version(), **job.libraries}
     after = f", after “{job.method.paper}”" if job.method.paper else ""
+    statistics = [*(each.methods_text() for each in compared.values()), visits_methods_text(found)]
     methods = methods_section(
-        results, reporter, f"retinaflow's {job.method.title} method{after}", software
+        results, reporter, f"retinaflow's {job.method.title} method{after}", statistics, software
     )
     page.add(
         "Writing it up",

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from retinaflow.biomarkers.questions import cohort_of
+from retinaflow.framework.dictionary import dictionary_module
 from retinaflow.framework.spec import Cost
 from retinaflow.pipeline.fingerprint import PACKAGE, digest, imported, versions
 from retinaflow.pipeline.jobs.arguments import Index, Publish, Report
 from retinaflow.pipeline.plan.job import Job
-from retinaflow.pipeline.plan.project import Project
+from retinaflow.pipeline.plan.project import Project, has_measurements
 from retinaflow.pipeline.plan.scans import FusedScanJobs, ScanJobs
 from retinaflow.pipeline.plan.tasks import TaskJobs
 from retinaflow.study.resolved import resolved_rows
@@ -54,9 +56,13 @@ def _publish(scans: ScanJobs, tasks: Sequence[TaskJobs]) -> Job:
     resolved = resolved_rows(study, scans.method.modality.sheet)
     finding = [task.evaluation for task in tasks if task.adds_findings][:1]
     found_masks = "".join(f"found.b-{job.fingerprint}.parquet" for job in finding)
-    publish = Publish(study.flags, resolved, study.sheet.unmatched, found_masks)
+    compared = study.comparisons if has_measurements(scans.method) else []
+    cohort = cohort_of(study, scans.method.modality.sheet.inputs, compared)
+    publish = Publish(study.flags, resolved, study.sheet.unmatched, found_masks, cohort)
     needs = [scans.quality, *scans.measuring, *finding]
-    return Job("publish", {"study": study.name}, publish, needs, Cost(1 + len(needs) / 50))
+    cost = Cost(1 + len(needs) / 50 + len(study.samples) * (1 + len(compared)) / 1000)
+    code = [dictionary_module(study.settings.method)]
+    return Job("publish", {"study": study.name}, publish, needs, cost, code)
 
 
 def _report(scans: ScanJobs, earlier: Sequence[Job]) -> Job:
@@ -70,7 +76,7 @@ def _report(scans: ScanJobs, earlier: Sequence[Job]) -> Job:
             study.flags,
             [(name, r.verdict, r.corrected, r.blind) for name, r in sorted(study.reviews.items())],
             [source.settings for source in scans.method.sources.values()],
-            [(task.name, task.dropped, task.lost) for task in study.tasks],
+            [(task.name, task.dropped, task.lost) for task in study.all_tasks],
             [(s.id, s.patient, s.label, s.values) for s in study.samples],
             digest([file.read_text("utf-8") for file in templates]),
         ],
@@ -78,6 +84,6 @@ def _report(scans: ScanJobs, earlier: Sequence[Job]) -> Job:
         files=scans.scans.files,
     )
     needs = [job for job in earlier if job.rule not in ("inspect", "split", "search")]
-    cost = Cost(5 + 5 * len(study.tasks), 500 + scans.memory_mb)
+    cost = Cost(5 + 5 * len(study.all_tasks), 500 + scans.memory_mb)
     code = [type(method).__module__ for method in (scans.method, *scans.method.sources.values())]
     return Job("report", {"study": study.name}, report, needs, cost, code)

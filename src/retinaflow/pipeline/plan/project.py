@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.framework.dictionary import dictionary_of
 from retinaflow.framework.method import Method, method_names, method_type
 from retinaflow.framework.modality import Modality
 from retinaflow.io.digests import Digests
@@ -149,16 +150,32 @@ def _read_study(
     if study.samples and not study.sheet.problems:
         for each in (method, *method.sources.values()):
             study.problems.extend([*_scale_problems(each, where), *each.problems()])
+        study.problems.extend(_idle_task_problems(method, where))
     elif not study.problems:
         study.problems.append(Problem(study.sheet.name, "no sample is left", "Add some"))
     return method
+
+
+def has_measurements(method: Method) -> bool:
+    """Whether it gives named values that tell of the eye. A histogram's bins have no names."""
+    if entries := dictionary_of(method.settings.method).entries:
+        return any(entry.role != "technical" for entry in entries)
+    return not all(extractor.gives_counts for extractor in method.extractors())
+
+
+def _idle_task_problems(method: Method, where: Where) -> Iterator[Problem]:
+    for task in method.study.comparisons:
+        if not task.settings.classify and not has_measurements(method):
+            what = f"{method.settings.method} has no named measurements to compare"
+            remedy = "Give the task `classes` and a classifier, or use another method"
+            yield Problem(where("tasks", task.name), what, remedy)
 
 
 def _scale_problems(method: Method, where: Where) -> Iterator[Problem]:
     study = method.study
     if study.settings.mixed_scale == "allow" or not any(e.needs_same for e in method.extractors()):
         return
-    for task in study.tasks:
+    for task in study.all_tasks:
         fields = fields_of_view(task.samples)
         if len(fields) > 1:
             what = f"it mixes fields of view ({', '.join(f'{mm:g}' for mm in fields)} mm)"

@@ -1,0 +1,1 @@
+"""The statistics of a biomarker paper: differences between groups, changes and repeatability."""

@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+from support.biomarkers import eyes_sheet, published
+
+from retinaflow.framework import dictionary
+from retinaflow.framework.dictionary import Dictionary, Entry
+from retinaflow.report.biomarkers.numbers import interval_text, p_text
+from retinaflow.report.biomarkers.sections import Differences
+from retinaflow.report.biomarkers.visits import visit_sections
+from retinaflow.report.blocks import Plot, Table
+from retinaflow.report.results import StudyResults
+
+TWO = {"classes": ["none", "severe"]}
+
+
+def report(folder, sheet, has_scans=True, **task):
+    """What the report says of the task, and its tables and figures by name."""
+    made = published(folder, sheet, **task)
+    told = Differences(StudyResults(made.study, None, {}, [], None), made.found, "t", has_scans)
+    sections = [*told.sections(), *visit_sections(made.found)]
+    blocks = [block for section in sections for block in section.blocks]
+    tables = {b.name: b.frame.set_index(b.frame.columns[0]) for b in blocks if isinstance(b, Table)}
+    return told, tables | {b.name: b.figure for b in blocks if isinstance(b, Plot)}
+
+
+def dots(axes):
+    return [line.get_ydata() for line in axes.lines if line.get_marker() == "o"]
+
+
+def test_numbers_have_the_digits_that_their_spread_warrants():
+    assert interval_text(-4.2345, -5.3, -0.0001) == "−4.2 (−5.3 to 0.0)"
+    assert interval_text(0.01234, 0.0011, 0.0236) == "0.012 (0.001 to 0.024)"
+    assert list(map(p_text, [1e-9, 0.0491, 0.5, np.nan])) == ["<0.001", "0.049", "0.50", "–"]
+
+
+def test_table_two_the_figures_and_the_words_tell_what_the_file_does(tmp_path):
+    sheet = eyes_sheet()
+    sheet.loc[0, "area"] = np.nan
+    told, shown = report(tmp_path, sheet, **TWO)
+    row = told.answer.groups.differences.set_index("measurement").loc["density"]
+    ill = sheet.loc[sheet["label"] == "severe", "density"]
+    table = shown["differences"]
+    assert table.columns[1] == "severe (20 eyes of 10 patients)"
+    difference = "{:.1f} ({:.1f} to {:.1f})".format(*row[["difference", "low", "high"]])
+    expected = [f"{ill.mean():.1f} ({ill.std():.1f})", difference.replace("-", "−"), "<0.001"]
+    assert list(table.loc["density"])[1:4] == expected
+    assert table.loc["area"].iloc[0].endswith(", n = 19")
+
+    assert list(dots(shown["dots"].axes[1])[1]) == sorted(ill)
+    pooled = np.sqrt(sheet[sheet["label"] != "mild"].groupby("label")["density"].var().mean())
+    filled = next(line for line in shown["forest"].axes[0].lines if line.get_marker() == "o")
+    assert filled.get_xdata() == pytest.approx([row["difference"] / pooled])
+
+    headline = told.headline()
+    assert (headline.tally, headline.counts) == ("1 of 2", "40 samples, 40 eyes, 20 patients")
+    assert headline.sentences[1] == f"density, severe against none: {expected[1]}, q < 0.001."
+    assert "none as the reference, adjusted for age and sex" in told.methods_text()
+
+
+def test_roles_say_what_is_tested_shown_and_drawn(tmp_path, monkeypatch):
+    roles = {"density": "main", "area": "standard", "none": "main", "acuity": "further"}
+    entries = [Entry(name, f"The {name}", "%", "", role) for name, role in roles.items()]
+    entries.append(Entry("age", "Age", "", "", "technical"))
+    monkeypatch.setattr(dictionary, "dictionary_of", lambda method: Dictionary(entries))
+    sheet = eyes_sheet().assign(none=lambda rows: rows["area"].where(rows["label"] == "mild"))
+    keys = {"inputs": [*roles, "age"], "covariates": []}
+    told, shown = report(tmp_path, sheet, keys=keys, **TWO)
+    table = told.answer.groups.differences.set_index("measurement")
+    assert list(table.index) == list(roles)
+    assert table[["p", "q"]].count(axis=1).tolist() == [2, 2, 0, 1]
+    assert list(shown["differences"].index) == ["The density (%)", "The area (%)"]
+    assert [axes.get_title() for axes in shown["dots"].axes] == ["The density (%)"]
+
+
+def test_nothing_is_shown_of_fewer_than_five_patients(tmp_path):
+    sheet = eyes_sheet()
+    sheet = sheet[(sheet["label"] != "severe") | (sheet["patient"] < "P012")]
+    told, shown = report(tmp_path, sheet, ordered=True)
+    assert told.answer.groups.differences["p"].notna().all()
+    assert set(shown["differences_means"].iloc[:, 2]) == {"–"}
+    assert (shown["differences"] == "–").all().tolist() == [False] * 2 + [True] * 4
+    assert [len(strip) for strip in dots(shown["dots"].axes[0])] == [20, 20]
+    assert sum(map(len, dots(shown["forest"].axes[0]))) == 2
+    headline = told.headline()
+    assert "so none of severe" in headline.warnings[0]
+    assert not any("severe" in text or "grade" in text for text in headline.sentences)
+
+
+def test_a_sheets_own_cells_are_neither_drawn_nor_counted_out(tmp_path):
+    sheet = eyes_sheet().assign(area=lambda rows: (rows["patient"] == "P000").astype(int))
+    _, shown = report(tmp_path, sheet, has_scans=False, **TWO)
+    assert "dots" not in shown
+    assert list(shown["differences"].loc["area"]) == ["–", "0 (0)", "–", "–", "–"]
+
+
+def test_a_numeric_column_is_drawn_in_parts_of_five_patients_or_more(tmp_path):
+    sheet = eyes_sheet(17)[::2].assign(acuity=np.arange(17) / 10)
+    told, shown = report(tmp_path, sheet, against="acuity")
+    axes = shown["dots"].axes[0]
+    assert [len(strip) for strip in dots(axes)] == [5, 6, 6]
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["0.20", "0.75", "1.35"]
+    assert told.headline().metric == "measures go with acuity"
+
+
+@pytest.mark.parametrize("cells", [{"age": ""}, {"density": "", "area": 1}, {"sex": "F"}])
+def test_a_task_with_little_to_tell_still_has_a_report(tmp_path, cells):
+    told, shown = report(tmp_path, eyes_sheet(12).assign(**cells), ordered=True)
+    assert told.headline().tally == ("1 of 2" if "sex" in cells else "0 of 0")
+    assert "forest" not in shown
+
+
+def test_changes_and_repeats_of_few_patients_stay_in_their_files(tmp_path):
+    first = eyes_sheet().assign(date="2020-01-01")
+    for eyes, rows in ((8, 0), (10, 2)):
+        again = first[:eyes].assign(sample=first["sample"] + "b", density=first["area"], area=0.3)
+        later = again.assign(sample=first["sample"] + "c", date="2021-01-01")
+        _, shown = report(tmp_path, pd.concat([first, again, later]), **TWO)
+        assert len(shown["mean_changes"]) == len(shown["repeatability"]) == rows
+        assert (shown["change_differences"] == "–").all(axis=None)
