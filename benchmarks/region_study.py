@@ -1,11 +1,11 @@
-"""A whole fundus_roi study and its cost: python benchmarks/region_study.py CASE
+"""A whole fundus_roi study and its cost: python benchmarks/region_study.py CASE [CORES]
 
 idrid          the 20 real photographs
 no-difference  40 generated 16-band eyes whose classes are alike
 paper          16 generated 16-band eyes, which give the paper's 4,000 rows
 tenfold        160 such eyes
 
-Each runs 3 of the paper's 30 repeats, which is one job of ten. Generated eyes get 5 folds.
+The settings are the defaults, but for 5 folds on generated eyes. CORES is 1 unless it is given.
 """
 
 from timing import REAL_DATA  # isort: skip
@@ -34,9 +34,9 @@ with TemporaryDirectory() as name:
     folder = Path(name)
     if eyes:
         write_eyes(folder, **eyes)
-    config = {"studies": {"study": {"method": "fundus_roi", "published": {"repeats": 3}, **study}}}
+    config = {"studies": {"study": {"method": "fundus_roi", **study}}}
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    print_costs(folder / "config.yaml", cores=1)
+    print_costs(folder / "config.yaml", *sys.argv[2:] or [1])
     task = folder / "results" / "study" / "lesion"
     print(pd.read_csv(task / "metrics.csv").query("metric in ('auc', 'accuracy')").round(3))
     print(pd.read_parquet(task / "leaderboard.parquet")[["id", "auc"]].round(3))

@@ -63,13 +63,21 @@ class ClassifierSearch(Search):
         return Cost(1 + once * (fits or size.fits), 150 + size.rows / 10 + cells * 4e-5)
 
     def parts(self, size: TaskSize) -> list[Self]:
-        step = max(1, int(len(self.sets) * SECONDS_A_JOB / self.cost(size).seconds))
+        step = int(len(self.sets) * SECONDS_A_JOB / self.cost(size).seconds)
         if step >= len(self.sets):
             return [self]
-        return [
-            self.model_copy(update={"name": f"{self.name}-{n + 1}", "sets": self.sets[n:][:step]})
-            for n in range(0, len(self.sets), step)
-        ]
+        if step == 0:  # even one set takes too long, so each of its classifiers is a job
+            cuts = [
+                {"name": f"{self.name}-{n + 1}-{one.kind}", "sets": (each,), "classifiers": (one,)}
+                for n, each in enumerate(self.sets)
+                for one in self.classifiers
+            ]
+        else:
+            cuts = [
+                {"name": f"{self.name}-{n + 1}", "sets": self.sets[n:][:step]}
+                for n in range(0, len(self.sets), step)
+            ]
+        return [self.model_copy(update=cut) for cut in cuts]
 
 
 class SearchAnalysis(Analysis):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from spectral.io import envi
+from support.dictionary import undescribed
 
 from retinaflow import measure_image
 from retinaflow.demo.fundus import LAYOUT, generate_eye, mosaic_frame
@@ -28,11 +29,11 @@ def measure(path, **keys):
 
 def test_placed_regions_have_the_sizes_of_the_lesions_even_where_one_finds_no_room(save):
     mask = EYE.lesions.copy()
-    mask[20:300, 150:170] = True  # crosses the vessels wherever it goes
+    mask[20:300, 110:210] = True  # meets itself or the edge wherever it goes
     rows = measure(save("eye.png", EYE.colour), mask=save("mask.png", mask))["rows"]
     areas = rows.groupby("label")["area_px"].agg(list)
     assert areas["healthy"] == areas["lesion"]
-    assert len(areas[""]) == 1 and areas[""][0] >= 280 * 20
+    assert len(areas[""]) == 1 and areas[""][0] >= 280 * 100
 
 
 def test_regions_that_cannot_be_measured_are_left_out_with_a_reason(tmp_path, save):
@@ -52,6 +53,25 @@ def test_regions_that_cannot_be_measured_are_left_out_with_a_reason(tmp_path, sa
     assert np.isfinite(features).all(axis=None)
     assert features.loc["lesion-3", "band16.mean"] == 7
     assert tmp_path / "cube.img" in FundusRoi.modality.companions(header)
+
+
+def test_no_control_is_placed_on_a_missing_pixel(tmp_path, save):
+    cube = EYE.spectral.astype(np.float32)
+    holes = np.random.default_rng(0).random(EYE.lesions.shape) < 0.01
+    cube[holes & ~EYE.lesions, 3] = np.nan
+    envi.save_image(str(header := tmp_path / "cube.hdr"), cube)
+    regions = measure(header, mask=save("mask.png", EYE.lesions))["regions"]
+    assert regions["left_out"].tolist() == [""] * 16
+
+
+def test_every_named_value_is_described(tmp_path, save):
+    mask = save("mask.png", EYE.lesions)
+    frame, keys = save("frame.png", mosaic_frame(EYE.spectral)), {"mosaic": LAYOUT.tolist()}
+    for tables in (
+        measure(save("eye.png", EYE.colour), mask=mask),
+        measure(frame, mask=mask, **keys),
+    ):
+        assert undescribed("fundus_roi", tables["measurements"].filter(regex="lesion|[.]")) == []
 
 
 def test_the_lesions_are_given_as_a_mask(save):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 
 
@@ -62,10 +63,18 @@ def find_regions(labels: np.ndarray) -> Regions:
         The 8-connected parts of each non-zero value, by value and then in reading order.
     """
     from scipy.sparse import csr_array
-    from skimage.measure import label
 
-    pixels = np.flatnonzero(labels != 0)
-    numbered, count = label(labels, connectivity=2, return_num=True)
+    marked = labels != 0
+    pixels = np.flatnonzero(marked)
+    if len(np.unique(labels.ravel()[pixels])) > 1:
+        from skimage.measure import label
+
+        numbered, count = label(labels, connectivity=2, return_num=True)
+    else:  # OpenCV is several times as fast, but knows one value only. This way keeps reading order
+        count, numbered = cv2.connectedComponentsWithAlgorithm(
+            marked.view(np.uint8), 8, cv2.CV_32S, cv2.CCL_SAUF
+        )
+        count -= 1  # for the background
     parts = numbered.ravel()[pixels] - 1
     values = np.empty(count, labels.dtype)
     values[parts] = labels.ravel()[pixels]

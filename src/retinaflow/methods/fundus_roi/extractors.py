@@ -23,7 +23,8 @@ class Photographs(Modality):
     reading_seconds = 0.3
 
     def batch_size(self, samples: Sequence[Sample]) -> int:
-        return 64
+        # A large photograph takes half as long as starting a job, and a small cohort needs cores.
+        return 8 if len(samples) <= 128 else 64
 
     def companions(self, path: Path) -> Iterable[Path]:
         header = envi_header(path)
@@ -50,7 +51,7 @@ class RegionFeatures(Extractor):
         return "regions"
 
     def cost(self, sample: Sample) -> Cost:
-        return Cost(1, 1000)
+        return Cost(0.5, 1000)
 
     def measure(self, sample: Sample) -> Measurement:
         from retinaflow.methods.fundus_roi.measuring import measure_sample

@@ -13,7 +13,8 @@ from retinaflow.framework.retouching import is_drawn, retouched
 from retinaflow.io.cubes import Cube, Layout, read_cube
 from retinaflow.io.masks import mask_shape, read_labels
 from retinaflow.measure.exports.correction import Correction
-from retinaflow.measure.fundus.healthy import find_anatomy, place_controls
+from retinaflow.measure.fundus.controls import place_controls
+from retinaflow.measure.fundus.healthy import find_anatomy
 from retinaflow.measure.fundus.region_features import (
     FEATURES,
     PROFILE,
@@ -35,7 +36,7 @@ REASONS: dict[str, tuple[Severity, str]] = {
     "undefined_region": ("warning", "with a missing value, or no two pixels at `distance`"),
     "hidden_region": ("warning", "partly under a line, writing or a mark"),
     "overlap": ("warning", "marked as healthy, but overlapping a lesion"),
-    "no_twin": ("note", "with no room for a healthy region of that shape; predicted, not scored"),
+    "no_twin": ("note", "with no room for a healthy region to match; predicted, not scored"),
 }
 
 
@@ -92,7 +93,15 @@ def measurement_of(sample: Sample, cube: Cube, lesions: Measured, healthy: Measu
         flags=list(_flags(table, rows)),
         masks={("", "lesion"): lesions.regions.mask(cube.pixels.shape)},
         tables={"regions": table.drop(columns=features)},
+        arrays={"region_pixels": _in_input([lesions.regions, healthy.regions], sample.scans[0])},
     )
+
+
+def _in_input(classes: list[Regions], scan: Scan) -> np.ndarray:
+    """The x and y (2, pixels) of all the regions, end to end, for the report to draw."""
+    corner = correction_of(scan).points_to_input(np.zeros(2)).round().astype(int)
+    points = np.hstack([[each.columns, each.rows] for each in classes]) + corner[:, None]
+    return points.astype(np.min_scalar_type(points.max(initial=0)))
 
 
 def measure_regions(sample: Sample, settings: RegionFeatures) -> tuple[Cube, Measured, Measured]:
@@ -124,8 +133,11 @@ def measure_regions(sample: Sample, settings: RegionFeatures) -> tuple[Cube, Mea
         return cube, lesions, healthy
 
     usable = (lesions.table["left_out"] == "").to_numpy()
-    room = find_anatomy(pixels, marked).healthy(pixels.shape) & ~missing
-    controls, placed = place_controls(lesions.regions.select(usable), room, settings.seed)
+    anatomy = find_anatomy(pixels, marked)
+    if pixels.dtype.kind == "f":
+        missing = missing | ~np.isfinite(pixels).all(axis=2)
+    room, terrain = anatomy.healthy(pixels.shape) & ~missing, anatomy.terrain_at(pixels.shape)
+    controls, placed = place_controls(lesions.regions.select(usable), room, terrain, settings.seed)
     owners = np.flatnonzero(usable)[placed]
     healthy = _measured(pixels, controls, "healthy", owners, settings, correction)
     # Were a lesion kept without its control, the classes would differ in size.

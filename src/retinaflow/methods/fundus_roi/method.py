@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from retinaflow.framework.view import Picture, View
     from retinaflow.report.results import Reporter
 
-REPEATS_A_JOB = 3
+REPEATS_A_JOB = 5  # which take about as long as a search of 20 photographs
 PAPER_CLASSIFIERS = by_name("decision_tree", "naive_bayes", "adaboost", "random_forest")
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from retinaflow.framework.examining import put_right
+from retinaflow.io.cubes import read_cube
 from retinaflow.learn.classifiers.catalogue import TITLES, Kind
+from retinaflow.measure.fundus.regions import Regions
 from retinaflow.methods.fundus_roi.evaluation import leading_runs, most_accurate
-from retinaflow.methods.fundus_roi.measuring import measure_regions
 from retinaflow.methods.fundus_roi.method import FundusRoi
 from retinaflow.methods.fundus_roi.pictures import KEY, close_up, outlined
 from retinaflow.methods.fundus_roi.published import under_sampled_runs
@@ -50,10 +50,17 @@ class RegionReporter(ClassificationReporter):
     def mistake_pictures(
         self, results: StudyResults, task: TaskResults, row: pd.Series
     ) -> Pictures:
-        [extractor] = self.method.extractors()
-        corrected = put_right(results.samples[row["sample"]], self.method.modality)
-        cube, *classes = measure_regions(corrected, extractor)
-        return [(row["region"], close_up(cube.pixels, classes, row["region"]))]
+        return [(row["region"], close_up(*self._drawing(results, row["sample"]), row["region"]))]
+
+    def _drawing(
+        self, results: StudyResults, sample: str
+    ) -> tuple[np.ndarray, Regions, pd.DataFrame]:
+        """The sample's picture as it was saved, its regions, and their rows of regions.csv."""
+        details, [scan] = results.details["regions"], results.samples[sample].scans
+        table = details.table("regions").query("sample == @sample")
+        columns, rows = np.array(details.array("region_pixels", sample), int)
+        regions = Regions(rows, columns, np.append(0, table["area_px"].cumsum()))
+        return read_cube(scan.path, self.method.settings.mosaic).pixels, regions, table
 
     def answer(self, task: TaskResults) -> str:
         lesions, healthy = task.metric("sensitivity")[0], task.metric("specificity")[0]
@@ -94,7 +101,8 @@ class RegionReporter(ClassificationReporter):
         if placed:
             text += (
                 f"In {placed:,} samples, each lesion's shape was copied to a random place nearby, "
-                "inside the field and off vessels, disc and lesions, as a healthy region. "
+                "off lesions and spots like them, with as much of vessel, disc and field edge as "
+                "the lesion held. That region was taken for healthy. "
             )
         text += (
             "In each band, six intensity and thirteen Haralick features were measured from the "
@@ -106,15 +114,11 @@ class RegionReporter(ClassificationReporter):
         return f"{text} {super().measuring_text(results)}".strip()
 
     def study_sections(self, results: StudyResults) -> list[Section]:
-        [extractor] = self.method.extractors()
-        shown = sorted(
-            results.details["regions"].table("regions")["sample"].unique(), key=results.alias
-        )
-        pictures = []
-        for sample in shown[:PICTURES_SHOWN]:
-            corrected = put_right(results.samples[sample], self.method.modality)
-            cube, *classes = measure_regions(corrected, extractor)
-            pictures.append((results.alias(sample), outlined(cube.pixels, classes)))
+        samples = results.details["regions"].table("regions")["sample"].unique()
+        pictures = [
+            (results.alias(sample), outlined(*self._drawing(results, sample)))
+            for sample in sorted(samples, key=results.alias)[:PICTURES_SHOWN]
+        ]
         return [Section("Regions", [Gallery("regions", KEY, pictures, 420)])]
 
     def comparison_sections(
