@@ -117,4 +117,4 @@ def test_changes_and_repeats_of_few_patients_stay_in_their_files(tmp_path):
         later = again.assign(sample=first["sample"] + "c", date="2021-01-01")
         _, shown = report(tmp_path, pd.concat([first, again, later]), **TWO)
         assert len(shown["mean_changes"]) == len(shown["repeatability"]) == rows
-        assert (shown["change_differences"] == "–").all(axis=None)
+        assert "change_differences" not in shown

@@ -16,6 +16,8 @@ def adjusted_text(shown: Shown) -> str:
 
 def table_two(shown: Shown, name: str, number: int, subject: str) -> list[Table]:
     """One table for one contrast. With more, the means and the differences have one each."""
+    if shown.is_hidden.all(axis=None):
+        return []
     measure = {"Measure": shown.titles[shown.measures].tolist()}
     means = {f"{each} ({shown.size_text(each)})": _means(shown, each) for each in shown.classes}
     of_means = f"{subject} as mean (SD), unadjusted."
