@@ -165,6 +165,15 @@ def test_mixed_devices_are_remarked_on_unless_adjusted_for(tmp_path, sheet):
     assert not published(tmp_path, sheet, keys={"covariates": ["Device"]}).answer.groups.cautions
 
 
+def test_classes_that_were_saved_differently_are_remarked_on(tmp_path, sheet):
+    pictures = sheet[["sample"]].assign(width=304, height=304, jpeg_step=1.0, bits=8, layer="")
+    pictures = pictures.assign(findings="[]", format=np.where(sheet["eye"] == "OD", "bmp", "png"))
+    assert published(tmp_path, sheet, pictures=pictures).answer.groups.cautions == []
+    pictures.loc[sheet["label"] == "severe", ["width", "height"]] = 400
+    [caution] = published(tmp_path, sheet, pictures=pictures).answer.groups.cautions
+    assert caution.startswith("The image size alone tells the classes apart")
+
+
 @pytest.mark.parametrize(
     ("task", "message"),
     [

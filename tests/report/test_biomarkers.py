@@ -73,6 +73,12 @@ def test_roles_say_what_is_tested_shown_and_drawn(tmp_path, monkeypatch):
     assert [axes.get_title() for axes in shown["dots"].axes] == ["The density (%)"]
 
 
+def test_a_skewed_measure_gets_its_median_too(tmp_path):
+    sheet = eyes_sheet()[::2].assign(area=np.repeat([0, 0, 0, 1, 2, 4, 5, 8, 30, 90], 3))
+    _, shown = report(tmp_path, sheet, **TWO)
+    assert shown["medians"].to_dict("list") == {"none": ["3 (0 to 7)"], "severe": ["3 (0 to 7)"]}
+
+
 def test_nothing_is_shown_of_fewer_than_five_patients(tmp_path):
     sheet = eyes_sheet()
     sheet = sheet[(sheet["label"] != "severe") | (sheet["patient"] < "P012")]

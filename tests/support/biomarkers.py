@@ -12,10 +12,12 @@ from retinaflow.biomarkers.results import Biomarkers
 from retinaflow.io.ledger import Outputs
 from retinaflow.io.tables import read_csv
 from retinaflow.pipeline.jobs.biomarkers import publish_biomarkers
+from retinaflow.pipeline.jobs.unite import Checks
 from retinaflow.pipeline.plan.project import usable_project
 from retinaflow.study.cohort import Study
 
 GRADES = ["none", "mild", "severe"]
+NO_PICTURES = pd.DataFrame({"sample": []})
 
 
 def eyes_sheet(patients=30, seed=0):
@@ -63,17 +65,17 @@ class Published:
         return self[f"t/{table}"].set_index(["measurement", "class"]).loc[measurement, name]
 
 
-def published(folder, sheet, twins=(), excluded=(), keys=None, **task):
+def published(folder, sheet, twins=(), excluded=(), keys=None, pictures=NO_PICTURES, **task):
     """`task` holds the task's keys, and `keys` the study's."""
     task = task if "against" in task else {"classes": GRADES, "classify": False} | task
     [method] = usable_project([write_study(folder, sheet, task, **keys or {})]).methods
     study, [cells] = method.study, method.extractors()
     values = pd.DataFrame({s.id: cells.measure(s).values for s in study.samples}).T.infer_objects()
+    flags = pd.DataFrame({"sample": list(excluded), "check": "blank", "severity": "excluded"})
     found = publish_biomarkers(
         cohort_of(study, method.inputs, study.comparisons),
         values.sort_index().rename_axis("sample"),
-        pd.DataFrame({"sample": list(excluded), "check": "blank", "severity": "excluded"}),
-        pd.DataFrame(twins, columns=["sample", "twin", "identical"]),
+        Checks(pictures, flags, pd.DataFrame(twins, columns=["sample", "twin", "identical"])),
         outputs := Outputs(),
         folder / "out",
     )

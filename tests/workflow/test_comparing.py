@@ -70,7 +70,8 @@ def test_the_values_that_a_task_found_are_published_and_compared(tmp_path, monke
     [method] = usable_project([write_study(tmp_path, sheet, TASKS["grade"])]).methods
     flags = pd.DataFrame([Flag("P000OD", "no_lesion", "excluded", "")])
     twins = pd.DataFrame(columns=["sample", "twin", "identical"])
-    write_bundle(tmp_path / "checks.zip", {"flags": flags[:0], "twins": twins}.items())
+    checks = {"flags": flags[:0], "twins": twins, "pictures": twins[["sample"]]}
+    write_bundle(tmp_path / "checks.zip", checks.items())
     found = {"flags": flags, "masks": sheet[["sample"]], "values": sheet[["sample", "density"]]}
     write_bundle(tmp_path / "found.zip", found.items())
     job = Publish(

@@ -1,6 +1,6 @@
 """The part of publishing that sets a study's measurements beside its sheet, and compares them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -16,24 +16,23 @@ from retinaflow.biomarkers.measured import (
 )
 from retinaflow.biomarkers.questions import Cohort, Question, SampleFacts
 from retinaflow.biomarkers.results import Answer, Biomarkers
+from retinaflow.framework.acquisition import acquisition_aucs, picture_factors
 from retinaflow.framework.cohort_table import cohort_table
 from retinaflow.framework.dictionary import SHEET_COLUMNS, describe_columns
 from retinaflow.io.ledger import Outputs
 from retinaflow.pipeline.jobs.rows import patient_groups
+from retinaflow.pipeline.jobs.unite import Checks
 from retinaflow.study.sheet import column_key
 
 FROM_SHEET = [entry.name for entry in SHEET_COLUMNS]
+FOLDS = 5  # on which the way the scans were saved is tested against the class
 
 
 def publish_biomarkers(
-    cohort: Cohort,
-    values: pd.DataFrame,
-    flags: pd.DataFrame,
-    twins: pd.DataFrame,
-    outputs: Outputs,
-    folder: Path,
+    cohort: Cohort, values: pd.DataFrame, checks: Checks, outputs: Outputs, folder: Path
 ) -> Biomarkers:
-    """Add the tables to `outputs`. `values` is indexed by sample, and `flags` is qc.csv."""
+    """Add the tables to `outputs`. `values` is indexed by sample, and the flags are qc.csv's."""
+    pictures, flags, twins = checks
     samples = pd.DataFrame(cohort.samples, columns=SampleFacts._fields, dtype=str)
     samples = samples.assign(**_alike(samples, twins)).set_index("sample")
     covariates = pd.DataFrame(
@@ -65,7 +64,7 @@ def publish_biomarkers(
         years.tolist(),
         visits.repeatability_table(measured.values, dated),
         list(visits.visit_cautions(measured, dated)),
-        {each.task: _answer(each, cohort, measured, dated) for each in cohort.questions},
+        {each.task: _answer(each, cohort, measured, dated, pictures) for each in cohort.questions},
     )
     if len(changes := visits.changes_table(measured.values, dated)):
         outputs.add_table(folder / "changes.csv", changes)
@@ -98,7 +97,13 @@ def _listed(covariates: pd.DataFrame, inputs: Sequence[str], measures: pd.Index)
     return listed.rename(columns=lambda name: f"{name}_in_sheet" if name in measures else name)
 
 
-def _answer(question: Question, cohort: Cohort, measured: Measured, dated: pd.DataFrame) -> Answer:
+def _answer(
+    question: Question,
+    cohort: Cohort,
+    measured: Measured,
+    dated: pd.DataFrame,
+    pictures: pd.DataFrame,
+) -> Answer:
     # A table's input is not compared with itself.
     given = {column_key(name) for name in [question.against, *question.adjust_for]}
     values = measured.values.drop(columns=given.intersection(cohort.inputs), errors="ignore")
@@ -112,4 +117,22 @@ def _answer(question: Question, cohort: Cohort, measured: Measured, dated: pd.Da
     described = rows.assign(label=rows["level"]).reset_index()
     table_one = cohort_table(described, list(question.classes), cells)
     groups = compare(measured, values, rows, question)
+    if question.alone and question.classes:  # a classifier's evaluation makes this check itself
+        groups.cautions.extend(_acquisition_cautions(described, pictures))
     return Answer(question, groups, changes, years.tolist(), left_out, table_one)
+
+
+def _acquisition_cautions(rows: pd.DataFrame, pictures: pd.DataFrame) -> Iterator[str]:
+    pictures = pictures[pictures["sample"].isin(rows["sample"])]
+    patients = rows.groupby("label")["group"].nunique()
+    if pictures.empty or len(patients) < 2 or patients.min() < FOLDS:
+        return
+    rows = rows.assign(y=pd.factorize(rows["label"], sort=True)[0])
+    in_turn = rows.sort_values("y", kind="stable")["group"].drop_duplicates()
+    fold = pd.Index(in_turn).get_indexer(rows["group"]) % FOLDS
+    factors = acquisition_aucs(rows, fold, picture_factors(pictures))
+    for row in factors[factors["confounds"]].itertuples():
+        yield (
+            f"The {row.factor} alone tells the classes apart (AUC {row.auc:.2f}). A difference may "
+            "come from how the scans were taken or saved, and not from the eyes."
+        )

@@ -25,7 +25,9 @@ def publish(
     biomarkers: str,
 ) -> None:
     """`findings` is the evaluation of the task that adds flags, masks and values, if any does."""
-    from retinaflow.pipeline.jobs.biomarkers import publish_biomarkers  # `check` needs no scipy
+    # `check` writes resolved.csv too, and need not wait for scipy.
+    from retinaflow.pipeline.jobs.biomarkers import publish_biomarkers
+    from retinaflow.pipeline.jobs.unite import Checks
 
     folder, checked = Path(qc).parent, Bundle(quality)
     recipes = list(details_by_recipe(details).values())
@@ -41,9 +43,10 @@ def publish(
             if "values" in evaluation:
                 values.insert(0, evaluation["values"].set_index("sample"))
             write_shard(folder / "masks" / job.found_masks, evaluation["masks"])
-        twins = checked["twins"]
-        outputs.add_table(qc, flags := all_flags(list(job.flags), found, twins))
-        compared = publish_biomarkers(job.cohort, _joined(values), flags, twins, outputs, folder)
+        flags = all_flags(list(job.flags), found, checked["twins"])
+        outputs.add_table(qc, flags)
+        checks = Checks(checked["pictures"], flags, checked["twins"])
+        compared = publish_biomarkers(job.cohort, _joined(values), checks, outputs, folder)
         compared.save(Path(biomarkers))
     remove_other_shards(folder, [*shards, job.found_masks])
 

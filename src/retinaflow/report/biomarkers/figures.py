@@ -111,7 +111,9 @@ def dot_plots(shown: Shown, main: list[str]) -> list[Plot]:
         axes.tick_params(labelsize=8)
     for axes in grid.flat[len(measures) :]:
         axes.set_visible(False)
-    caption = f"Each dot is one {shown.unit[:-1]}, unadjusted. The bars are the mean and one SD."
+    caption = (
+        f"Each dot is one {shown.unit[:-1]}, unadjusted. The bars are the median and quartiles."
+    )
     if against:
         figure.supxlabel(against, fontsize=9)
         caption += f" The {shown.unit} are parted by {against}, and each part is named by its mean."
@@ -146,12 +148,9 @@ def _strip(axes: "Axes", place: int, values: np.ndarray, colour: str) -> None:
     size = np.clip(30 / np.sqrt(len(values)), 1, 3.5)
     is_many = len(values) > MOST_VECTOR_DOTS
     axes.plot(x, values, "o", color=colour, markersize=size, mew=0, alpha=0.6, rasterized=is_many)
-    mean, sd = values.mean(), values.std(ddof=1)
-    bars = (
-        [place - 0.2, place + 0.2, np.nan, place, place],
-        [mean, mean, np.nan, mean - sd, mean + sd],
-    )
-    axes.plot(*bars, color="black", linewidth=1.1)
+    low, median, high = np.percentile(values, [25, 50, 75])
+    axes.plot([place - 0.2, place + 0.2], [median, median], color="black", linewidth=1.1)
+    axes.plot([place, place], [low, high], color="black", linewidth=1.1)
 
 
 def _colour(number: int) -> str:

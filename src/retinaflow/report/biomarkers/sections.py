@@ -9,7 +9,7 @@ from retinaflow.biomarkers.results import LATER_VISIT, TREND, Answer, Biomarkers
 from retinaflow.report.biomarkers.figures import dot_plots, forest_plots
 from retinaflow.report.biomarkers.numbers import LEAST_P, listed, measure_titles, p_text
 from retinaflow.report.biomarkers.shown import DISCOVERY_RATE, Shown
-from retinaflow.report.biomarkers.table_two import adjusted_text, table_two
+from retinaflow.report.biomarkers.table_two import adjusted_text, medians_table, table_two
 from retinaflow.report.biomarkers.visits import follow_up_text
 from retinaflow.report.blocks import Block, Headline, Notice, Section
 from retinaflow.report.cohort import cohort_section
@@ -106,6 +106,12 @@ class Differences:
                 f"{shown.unit} have no value. If those are the worst {shown.unit}, what is left is "
                 "biased. Table 2 gives the counts, and qc.csv the causes."
             )
+        units = self.dictionary.set_index("column").loc[shown.measures, "unit"]
+        if units.str.contains("px").any():
+            warnings.append(
+                "Some measures are in pixels, since the scale is not known. They can be compared "
+                "only if all scans have the same one."
+            )
         few = [name for name in sizes.index[sizes > 0] if shown.is_hidden[name].all()]
         if few and len(shown.tests):
             warnings.append(
@@ -115,13 +121,14 @@ class Differences:
         return warnings
 
     def sections(self) -> list[Section]:
-        """A sheet's own cells are never drawn one by one, so without scans there are no dots."""
+        """A sheet's own cells are never shown one by one, so they get no dots and no medians."""
         sections, blocks = [], list[Block]()
         if self.question.alone:
             sections += [cohort_section(self.results, self.task, self.losses, self.answer.cohort)]
         else:  # the headline's warnings are the classifier's
             blocks += [self.summary(), *map(Notice, self._warnings())]
         blocks += table_two(self.shown, "differences", 2, "The standard measures")
+        blocks += [medians_table(self.shown)] if self.has_scans else []
         blocks += forest_plots(self.shown)
         drawn = self._main() or self.shown.measures[:FIRST_DRAWN]
         blocks += dot_plots(self.shown, drawn) if self.has_scans else []

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from retinaflow.biomarkers.results import TREND
-from retinaflow.report.biomarkers.numbers import listed, p_text, rounded
+from retinaflow.report.biomarkers.numbers import interval_text, listed, p_text, rounded
 from retinaflow.report.biomarkers.shown import MOST_ROWS, Shown
 from retinaflow.report.blocks import Table
 from retinaflow.report.table_one import HIDDEN
@@ -50,6 +50,22 @@ def table_two(shown: Shown, name: str, number: int, subject: str) -> list[Table]
         Table(f"{name}_means", first, pd.DataFrame(measure | means), MOST_ROWS),
         Table(name, second, pd.DataFrame(measure | found), MOST_ROWS),
     ]
+
+
+def medians_table(shown: Shown) -> Table:
+    """For the measures that are never negative, and whose SD passes their mean in some class."""
+    is_skewed = (shown.sd > shown.mean).any(axis=1) & (shown.values.min() >= 0)
+    names = [name for name in shown.measures if is_skewed[name]]
+    table = {"Measure": shown.titles[names].tolist()}
+    for each in shown.classes:
+        quartiles = shown.values.loc[shown.class_of == each, names].quantile([0.5, 0.25, 0.75]).T
+        rows = quartiles.mask(shown.is_hidden.loc[names, each], axis=0).itertuples(name=None)
+        table[each] = [interval_text(m, low, high, shown.decimals[n]) for n, m, low, high in rows]
+    caption = (
+        "These measures are skewed, so here is their median (quartiles). The differences above "
+        "are of means, which a few eyes can carry."
+    )
+    return Table("medians", caption, pd.DataFrame(table), MOST_ROWS)
 
 
 def _notes(shown: Shown) -> str:
