@@ -75,6 +75,13 @@ def kinds():
         for expected in (kind for kind in SETS if kind != real):
             left_out = sum(examine([picture], expected).left_out for picture in some)
             print(f"{real} given as {expected}: {left_out} of {len(some)} left out")
+    frames = [each for name in SETS["angiogram"] for _, each in pictures(name, "angiogram")]
+    middles = [
+        each[len(each) // 4 : -len(each) // 4, each.shape[1] // 4 : -each.shape[1] // 4]
+        for each in frames
+    ]
+    left_out = sum(examine([picture], "octa").left_out for picture in middles)
+    print(f"the middle of an angiogram given as octa: {left_out} of {len(middles)} left out")
 
 
 def save(picture, path):

@@ -62,6 +62,9 @@ _ANY_KIND: dict[str, dict[str, Trait]] = {
         "logo": logo,
         "blue logo": partial(logo, colour=CYAN),
         "cross-hair": partial(cross_hair, width=2),
+        "cross-hair off the middle": partial(
+            lines, ends=[((0, 0.4), (1, 0.4)), ((0.6, 0), (0.6, 1))], width=2, colour=YELLOW
+        ),
         "short cross-hair": partial(cross_hair, reach=0.15),
         "dashed cross-hair": partial(cross_hair, dashes=20),
         "grey cross-hair": partial(cross_hair, colour=170),

@@ -130,6 +130,11 @@ def test_each_of_matplotlibs_scales_is_turned_back(scale):
     assert np.quantile(np.abs(grey.astype(int) - bscan), 0.98) < 8
 
 
+def test_an_angiogram_without_its_round_field_is_no_octa():
+    for frame in clean("angiogram")[1:]:
+        assert checks(examine([frame[50:-50, 50:-50] // 2], "octa")) == ["wrong_kind"]
+
+
 def test_a_watermark_over_the_fovea_is_not_measured():
     word = partial(exports.writing, text="DRAFT", at=(0.2, 0.5), size=144, font="DejaVu Sans:bold")
     correction = examine([exports.smoothed(clean("octa")[0], word, opacity=0.35)], "octa")

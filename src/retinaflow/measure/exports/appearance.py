@@ -16,6 +16,7 @@ SPECKLED = 0.24  # the least `speckle` of an OCTA picture
 NOISE = 0.66  # more `speckle` than capillaries give
 EVEN = 0.665  # the median of `differences` over their mean: 0.85 in noise, less among vessels
 SMOOTH = 0.09  # detail over contrast, which even an OCTA picture out of focus exceeds
+GRAIN = 0.04  # the usual detail over the usual level, which is about 0.2 in OCTA
 FLAT_CORNER = 0.15  # of the detail in the middle, where a round field leaves a corner empty
 SURROUND_CONTRAST = 8  # levels between a field and its surround
 LIT = 40  # the least usual level of an angiogram whose ground can be judged
@@ -93,6 +94,14 @@ class Appearance:
         return detail < SMOOTH * contrast / 2 or usual < EVEN * min(mean, 1.15 * detail)
 
     @cached_property
+    def lacks_grain(self) -> bool:
+        """Whether its ground is too smooth for its level to be flow, which is always speckled."""
+        level, usual = quantile(self.coarse, 0.5), quantile(self.differences, 0.5)
+        if usual < EVEN * self.differences.mean():  # as among sharp vessels
+            return level > LIT / 2 and usual < 1.8 * GRAIN * level
+        return level > LIT / 2 and usual < GRAIN * level and self.speckle < SPECKLED
+
+    @cached_property
     def layering(self) -> float:
         """From 1 where all edges run across the picture, through 0, to −1 where all run down."""
         # A device may sample depth so finely that a B-scan is tall, and its layers look steep.
@@ -149,7 +158,7 @@ class Appearance:
             return "bscan"
         if self.may_be_bscan:
             return None
-        if self.round_field or self.has_bare_ground:
+        if self.round_field or self.has_bare_ground or self.lacks_grain:
             return "angiogram"
         # Noise fills the corners of a dim angiogram, and a shadow may empty those of OCTA.
         is_dim_field = np.ptp(self.coarse[1::73, 1::73]) < BLANK and self.has_surround

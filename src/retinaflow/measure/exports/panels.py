@@ -39,14 +39,23 @@ def find_insets(bscan: np.ndarray) -> np.ndarray:
 def _far_corner(corner: np.ndarray) -> tuple[int, int] | None:
     """Where two edges meet that run from the top and from the left, and are brighter within."""
     least = SMALLEST // 3
-    right = corner[:-1, :-1] - corner[:-1, 1:] > SEAM_STEP
-    if min(right.shape) <= least or right[:least].mean(axis=0).max() < 0.5:
+    if (
+        min(corner.shape) <= least
+        or (right := _steps_down(corner))[:least].mean(axis=0).max() < 0.5
+    ):
         return None
-    bottom = corner[:-1, :-1] - corner[1:, :-1] > SEAM_STEP
+    bottom = _steps_down(corner.T).T
     # Each step counts for one, and each place without a step for three against.
     edges = np.minimum((4 * right - 3).cumsum(axis=0), (4 * bottom - 3).cumsum(axis=1))
     y, x = np.unravel_index(np.argmax(edges + right + bottom), edges.shape)
     return (int(y), int(x)) if edges[y, x] >= least * 0.75 and min(y, x) >= least else None
+
+
+def _steps_down(levels: np.ndarray) -> np.ndarray:
+    """Where the next pixel to the right is darker. A line has such an edge too, but is thin."""
+    steps = np.zeros(levels.shape, bool)
+    steps[:, 4:-1] = np.minimum(levels[:, 4:-1], levels[:, :-5]) - levels[:, 5:] > SEAM_STEP
+    return steps
 
 
 def _above_or_below(grey: np.ndarray) -> dict[str, int]:

@@ -123,18 +123,24 @@ def curves_on_bscan(grey: np.ndarray, known: np.ndarray) -> np.ndarray:
     """(H, W) of bool: smoothed white curves and black ones, beside the `known` overlays."""
     lowest, highest = cv2.erode(grey, square(3)), cv2.dilate(grey, square(3))
     height, depth = grey - cv2.dilate(lowest, square(3)), cv2.erode(highest, square(3)) - grey
-    white = (grey >= 170) & (height >= 30), grey - lowest >= 90
-    black = grey <= 10, depth >= 70
-    drawn = np.zeros(grey.shape, bool)
-    for (ink, is_sharp), fringe in ((white, 3), (black, 1)):
-        sharp = (ink & is_sharp & ~known).view(np.uint8)
-        sharp[:4] = sharp[-4:] = sharp[:, :4] = sharp[:, -4:] = 0  # cropping leaves lines there
-        pieces, length = _long_pieces(sharp, PIECE)
-        if length >= CURVE * grey.shape[1]:
-            short = _long_pieces(sharp, PIECE // 3)[0]
-            curves = touching(ink.view(np.uint8), pieces | short) if fringe > 1 else pieces | short
-            drawn |= cv2.dilate(curves, square(fringe)) > 0
-    return drawn
+    drop, rise = grey - lowest, highest - grey
+    drawn = np.zeros(grey.shape, np.uint8)
+    white = (grey >= 170) & (height >= 20)
+    if (seeds := _curve(white & (drop >= 90) & ~known)).any():
+        drawn |= cv2.dilate(touching(white.view(np.uint8), seeds), square(3))
+    if (seeds := _curve((grey <= 10) & (depth >= 70) & ~known)).any():
+        # Black on the vitreous does not show, except that the surface under it is too abrupt.
+        drawn |= seeds | _long_pieces(((grey == 0) & (rise >= 60)).view(np.uint8), PIECE // 2)[0]
+    return drawn > 0
+
+
+def _curve(sharp: np.ndarray) -> np.ndarray:
+    """The pieces of a mask that are no specks, if its long ones add up to a drawn curve."""
+    sharp = sharp.view(np.uint8)
+    sharp[:4] = sharp[-4:] = sharp[:, :4] = sharp[:, -4:] = 0  # cropping leaves lines there
+    if _long_pieces(sharp, PIECE)[1] < CURVE * sharp.shape[1]:
+        return np.zeros_like(sharp)
+    return _long_pieces(sharp, PIECE // 3)[0]
 
 
 def _long_pieces(mask: np.ndarray, shortest: int) -> tuple[np.ndarray, int]:
