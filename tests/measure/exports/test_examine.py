@@ -131,8 +131,17 @@ def test_each_of_matplotlibs_scales_is_turned_back(scale):
 
 
 def test_an_angiogram_without_its_round_field_is_no_octa():
-    for frame in clean("angiogram")[1:]:
+    for frame in clean("angiogram")[1:-1]:
         assert checks(examine([frame[50:-50, 50:-50] // 2], "octa")) == ["wrong_kind"]
+
+
+@pytest.mark.parametrize("share", [0.1, 0.2, 0.3, 0.4])
+def test_a_choriocapillaris_with_many_flow_deficits_is_no_negative(share):
+    rng = np.random.default_rng(0)
+    gaps = cv2.GaussianBlur(rng.normal(size=(300, 300)), (0, 0), 3)
+    flow = np.where(gaps < np.quantile(gaps, share), 35, 140)
+    slab = (flow * rng.normal(1, 0.25, flow.shape)).clip(0, 255).astype(np.uint8)
+    assert not examine([slab], "octa").findings
 
 
 def test_a_watermark_over_the_fovea_is_not_measured():

@@ -21,6 +21,7 @@ FLAT_CORNER = 0.15  # of the detail in the middle, where a round field leaves a 
 SURROUND_CONTRAST = 8  # levels between a field and its surround
 LIT = 40  # the least usual level of an angiogram whose ground can be judged
 PALE = 170  # a level that the unlit parts of an angiogram reach only in a negative
+WHITE_SLAB = 215  # the usual level of the negative of a slab with little flow
 BLANK = 2.0  # the standard deviation of a thumbnail that shows nothing
 
 
@@ -44,6 +45,7 @@ class Appearance:
     """The traits of one picture, each worked out when it is first asked for."""
 
     def __init__(self, grey: np.ndarray) -> None:
+        self.grey = grey
         self.aspect = grey.shape[1] / grey.shape[0]
         self.fine = thumbnail(grey, 152, 152)
 
@@ -138,11 +140,25 @@ class Appearance:
         return self.spread < BLANK or self.speckle > NOISE
 
     @property
+    def is_clearly_layered(self) -> bool:
+        """Across or down. Among capillaries, a few vessels that run down are not enough."""
+        least = CLEARLY_LAYERED + (self.layering < 0) * max(self.speckle - SPECKLED, 0)
+        return abs(self.layering) > least and self.layering * self.crossing > 0
+
+    @property
+    def is_smooth_where_bright(self) -> bool:
+        """As in a negative. The choriocapillaris is bright with dark gaps too, but speckled."""
+        level = cv2.blur(self.grey, (7, 7))
+        roughness = cv2.blur(cv2.absdiff(self.grey, cv2.blur(self.grey, (3, 3))), (7, 7))
+        brightest = level >= quantile(level, 0.98)
+        return quantile(roughness[brightest], 0.5) < 0.75 * max(quantile(roughness, 0.9), 1)
+
+    @property
     def may_be_bscan(self) -> bool:
         """A steep or swollen retina is no more layered than the stripes of an eye that moved."""
         if self.is_empty:
             return True
-        if abs(self.layering) > CLEARLY_LAYERED and self.layering * self.crossing > 0:
+        if self.is_clearly_layered:
             return True
         # Layers suffice, since after a blink not every column crosses them.
         is_layered = self.layering > LAYERED or (self.layering > 0 and self.crossing > 1.5)
@@ -154,7 +170,7 @@ class Appearance:
         """What it plainly is, if anything. A grey photograph cannot be told from an angiogram."""
         if self.is_empty:
             return None
-        if abs(self.layering) > CLEARLY_LAYERED and self.layering * self.crossing > 0:
+        if self.is_clearly_layered:
             return "bscan"
         if self.may_be_bscan:
             return None
@@ -180,10 +196,11 @@ class Appearance:
                 return False
             levels = thumbnail(self.fine, 19, 19)
             usual, middle = quantile(levels, 0.5), levels[6:13, 6:13]
-            if usual < 215 and usual - middle.min() > 2 * (middle.max() - usual):
+            if usual < WHITE_SLAB and usual - middle.min() > 2 * (middle.max() - usual):
                 return False  # a bright grey curve smooths the flow too, but the fovea stays dark
-            together = np.mean((levels - levels.mean()) * (self.detail - self.detail.mean()))
-            return bool(together < -0.25 * levels.std() * self.detail.std())
+            together = float(np.mean((levels - levels.mean()) * (self.detail - self.detail.mean())))
+            falls_with_level = together < -0.25 * float(levels.std() * self.detail.std())
+            return falls_with_level and (usual > WHITE_SLAB or self.is_smooth_where_bright)
         # Vessels are dark early and late too, but then the field or its surround is also dark.
         surround = quantile(self.coarse[::75, ::75], 0.5)
         looks_negative = self.vessel_skew < 0 or quantile(self.coarse, 0.25) > PALE

@@ -127,7 +127,7 @@ def curves_on_bscan(grey: np.ndarray, known: np.ndarray) -> np.ndarray:
     drawn = np.zeros(grey.shape, np.uint8)
     white = (grey >= 170) & (height >= 20)
     if (seeds := _curve(white & (drop >= 90) & ~known)).any():
-        drawn |= cv2.dilate(touching(white.view(np.uint8), seeds), square(3))
+        drawn |= cv2.dilate(touching(white.view(np.uint8), seeds), square(3)) > 0
     if (seeds := _curve((grey <= 10) & (depth >= 70) & ~known)).any():
         # Black on the vitreous does not show, except that the surface under it is too abrupt.
         drawn |= seeds | _long_pieces(((grey == 0) & (rise >= 60)).view(np.uint8), PIECE // 2)[0]
