@@ -14,7 +14,7 @@ from numpy.random import Generator
 from PIL import Image
 
 LAYERS = ("superficial", "deep", "outer", "choriocapillaris")
-Fault = Literal["blink", "motion", "shadow", "weak signal", "noisy fovea"]
+Fault = Literal["blink", "motion", "jump", "shadow", "haze", "weak signal", "noisy fovea"]
 
 
 class Signs(NamedTuple):
@@ -82,10 +82,13 @@ def spoil(image: np.ndarray, fault: Fault, place: float = 0.25, seed: int = 0) -
         case "motion":  # everything decorrelates, and so looks like flow
             line = spoilt[top : top + max(2, size // 150)]
             line[:] = np.maximum(line, rng.normal(np.percentile(image, 95), 15, line.shape))
-        case "shadow":  # of a floater or the pupil
+        case "jump":  # the eye has moved, and the B-scans of the movement were dropped
+            spoilt[top:] = np.roll(spoilt[top:], size // 25, axis=1)
+        case "shadow" | "haze":  # of a floater or the pupil; of a cataract
             down, across = np.indices(image.shape) / size
             reach = np.hypot(down - place, across - 0.1)
-            spoilt = floor + (spoilt - floor) * np.clip((reach - 0.22) / 0.06, 0.15, 1)
+            kept = np.clip((reach - 0.22) / 0.06, 0.15 if fault == "shadow" else 0.5, 1)
+            spoilt = floor + (spoilt - floor) * kept
         case "weak signal":
             spoilt = floor + 0.15 * (spoilt - floor) + rng.normal(20, 10, image.shape)
         case "noisy fovea":  # a reflex, or flow projected from below

@@ -1,8 +1,11 @@
+import cv2
 import numpy as np
 import pytest
 
+from retinaflow.demo.capillaries import drawn_arterioles, drawn_network
 from retinaflow.demo.octa import spoil, traced_eye
 from retinaflow.io.images import read_grey
+from retinaflow.measure.octa.jumps import find_jumps
 from retinaflow.measure.octa.vessels import resample, trace
 
 
@@ -40,6 +43,22 @@ def test_a_large_vessel_along_half_a_row_and_a_dark_border_are_no_artefacts():
     image, _ = traced_eye("normal")
     image[280:286, :170], image[:, :2] = 250, 0
     assert faults(image) == set()
+
+
+@pytest.mark.parametrize("enlarged", [1, 2.5])
+def test_a_jump_is_found_whichever_way_the_scan_ran(enlarged):
+    image = drawn_arterioles(0.04, 0.03).image
+    clean, jumped = (
+        cv2.resize(each, None, fx=enlarged, fy=enlarged) for each in (image, spoil(image, "jump"))
+    )
+    assert not find_jumps(clean).any()
+    rows = np.flatnonzero(find_jumps(jumped).all(axis=1)) / enlarged
+    assert rows.size and abs(rows - 75).max() < 3
+    assert np.array_equal(find_jumps(jumped.T), find_jumps(jumped).T)
+
+
+def test_rows_between_few_vessels_are_no_blink():
+    assert "blink" not in faults(drawn_network(0.25, 0.03).image[15:-15, 15:-15])
 
 
 def test_a_real_blink(real_data):

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
+from retinaflow.demo.capillaries import drawn_network
 from retinaflow.demo.octa import spoil, traced_eye
 from retinaflow.io.images import read_grey
 from retinaflow.measure.octa.filters import PIXEL_MM
-from retinaflow.measure.octa.vessels import centre_lines, resample, trace
+from retinaflow.measure.octa.morphometry import non_perfused
+from retinaflow.measure.octa.vessels import resample, trace
 
 Y, X = np.indices((300, 300))
 OUTER = np.hypot(X - 149.5, Y - 149.5) > 66
@@ -61,6 +63,33 @@ def test_dropout_lowers_the_density():
     assert moderate < normal - 0.03
 
 
+def assert_haze_is_no_dropout(image):
+    hazy = spoil(image, "haze", 0.4)
+    clean, dimmed = (trace(resample(each, (300, 300))) for each in (image, hazy))
+    under = (np.hypot(X - 30, Y - 120) < 66) & ~dimmed.unread
+    assert under.sum() > 3000 or dimmed.artefacts.shadow.any()
+    if under.sum() > 1000:
+        assert dimmed.vessels[under].mean() == pytest.approx(clean.vessels[under].mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("condition", ["normal", "moderate"])
+def test_a_region_with_half_its_signal_reads_as_before_or_is_left_out(condition):
+    assert_haze_is_no_dropout(traced_eye(condition)[0])
+
+
+@pytest.mark.parametrize("eye", [10301, 10303, 10373])
+def test_so_does_a_real_one(real_data, eye):
+    assert_haze_is_no_dropout(read_grey(real_data / "octa500-3mm" / "ILM_OPL" / f"{eye}.png"))
+
+
+@pytest.mark.parametrize("noise", [10, 20])
+def test_noise_does_not_fill_dropout_in(noise):
+    image = drawn_network(patches=4).image.astype(np.float32)
+    noisy = image + np.random.default_rng(0).normal(0, noise, image.shape).astype(np.float32)
+    empty = non_perfused(trace(image).vessels, X >= 0)
+    assert trace(noisy.clip(0)).vessels[empty].mean() < 0.03
+
+
 def test_missing_pixels_have_no_say():
     image, _ = traced_eye("normal")
     missing = (abs(X - 150) < 2) | (abs(Y - 150) < 2) | ((Y > 270) & (X < 100))
@@ -90,11 +119,6 @@ def test_no_real_zone_moves_another_eyes_outer_density(real_data):
         swapped = np.where(middle, other, first)
         assert outer_density(swapped) == pytest.approx(outer_density(first), abs=0.002)
         assert outer_density(other) > outer_density(first) - 0.02  # all three are healthy
-
-
-def test_a_diagonal_vessel_has_its_true_length():
-    assert centre_lines(abs(Y - 100) < 2).sum() == pytest.approx(300, rel=0.02)
-    assert centre_lines(abs(Y - X) < 3).sum() == pytest.approx(300 * 2**0.5, rel=0.02)
 
 
 def test_the_fovea_is_found_again_in_shifted_crops_of_real_scans(real_data):

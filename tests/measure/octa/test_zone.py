@@ -31,6 +31,20 @@ def test_area_and_circularity_of_an_ellipse(wide, tall):
     assert zone.circularity == pytest.approx(4 * np.pi * area / perimeter**2, abs=0.04)
 
 
+@pytest.mark.parametrize(("bays", "depth"), [(5, 0.25), (9, 0.15)])
+def test_perimeter_and_acircularity_of_a_zone_with_bays(bays, depth):
+    def edge(angle):
+        return 35 * (1 + depth * np.cos(bays * angle))
+
+    outside = np.hypot(X - 150, Y - 150) > edge(np.arctan2(Y - 150, X - 150))
+    zone = zone_of(20 + outside * np.random.default_rng(0).gamma(4, 25, X.shape))
+    angles = np.linspace(0, 2 * np.pi, 1000)
+    perimeter = abs(np.diff(edge(angles) * np.exp(1j * angles))).sum()
+    acircularity = perimeter / np.sqrt(4 * np.pi * (~outside).sum())
+    assert zone.perimeter == pytest.approx(perimeter, rel=0.06)
+    assert zone.circularity**-0.5 == pytest.approx(acircularity, abs=0.07)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_zone_does_not_leak_through_a_break_in_its_arcade(seed):
     image, truth = traced_eye("normal", seed, broken_arcade=True)

@@ -18,7 +18,8 @@ def measure(tmp_path):
         cv2.imwrite(str(tmp_path / "eye.png"), image)
         found = measure_image(tmp_path / "eye.png", "octa_rings", **settings)["rings"]
         row = found["measurements"].iloc[0].rename(lambda name: name.removeprefix("image_"))
-        return row, dict(found["flags"][["check", "severity"]].to_numpy())
+        flags = found["flags"].query("check not in ('no_scale', 'no_side')")
+        return row, dict(flags[["check", "severity"]].to_numpy())
 
     return run
 
@@ -60,7 +61,8 @@ def test_rings_in_mm_cover_the_same_retina_in_any_field(measure):
     whole, _ = measure(EYE, fov_mm=3, rings=rings)
     middle, flags = measure(EYE[40:-40, 40:-40], fov_mm=2.25, rings=rings)
     assert middle["0.5mm_ring2_p70"] == whole["0.5mm_ring2_p70"]
-    assert flags == {"rings_cut": "warning"}
+    assert flags == {"rings_cut": "warning", "not_measured": "warning"}
+    assert middle.filter(regex="inner_(sup|inf)").isna().any()
 
 
 def test_a_ring_that_is_mostly_outside_the_image_is_empty(measure):
@@ -76,18 +78,18 @@ def test_a_ring_that_is_mostly_outside_the_image_is_empty(measure):
         ("blink", 0.46, {"blink"}, "ring1_"),
         ("motion", 0.3, {"motion_lines"}, "$^"),
         ("shadow", 0.5, {"weak_signal"}, "$^"),
-        ("weak signal", 0, {"weak_signal", "no_avascular_zone"}, "density|zone|fovea"),
+        ("weak signal", 0, {"weak_signal", "no_avascular_zone"}, r"^(?!.*_p\d0$)"),
     ],
 )
 def test_a_fault_is_flagged_and_each_density_is_right_or_empty(
     measure, fault, place, checks, empty
 ):
     clean, _ = measure(EYE)
-    row, flags = measure(spoil(EYE, fault, place))
+    row, flags = measure(spoil(EYE, fault, place), picture_overlays="keep")
     assert set(flags) == checks
     assert row.filter(regex=empty).isna().all()
     assert row.count() + len(row.filter(regex=empty)) == len(clean)
-    assert not ((row - clean).filter(like="vessel_density").abs() > 0.02).any()
+    assert not ((row - clean).filter(regex="vessel_density$").abs() > 0.02).any()
 
 
 @pytest.mark.parametrize("seed", range(4))

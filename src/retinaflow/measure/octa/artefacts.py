@@ -6,11 +6,10 @@ axis is vertical, its columns. Sizes are in pixels of `PIXEL_MM`.
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
-from retinaflow.measure.octa.filters import amplitude, quantile, quarter
+from retinaflow.measure.octa.filters import amplitude, floor_level, quantile
 
 # Shares of the image's usual signal above its floor
 DARK = 1 / 3  # below this, too little is left to show capillaries
@@ -23,8 +22,6 @@ BORDER = 4  # many exports have a dark line this near their edge, which is no bl
 LINE_WINDOW = 31  # a motion line is less than half as wide
 LATTICE = 0.1  # lines on this share of both rows and columns are a pattern, as in a phantom
 LINE_HEIGHT = 0.5  # its least rise, as a share of the spread of grey levels along a B-scan
-SHADOW_SIDE = 60  # any square of retina this wide holds some bright vessel, except at the fovea
-PENUMBRA = 10
 QUIET = 12  # half the side of the square at the fovea in which noise is measured
 
 
@@ -57,39 +54,11 @@ def find_bands(image: np.ndarray) -> Artefacts:
     ----------
     Spaide et al., "Image artifacts in optical coherence tomography angiography", Retina (2015).
     """
-    floor = _floor(image)
+    floor = floor_level(image)
     rows, columns = _spoilt_rows(image, floor), _spoilt_rows(image.T, floor)
     if min(rows.motion.mean(), columns.motion.mean()) > LATTICE:
         rows.motion[:] = columns.motion[:] = False
     return Artefacts(*(down[:, None] | across for down, across in zip(rows, columns, strict=True)))
-
-
-def find_shadows(flow: np.ndarray, fovea: tuple[float, float]) -> np.ndarray:
-    """Find the patches, 0.6 mm across or more, in which not even a large vessel is bright.
-
-    Parameters
-    ----------
-    flow : float32 array (H, W)
-        From `Filtered`.
-    fovea : (x, y)
-        The patch that holds it is the avascular zone, unless it runs on to the image's edge.
-
-    Returns
-    -------
-    shadow : bool array (H, W)
-    """
-    window = np.ones((SHADOW_SIDE + 1,) * 2, np.uint8)
-    # Squares that overhang the edge count as bright, or half a square there would be a shadow.
-    brightest = cv2.dilate(flow, window, borderValue=(float(flow.max()),))
-    signal = cv2.erode(brightest, window) - _floor(flow)
-    usual = quantile(quarter(signal), 0.75)
-    if not (dark := signal < DARK * usual).any():
-        return dark
-    patches, _ = ndimage.label(dark)
-    foveal = patches == patches[round(fovea[1]), round(fovea[0])]
-    enclosed = not (foveal[[0, -1]].any() or foveal[:, [0, -1]].any())
-    shadow = dark & ~foveal if enclosed else dark
-    return cv2.dilate(shadow.view(np.uint8), np.ones((2 * PENUMBRA + 1,) * 2, np.uint8)).view(bool)
 
 
 def noise_level(ridges: np.ndarray, fovea: tuple[float, float]) -> float:
@@ -102,27 +71,35 @@ def noise_level(ridges: np.ndarray, fovea: tuple[float, float]) -> float:
     return amplitude(quiet)
 
 
-def _floor(image: np.ndarray) -> float:
-    """The grey level of no flow."""
-    return quantile(quarter(image), 0.01)
+def _rise(levels: np.ndarray) -> np.ndarray:
+    around = sliding_window_view(np.pad(levels, LINE_WINDOW // 2, "reflect"), LINE_WINDOW)
+    return levels - np.sort(around, axis=1)[:, LINE_WINDOW // 2]
+
+
+def _widened(rows: np.ndarray) -> np.ndarray:
+    return np.convolve(rows, np.ones(3, bool), "same")
 
 
 def _spoilt_rows(image: np.ndarray, floor: float) -> Artefacts:
     """With one value for each row."""
     ordered = np.sort(image, axis=1)
-    low, high = (ordered[:, int(share * image.shape[1])] for share in (0.2, 0.8))
+    low, middle, high, top = (ordered[:, int(s * image.shape[1])] for s in (0.2, 0.5, 0.8, 0.97))
     # A large vessel may lie along half a row, but only motion lifts the darkest fifth of it.
-    rise = low - ndimage.median_filter(low, LINE_WINDOW, mode="mirror")
-    motion = ndimage.binary_dilation(rise > LINE_HEIGHT * quantile(high - low, 0.5))
+    # So does a lack of flow deficits, which leaves the median as it is.
+    rise = np.minimum(_rise(low), 2 * _rise(middle))
+    motion = _widened(rise > LINE_HEIGHT * quantile(high - low, 0.5))
 
     signal = high - floor
     usual = quantile(signal, 0.75)
+    # Where vessels are few, most of a row is dark, but those that cross it are bright.
+    no_vessel = top - floor < LIT * quantile(top - floor, 0.75)
     blink, shadow = np.zeros((2, len(image)), bool)
-    for (band,) in ndimage.find_objects(ndimage.label(signal < DIM * usual)[0]):
+    ends = np.flatnonzero(np.diff(signal < DIM * usual, prepend=False, append=False))
+    for band in map(slice, ends[::2], ends[1::2]):
         border = band.stop <= BORDER or band.start >= len(image) - BORDER
-        if signal[band].min() < DARK * usual and not border:
+        if ((signal < DARK * usual) & no_vessel)[band].any() and not border:
             around = signal[max(band.start - BLINK_EDGE, 0) : band.stop + BLINK_EDGE]
             (blink if around.max() > LIT * usual else shadow)[band] = True
     if np.mean(blink | shadow) > MOST_DARK:
         blink[:] = shadow[:] = False
-    return Artefacts(ndimage.binary_dilation(blink), motion & ~blink, shadow)
+    return Artefacts(_widened(blink), motion & ~blink, shadow)

@@ -9,25 +9,26 @@ PIXEL_MM = 0.01
 
 CAPILLARY = 0.6  # the blur that calms speckle, and keeps neighbouring capillaries apart
 BETWEEN_CAPILLARIES = 2.0  # the blur that a capillary must stand out from
-BESIDE_WIDE = 6.0  # the blur that a wide vessel must stand out from
 SPECKLE = 1.2  # the blur after which a pixel tells the level of flow
 
 
 class Filtered(NamedTuple):
-    """(H, W) views of an angiogram. The first three are float32, in its grey levels."""
+    """(H, W) float32 views of an angiogram, in its grey levels."""
 
+    image: np.ndarray  # with its missing pixels filled
     flow: np.ndarray  # without its speckle
     ridges: np.ndarray  # how far a pixel stands above its surroundings, at a capillary's scale
-    wide_ridges: np.ndarray  # the same for wide vessels, whose middles are flat at that scale
-    crests: np.ndarray  # where a pixel outranks its surroundings, which no grey curve changes
 
     @classmethod
     def of(cls, image: np.ndarray, missing: np.ndarray) -> "Filtered":
         """From a float32 image with bright vessels, whose `missing` pixels have no say."""
         image = filled(image, missing)
-        flow = blur(image, SPECKLE)
-        wide_ridges = flow - blur(image, BESIDE_WIDE)
-        return cls(flow, _ridges(image), wide_ridges, _ridges(_ranks(image, missing)) > 0)
+        return cls(image, blur(image, SPECKLE), _ridges(image))
+
+
+def crests(image: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Where a pixel outranks its surroundings, which no grey curve changes."""
+    return _ridges(_ranks(image, missing)) > 0
 
 
 def blur(image: np.ndarray, sigma: float) -> np.ndarray:
@@ -55,6 +56,11 @@ def amplitude(values: np.ndarray) -> float:
     return quantile(np.abs(values), 0.75)
 
 
+def floor_level(image: np.ndarray) -> float:
+    """The grey level of no flow, in an image that has an avascular zone."""
+    return quantile(quarter(image), 0.01)
+
+
 def filled(image: np.ndarray, missing: np.ndarray) -> np.ndarray:
     """A float32 image whose missing pixels take the level round them, so that they make no edge."""
     if not missing.any():
@@ -77,6 +83,21 @@ def disc(radius: float) -> np.ndarray:
     """A structuring element."""
     down, across = np.ogrid[-int(radius) : int(radius) + 1, -int(radius) : int(radius) + 1]
     return (down**2 + across**2 <= radius**2).astype(np.uint8)
+
+
+def square(side: int) -> np.ndarray:
+    """A structuring element, whose cost hardly grows with its size."""
+    return np.ones((side, side), np.uint8)
+
+
+def without_specks(mask: np.ndarray, least: float, heights: np.ndarray | None = None) -> np.ndarray:
+    """A mask without its islands of `least` pixels or fewer, each weighted by any `heights`."""
+    pixels = np.flatnonzero(mask)
+    islands = cv2.connectedComponents(mask.view(np.uint8))[1].take(pixels).astype(np.intp)
+    sizes = np.bincount(islands, None if heights is None else heights.take(pixels))
+    kept = np.zeros(mask.shape, bool)
+    kept.ravel()[pixels] = (sizes > least).take(islands)
+    return kept
 
 
 def _ridges(image: np.ndarray) -> np.ndarray:

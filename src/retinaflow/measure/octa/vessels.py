@@ -10,19 +10,32 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from retinaflow.measure.octa.artefacts import Artefacts, find_bands, find_shadows, noise_level
-from retinaflow.measure.octa.filters import Filtered, amplitude, disc, filled
-from retinaflow.measure.octa.zone import Zone, avascular_zone, emptiest_point, zone_mask
+from retinaflow.measure.octa.artefacts import Artefacts, find_bands, noise_level
+from retinaflow.measure.octa.filters import (
+    Filtered,
+    amplitude,
+    blur,
+    filled,
+    floor_level,
+    without_specks,
+)
+from retinaflow.measure.octa.shadows import WEAK, find_shadows, signal_strength
+from retinaflow.measure.octa.vessel_map import find_vessels
+from retinaflow.measure.octa.zone import (
+    USUAL_RADIUS,
+    Zone,
+    avascular_zone,
+    emptiest_point,
+    zone_mask,
+)
 
 # Multiples of the image's contrast, which is the amplitude of its ridges
-CAPILLARY_HEIGHT = 0.1
-WIDE_HEIGHT = 2.0
-SPECK = 10  # an island whose heights sum to less is noise
-CLEAR = 2  # what passes this multiple of those three thresholds bounds the avascular zone
-HIDES_CAPILLARIES, HIDES_ZONE = 0.55, 0.7  # the noise that does so
+WALL_HEIGHT, WIDE_WALL_HEIGHT = 0.2, 4.0
+WALL_SPECK = 20  # an island whose heights sum to less bounds no zone
+HIDES_DROPOUT, HIDES_CAPILLARIES, HIDES_ZONE = 0.45, 0.55, 0.7  # the noise that does so
 
 LEAST_SHARED = 1 / 3  # of the clearest layer's zone, which any other layer's must cover
-MESH = 3.2  # in pixels: tissue is perfused if a disc of this radius has no room between vessels
+BESIDE_WIDE = 6.0  # the blur, in pixels, that a wide vessel must stand out from
 
 
 class Network(NamedTuple):
@@ -30,28 +43,42 @@ class Network(NamedTuple):
 
     Attributes
     ----------
-    vessels : bool array (H, W)
+    vessels, large_vessels : bool arrays (H, W)
+        All of them, and the arterioles and venules.
     zone : Zone or None
     fovea : (x, y)
         The zone's centre, or without one the emptiest point.
     artefacts : Artefacts
     unread : bool array (H, W)
         The pixels that are missing or spoilt. No density may count them.
+    signal : float32 array (H, W)
+        From `signal_strength`.
     noise : float
         The amplitude of the ridges where no vessel is, over that of the whole image.
     """
 
     vessels: np.ndarray
+    large_vessels: np.ndarray
     zone: Zone | None
     fovea: tuple[float, float]
     artefacts: Artefacts
     unread: np.ndarray
+    signal: np.ndarray
     noise: float
 
     @property
     def noisy(self) -> bool:
         """Whether noise rivals the vessels, so that `vessels` is not to be trusted anywhere."""
         return self.noise >= HIDES_CAPILLARIES
+
+    def with_seams(self, seams: np.ndarray) -> "Network":
+        """With the (H, W) mask of `find_jumps` among its motion lines."""
+        return self._replace(
+            vessels=self.vessels & ~seams,
+            large_vessels=self.large_vessels & ~seams,
+            artefacts=self.artefacts._replace(motion=self.artefacts.motion | seams),
+            unread=self.unread | seams,
+        )
 
 
 def trace(
@@ -82,30 +109,35 @@ def trace(
     if patches.any():
         point = start or emptiest_point(filtered, blank | patches)
         patches = find_shadows(filtered.flow, point)
-    artefacts = bands._replace(shadow=bands.shadow | patches)
-    unread = blank | artefacts.shadow
+    shadow = bands.shadow | patches
 
-    contrast = amplitude(filtered.ridges[~unread])
+    contrast = amplitude(filtered.ridges[~(blank | shadow)])
     # The rows through the fovea may be dim in any eye, so a dim band does not hide the zone.
     is_known = zone is not None
-    zone = zone or avascular_zone(
-        filtered, _standing_out(filtered, CLEAR * contrast), point, blank | patches
-    )
+    zone = zone or avascular_zone(filtered, _walls(filtered, contrast), point, blank | patches)
     noise = noise_level(filtered.ridges, zone.centre if zone else point)
     if noise >= HIDES_ZONE * contrast and not is_known:
         zone = None
-    vessels = find_vessels(filtered, contrast) & ~unread
     if zone:
         inside = zone_mask(zone.outline, image.shape)
-        vessels &= ~inside  # what shows in there is not flow
         noise = min(noise, amplitude(filtered.ridges[inside]))  # a reflex may lie at the fovea
+    else:
+        down, across = np.ogrid[: image.shape[0], : image.shape[1]]
+        inside = np.hypot(across - point[0], down - point[1]) < USUAL_RADIUS
+    floor = floor_level(filtered.image)
+    signal = signal_strength(filtered.image, floor, inside)
+    artefacts = bands._replace(shadow=shadow | (signal < WEAK))
+    unread = blank | artefacts.shadow
+    vessels, large = find_vessels(floor + (filtered.image - floor) / signal, unread, inside)
+    if zone:
+        vessels, large = vessels & ~inside, large & ~inside  # what shows in there is not flow
     fovea = zone.centre if zone else point
     noise = noise / contrast if contrast else 1.0
     # In a layer without capillaries, a dark part is no sign of a fault.
     if noise >= HIDES_CAPILLARIES:
         nothing = np.zeros(image.shape, bool)
         artefacts, unread = Artefacts(nothing, bands.motion, nothing), missing | bands.motion
-    return Network(vessels, zone, fovea, artefacts, unread, noise)
+    return Network(vessels, large, zone, fovea, artefacts, unread, signal, noise)
 
 
 def trace_layers(
@@ -147,6 +179,38 @@ def trace_layers(
     return networks
 
 
+def trace_slab(image: np.ndarray, even_flow: bool, retina: Network | None = None) -> Network:
+    """Find the artefacts of a slab that has neither a network of capillaries nor a zone.
+
+    Parameters
+    ----------
+    image : float32 array (H, W)
+        As for `trace`.
+    even_flow : bool
+        True for the choriocapillaris. In the outer retina, a dark part is no sign of a fault.
+    retina : Network, optional
+        Of a layer above, on which any shadow falls too. Without one, a wide loss of flow cannot be
+        told from a shadow.
+
+    Returns
+    -------
+    Network
+        Without vessels, and `noisy`.
+    """
+    missing, nothing = np.isnan(image), np.zeros(image.shape, bool)
+    bands, signal = find_bands(filled(image, missing)), np.ones_like(image)
+    if not even_flow:
+        artefacts = Artefacts(nothing, bands.motion, nothing)
+    elif retina and not retina.noisy:
+        artefacts, signal = bands._replace(shadow=retina.artefacts.shadow), retina.signal
+    else:
+        signal = signal_strength(filled(image, missing | bands.blink), 0, nothing)
+        artefacts = bands._replace(shadow=bands.shadow | (signal < WEAK))
+    middle = (image.shape[1] - 1) / 2, (image.shape[0] - 1) / 2
+    unread = missing | artefacts.any
+    return Network(nothing, nothing, None, middle, artefacts, unread, signal, np.inf)
+
+
 def clearest(networks: Iterable[Network]) -> Network:
     """The least noisy of those that have a zone, or else of all."""
     return min(networks, key=lambda network: (network.zone is None, network.noise))
@@ -178,55 +242,8 @@ def resample(
     return resized
 
 
-def find_vessels(filtered: Filtered, contrast: float) -> np.ndarray:
-    """Mark the vessels.
-
-    Contrast decides where tissue is perfused. Within that, only the order of grey levels decides
-    which pixels are vessel, so that a grey curve neither thickens nor thins them.
-
-    Parameters
-    ----------
-    filtered : Filtered
-    contrast : float
-        The `amplitude` of the ridges over the whole image, so that no one patch sets a threshold.
-
-    Returns
-    -------
-    vessels : bool array (H, W)
-    """
-    marked = _standing_out(filtered, contrast)
-    perfused = cv2.dilate(marked.view(np.uint8), disc(1))
-    perfused = cv2.morphologyEx(perfused, cv2.MORPH_CLOSE, disc(MESH))
-    wide = cv2.erode((filtered.wide_ridges > WIDE_HEIGHT * contrast).view(np.uint8), disc(1))
-    return (perfused & (filtered.crests | wide)).view(bool)
-
-
-def centre_lines(vessels: np.ndarray) -> np.ndarray:
-    """The length of vessel that runs through each pixel, in pixels; mostly zero.
-
-    Parameters
-    ----------
-    vessels : bool array (H, W)
-
-    Returns
-    -------
-    length : float32 array (H, W)
-        Its mean over a region, divided by `PIXEL_MM`, is the skeleton density in mm per mm².
-    """
-    from skimage.morphology import skeletonize
-
-    line = skeletonize(vessels).astype(np.float32)
-    # Half of each step to a neighbour, so that a diagonal vessel is not counted short.
-    steps = np.hypot(*np.mgrid[-1:2, -1:2]).astype(np.float32) / 2
-    return line * cv2.filter2D(line, -1, steps, borderType=cv2.BORDER_CONSTANT)
-
-
-def _standing_out(filtered: Filtered, contrast: float) -> np.ndarray:
-    """What stands above its surroundings, as a capillary or as a wide vessel, and is no speck."""
-    mask = filtered.ridges > CAPILLARY_HEIGHT * contrast
-    mask |= filtered.wide_ridges > WIDE_HEIGHT * contrast
-    pixels = np.flatnonzero(mask)
-    islands = cv2.connectedComponents(mask.view(np.uint8))[1].take(pixels).astype(np.intp)
-    signal = np.bincount(islands, filtered.ridges.take(pixels))
-    np.put(mask, pixels, (signal > SPECK * contrast).take(islands))
-    return mask
+def _walls(filtered: Filtered, contrast: float) -> np.ndarray:
+    """The vessels that stand out beyond doubt, and so bound the avascular zone."""
+    mask = filtered.ridges > WALL_HEIGHT * contrast
+    mask |= filtered.flow - blur(filtered.image, BESIDE_WIDE) > WIDE_WALL_HEIGHT * contrast
+    return without_specks(mask, WALL_SPECK * contrast, filtered.ridges)

@@ -2,7 +2,8 @@
 
 The zone's edge is the cheapest closed curve round the fovea. Each pixel inside it costs as much as
 it looks perfused, less a half, and the curve pays for its length. So it crosses a break in the
-innermost capillaries instead of leaking through, and passes over specks of noise.
+innermost capillaries instead of leaking through, and passes over specks of noise. A
+suppler curve then gives the edge its shape.
 
 Sizes are in pixels of `PIXEL_MM`. Points are (x, y), with the first pixel's middle at (0, 0).
 """
@@ -12,11 +13,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numba import njit
-from scipy import ndimage
 
 from retinaflow.measure.octa.filters import (
     Filtered,
     amplitude,
+    blur,
     disc,
     distance_to,
     filled,
@@ -37,6 +38,11 @@ VESSEL_WEIGHT = 0.25  # of lying behind a vessel, against being bright, as a sig
 LENGTH_COST = 1.0  # of a pixel of the curve beyond a circle's length
 ONTO_WALL = 0.5  # graders draw on the innermost capillary, and the curve stops at its flank
 
+# The last curve follows bays and the tips of capillaries
+BAY = 2.3  # half the width of the narrowest
+BAY_LENGTH_COST, BAY_SMOOTHING = 0.4, 0.7
+STRAYING_COST = 0.01  # for each pixel from the smooth curve
+
 # What makes a curve an avascular zone
 LEAST_AREA = 300  # 0.03 mm²: spaces between capillaries grow that large anywhere
 LEAST_ENCLOSED = 0.75  # the share of its edge that must be seen, with flow beyond it
@@ -54,8 +60,13 @@ class Zone(NamedTuple):
 
     outline: np.ndarray
     area: float
-    circularity: float  # 4π area / perimeter², which is 1 for a disc
+    perimeter: float
     centre: tuple[float, float]
+
+    @property
+    def circularity(self) -> float:
+        """1 for a disc, and less for any other shape."""
+        return 4 * np.pi * self.area / self.perimeter**2
 
 
 def emptiest_point(filtered: Filtered, missing: np.ndarray) -> tuple[int, int]:
@@ -92,32 +103,33 @@ def avascular_zone(
     Zone or None
         None if there is no empty patch there, or if too little of its edge is seen.
     """
-    flow = cv2.morphologyEx(filtered.flow, cv2.MORPH_CLOSE, disc(GAP))
+    flow, finer = (cv2.morphologyEx(filtered.flow, cv2.MORPH_CLOSE, disc(r)) for r in (GAP, BAY))
     walled_off = ~_reachable(vessels, fovea)
     centre, radii = np.array(fovea, float), np.full(RAYS, USUAL_RADIUS)
     floor = quantile(_along_rays(flow, centre)[:, : int(FOVEA)], 0.25)
     # The first curve gives the centre, the floor and the rim with which the second is found.
-    for _ in range(2):
-        levels, hidden = _along_rays(flow, centre), _along_rays(missing, centre, outside=1) > 0.5
-        brightness = _brightness(levels, radii, floor, float(flow.mean()))
-        perfusion = (1 - VESSEL_WEIGHT) * brightness
-        perfusion += VESSEL_WEIGHT * _along_rays(walled_off, centre)
-        perfusion[hidden] = 0.5
-        radii = _cheapest_loop(np.cumsum(perfusion - 0.5, axis=1, dtype=float), LENGTH_COST)
-        radii = ndimage.gaussian_filter1d(radii + 0.5 + ONTO_WALL, 1, mode="wrap")
-        outline = (centre + radii[:, None] * _DIRECTIONS).astype(np.float32)
+    for last in (False, True):
+        hidden, behind = _along_rays(missing, centre, 1) > 0.5, _along_rays(walled_off, centre)
+        levels = _along_rays(flow, centre)
+        perfusion = _perfusion(_brightness(levels, radii, floor, flow.mean()), behind, hidden)
+        radii = _edge(perfusion, LENGTH_COST)
+        outline = detailed = _outline(centre, radii)
+        if last:
+            brightness = _brightness(_along_rays(finer, centre), radii, floor, flow.mean())
+            detailed = _outline(centre, _with_bays(_perfusion(brightness, behind, hidden), radii))
         inside = zone_mask(outline, flow.shape).view(np.uint8)
         if not inside.any():
             return None
         centre, floor = _open_middle(inside), quantile(flow[inside > 0], 0.5)
         radii = np.hypot(*(outline - centre).T)
-    area, perimeter = cv2.contourArea(outline), cv2.arcLength(outline, closed=True)
     rim = cv2.dilate(inside, np.ones((2 * RIM + 1,) * 2, np.uint8)) > inside
     within, around = (amplitude(filtered.ridges[part & ~missing]) for part in (inside > 0, rim))
     empty = within < MOST_TEXTURE * around and inside[fovea[::-1]]
-    if area < LEAST_AREA or not empty or _enclosed(perfusion, hidden, radii) < LEAST_ENCLOSED:
+    enclosed = _enclosed(perfusion, hidden, radii) >= LEAST_ENCLOSED
+    if cv2.contourArea(outline) < LEAST_AREA or not empty or not enclosed:
         return None
-    return Zone(outline, area, 4 * np.pi * area / perimeter**2, (centre[0], centre[1]))
+    area, perimeter = cv2.contourArea(detailed), cv2.arcLength(detailed, closed=True)
+    return Zone(detailed, area, perimeter, (centre[0], centre[1]))
 
 
 def zone_within(outline: np.ndarray, shape: tuple[int, ...]) -> Zone | None:
@@ -128,7 +140,7 @@ def zone_within(outline: np.ndarray, shape: tuple[int, ...]) -> Zone | None:
         return None
     area, perimeter = cv2.contourArea(outline), cv2.arcLength(outline, closed=True)
     x, y = _open_middle(inside.view(np.uint8))
-    return Zone(outline, area, 4 * np.pi * area / perimeter**2, (x, y))
+    return Zone(outline, area, perimeter, (x, y))
 
 
 def zone_mask(outline: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -169,9 +181,35 @@ def _brightness(levels: np.ndarray, radii: np.ndarray, floor: float, mean: float
     """From 0 at the zone's floor to 1 at its rim's level, which a shadow may lower on one side."""
     rim = np.minimum(radii.astype(int)[:, None] + np.arange(RIM), REACH - 1)
     level = np.take_along_axis(levels, rim, axis=1).mean(axis=1)
-    level = ndimage.gaussian_filter1d(level, RIM_BLUR, mode="wrap")
+    level = _round_blur(level, RIM_BLUR)
     span = np.maximum(level - floor, max(FAINTEST_RIM * (mean - floor), 1e-12))
     return np.clip((levels - floor) / span[:, None], 0, 1)
+
+
+def _perfusion(brightness: np.ndarray, behind: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """Along the rays, from 0 in the zone to 1 outside it."""
+    return np.where(hidden, 0.5, (1 - VESSEL_WEIGHT) * brightness + VESSEL_WEIGHT * behind)
+
+
+def _edge(perfusion: np.ndarray, length_cost: float, smoothing: float = 1) -> np.ndarray:
+    radii = _cheapest_loop(np.cumsum(perfusion - 0.5, axis=1, dtype=float), length_cost)
+    return _round_blur(radii + 0.5 + ONTO_WALL, smoothing)
+
+
+def _with_bays(perfusion: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """A suppler curve near the given one, for the shape. That one tells the size better."""
+    beyond = np.arange(REACH) - radii[:, None]
+    detailed = _edge(perfusion + STRAYING_COST * beyond, BAY_LENGTH_COST, BAY_SMOOTHING)
+    return detailed + (radii.mean() - detailed.mean())
+
+
+def _outline(centre: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    return (centre + radii[:, None] * _DIRECTIONS).astype(np.float32)
+
+
+def _round_blur(values: np.ndarray, sigma: float) -> np.ndarray:
+    """Of a value on each ray."""
+    return blur(np.tile(values, 3)[None], sigma)[0, RAYS:-RAYS]
 
 
 @njit(cache=True)

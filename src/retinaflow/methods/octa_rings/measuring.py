@@ -4,22 +4,24 @@ Points and radii are held in image widths from the top left corner, so that they
 its own resolution and at the one on which vessels are traced.
 """
 
-import cv2
 import numpy as np
 
 from retinaflow.errors import InputError, Problem
-from retinaflow.framework.extractor import Finding, Measurement
+from retinaflow.framework.axial_length import magnification_of
+from retinaflow.framework.extractor import Measurement
 from retinaflow.framework.pictures import correction_of, read_corrected
-from retinaflow.framework.retouching import drawn_fovea, drawn_outline
+from retinaflow.framework.retouching import drawn_fovea
 from retinaflow.io.levels import grey_level
 from retinaflow.measure.octa import vessels
 from retinaflow.measure.octa.filters import PIXEL_MM
-from retinaflow.measure.octa.hidden_edge import zone_under_overlay
 from retinaflow.measure.octa.rings import ring_map, ring_means, ring_percentiles, without_missing
-from retinaflow.measure.octa.zone import Zone, zone_mask, zone_within
+from retinaflow.measure.octa.sectors import Grid
+from retinaflow.measure.octa.zone import zone_mask
+from retinaflow.methods.octa_rings.biomarkers import Layer, biomarker_flags, biomarkers
 from retinaflow.methods.octa_rings.columns import PERCENTILE_MEASURES, VESSEL_MEASURES, ring_column
 from retinaflow.methods.octa_rings.extractors import ASSUMED_FIELD_MM, RingFeatures
-from retinaflow.methods.octa_rings.flags import layer_flags, placement_flags
+from retinaflow.methods.octa_rings.flags import placement_flags, scale_flags
+from retinaflow.methods.octa_rings.tracing import resized_mask, trace_eye
 from retinaflow.study.samples import Sample
 from retinaflow.study.sheet_cells import number
 
@@ -32,84 +34,54 @@ def measure_rings(sample: Sample, rings: RingFeatures) -> Measurement:
     return trace_and_measure(sample, rings)[0]
 
 
-def trace_and_measure(
-    sample: Sample, rings: RingFeatures
-) -> tuple[Measurement, dict[str, vessels.Network]]:
+def trace_and_measure(sample: Sample, rings: RingFeatures) -> tuple[Measurement, dict[str, Layer]]:
     images, missing = _read_layers(sample)
-    field = _field_mm(sample) if rings.to_scale else ASSUMED_FIELD_MM
+    magnification = magnification_of(sample) if rings.to_scale else None
+    field = _field_mm(sample) * (magnification or 1) if rings.to_scale else ASSUMED_FIELD_MM
     height, width = next(iter(images.values())).shape
     shape = round(field / PIXEL_MM * height / width), round(field / PIXEL_MM)
-    given, drawn = _given_fovea(sample, images), _drawn_zones(sample, images, shape)
-    resampled = {layer: vessels.resample(images[layer], shape, missing[layer]) for layer in images}
-    networks, clearest = _trace(resampled, given, drawn)
-    flags = list(layer_flags(networks))
-    for layer, network in networks.items():
-        if layer in drawn or not network.zone or not missing[layer].any():
-            continue
-        zone = zone_under_overlay(images[layer], missing[layer], network.zone, shape)
-        networks[layer] = network._replace(zone=zone)
-        if not zone:
-            name = f"layer {layer}" if len(images) > 1 else "the image"
-            message = f"An overlay may hide the zone's edge in {name}, so its measures are empty"
-            flags.append(Finding("hidden_zone", "warning", message))
+    given = _given_fovea(sample, images)
+    layers, clearest, flags = trace_eye(sample, rings, images, missing, shape, given)
     found = (np.array(clearest.fovea) + 0.5) / shape[1]
     fovea, middle = found if given is None else given, np.array([1, height / width]) / 2
     followed = given is not None or (rings.centre == "fovea" and clearest.zone is not None)
     centre, scale = fovea if followed else middle, 1 / field if rings.unit == "mm" else 1.0
     layouts = {name: np.array(edges) * scale for name, edges in rings.layouts.items()}
+    known = fovea if given is not None or clearest.zone else np.full(2, np.nan)
+    unit, per_mm = ("mm", 1.0) if rings.to_scale else ("px", width / field)
+    x, y = np.where(np.isnan(known), middle, known) * shape[1] - 0.5
+    grid = Grid(shape, (x, y), sample.eye, rings.outer_sectors) if rings.to_scale else None
 
     features: dict[str, float] = {}
+    standard: dict[str, float] = {}
     outlines, masks = {}, {}
-    for layer, image in images.items():
-        network = networks[layer]
-        features |= _layer_features(layer, image, network, centre, layouts)
-        if network.zone:
-            outlines[f"zone/{layer}"] = outline = (network.zone.outline + 0.5) / shape[1]
-            masks[layer, "zone"] = zone_mask(outline * image.shape[1] - 0.5, image.shape)
+    for name, image in images.items():
+        layer = layers[name]
+        features |= _layer_features(name, image, layer, centre, layouts)
+        own = biomarkers(layer, grid, unit, per_mm)
+        standard |= {f"{name}_{measure}": value for measure, value in own.items()}
+        flags += biomarker_flags(layer, own, sample.eye, name if len(images) > 1 else "")
+        if zone := layer.zone:
+            outlines[f"zone/{name}"] = outline = (zone.outline + 0.5) / shape[1]
+            masks[name, "zone"] = zone_mask(outline * image.shape[1] - 0.5, image.shape)
 
-    known = fovea if given is not None or clearest.zone else np.full(2, np.nan)
     offset = float(np.hypot(*(known - middle)))
     x, y = correction_of(sample.scans[0]).points_to_input(known * width - 0.5)
-    unit, per_mm = ("mm", 1.0) if rings.to_scale else ("px", width / field)
     place = {"fovea_x": x, "fovea_y": y, f"fovea_offset_{unit}": offset * field * per_mm}
+    if rings.expects_length:
+        place["magnification"] = magnification or 1
+    flags += scale_flags(rings, sample.eye, magnification is not None)
     shares = [_share_in_image(centre, edges, shape).min() for edges in layouts.values()]
     reach = max(edges[-1] for edges in layouts.values()) / middle.min()
     cut = reach > 1.02 or min(shares) < LEAST_IN_IMAGE
     measurement = Measurement(
         features=features,
-        values={**place, **_with_units(features, unit, per_mm)},
+        values=standard | place | _with_units(features, unit, per_mm),
         flags=[*placement_flags(offset, followed, cut), *flags],
         masks=masks,
         arrays={"placement": np.array([*centre, scale]), **outlines},
     )
-    return measurement, networks
-
-
-def _trace(
-    images: dict[str, np.ndarray], fovea: np.ndarray | None, drawn: dict[str, Zone]
-) -> tuple[dict[str, vessels.Network], vessels.Network]:
-    """Each layer's network, and the one that places the fovea: a drawn zone before a found one."""
-    height, width = next(iter(images.values())).shape
-    near = next((zone.centre for zone in drawn.values()), None)
-    start = None
-    if (point := near if fovea is None else fovea * width - 0.5) is not None:
-        column, row = np.clip(np.round(point), 0, [width - 1, height - 1])
-        start = int(column), int(row)
-    networks = dict(zip(images, vessels.trace_layers([*images.values()], start), strict=True))
-    networks |= {layer: vessels.trace(images[layer], start, zone) for layer, zone in drawn.items()}
-    return networks, vessels.clearest(networks[layer] for layer in drawn or images)
-
-
-def _drawn_zones(
-    sample: Sample, images: dict[str, np.ndarray], shape: tuple[int, int]
-) -> dict[str, Zone]:
-    zones = {}
-    for layer, image in images.items():
-        if (outline := drawn_outline(sample, layer, "zone")) is not None:
-            inside = outline.clip(0, np.array(image.shape[::-1]) - 1)
-            if zone := zone_within((inside + 0.5) * shape[1] / image.shape[1] - 0.5, shape):
-                zones[layer] = zone
-    return zones
+    return measurement, layers
 
 
 def _read_layers(sample: Sample) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
@@ -159,9 +131,9 @@ def _given_fovea(sample: Sample, images: dict[str, np.ndarray]) -> np.ndarray | 
 
 
 def _layer_features(
-    layer: str,
+    name: str,
     image: np.ndarray,
-    network: vessels.Network,
+    layer: Layer,
     centre: np.ndarray,
     layouts: dict[str, np.ndarray],
 ) -> dict[str, float]:
@@ -170,13 +142,13 @@ def _layer_features(
         rings = ring_map(missing.shape, (x, y), edges * missing.shape[1])
         return without_missing(rings, len(edges) - 1, missing)
 
-    zone = network.zone
+    network, zone = layer.network, layer.zone
     features = {
-        f"{layer}_zone_area": zone.area * PIXEL_MM**2 if zone else np.nan,
-        f"{layer}_zone_circularity": zone.circularity if zone else np.nan,
+        f"{name}_zone_area": zone.area * PIXEL_MM**2 if zone else np.nan,
+        f"{name}_zone_circularity": zone.circularity if zone else np.nan,
     }
-    maps = network.vessels, vessels.centre_lines(network.vessels) / PIXEL_MM
-    unread = cv2.resize(network.unread.view(np.uint8) * 255, image.shape[::-1]) > 0
+    maps = network.vessels, layer.skeleton.length / PIXEL_MM
+    unread = resized_mask(network.unread, image.shape)
     for width, edges in layouts.items():
         count, traced = len(edges) - 1, rings_of(network.unread | network.noisy, edges)
         table = np.column_stack(
@@ -187,8 +159,8 @@ def _layer_features(
         )
         table[_share_in_image(centre, edges, image.shape) < LEAST_IN_IMAGE] = np.nan
         for ring, values in enumerate(table.tolist(), 1):
-            for name, value in zip(PERCENTILE_MEASURES + VESSEL_MEASURES, values, strict=True):
-                features[ring_column(layer, width, ring, name)] = value
+            for measure, value in zip(PERCENTILE_MEASURES + VESSEL_MEASURES, values, strict=True):
+                features[ring_column(name, width, ring, measure)] = value
     return features
 
 

@@ -5,7 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from retinaflow.errors import Problem
+from retinaflow.errors import Problem, suggest
+from retinaflow.framework.axial_length import LENGTH_COLUMNS, length_problems
 from retinaflow.framework.choices import chosen_classifiers
 from retinaflow.framework.extractor import Extractor
 from retinaflow.framework.method import Method
@@ -13,7 +14,7 @@ from retinaflow.framework.modality import Modality
 from retinaflow.framework.searches import ClassifierSearch, FeatureSet
 from retinaflow.framework.steps import Procedure
 from retinaflow.methods.octa_rings.columns import ring_columns
-from retinaflow.methods.octa_rings.extractors import NetworkInput, RingFeatures
+from retinaflow.methods.octa_rings.extractors import OUTER_SECTORS_MM, NetworkInput, RingFeatures
 from retinaflow.methods.octa_rings.settings import MOST_RINGS, PAPER_CLASSIFIERS, Settings
 from retinaflow.methods.octa_rings.steps import (
     CnnBaseline,
@@ -38,16 +39,23 @@ class OctaRings(Method[Settings]):
     )
     settings_type = Settings
     modality = Modality(
-        kind="octa", sheet=SheetRules(slot="layer", numbers=("fov_mm", "fovea_x", "fovea_y"))
+        kind="octa",
+        sheet=SheetRules(
+            slot="layer", numbers=("fov_mm", "fovea_x", "fovea_y", *LENGTH_COLUMNS), texts=("eye",)
+        ),
     )
 
     def rings(self) -> RingFeatures:
         rings, fields = self.settings.rings, fields_of_view(self.study.samples)
+        scans = (scan for sample in self.study.samples for scan in sample.scans)
         return RingFeatures(
             layouts=rings.layouts(min(fields, default=0)),
             unit="mm" if rings.width_mm else "width",
             to_scale=bool(fields or rings.width_mm),
             centre=self.settings.centre,
+            slabs=self.settings.slabs,
+            outer_sectors=max(fields, default=0) >= OUTER_SECTORS_MM,
+            expects_length=any("axial_length_mm" in scan.values for scan in scans),
         )
 
     def extractors(self) -> list[Extractor]:
@@ -110,6 +118,9 @@ class OctaRings(Method[Settings]):
 
     def problems(self) -> Iterator[Problem]:
         study, settings, where = self.study, self.settings, f"study {self.study.name}"
+        yield from length_problems(study.samples)
+        for layer in sorted(settings.slabs.keys() - set(study.layers)):
+            yield Problem(where, f"`slabs` names no layer '{layer}'", suggest(layer, study.layers))
         needs_field = bool(settings.rings.width_mm or fields_of_view(study.samples))
         if needs_field and not fields_of_view(study.samples):
             yield Problem(where, "rings in mm need the field of view", "Set `fov_mm`")

@@ -1,4 +1,4 @@
-"""Rings, votes, weights and the avascular zone, drawn on a scan."""
+"""Rings, votes, weights, vessels and the avascular zone, drawn on a scan."""
 
 from itertools import cycle
 
@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.colors import to_rgb
 
 from retinaflow.measure.octa.rings import ring_map
+from retinaflow.methods.octa_rings.biomarkers import Layer
 from retinaflow.methods.octa_rings.extractors import RingFeatures
 from retinaflow.report.blocks import COLOURS, Pictures
 from retinaflow.report.results import StudyResults, TaskResults
@@ -15,6 +16,13 @@ from retinaflow.report.results import StudyResults, TaskResults
 WIDTHS = (512, 1024)  # px; a smaller scan is enlarged, so that lines on it stay fine
 ZONE_COLOUR = (255, 221, 0)
 VOTE_OPACITY, WEIGHT_OPACITY, WEIGHT_COLOUR = 0.42, 0.7, "#C028E0"
+MASK_COLOURS = {"non_perfused": "#2F8CFF", "flow_deficits": "#2F8CFF", "left_out": "#8060FF"}
+LINE_COLOUR, LARGE_COLOUR, FORK_COLOUR = "#FF4040", "#FF9600", "#7CFF00"
+ZOOM = 3  # of a traced layer, so that its lines are finer than its vessels
+TRACING_KEY = (
+    "Non-perfused spaces and flow deficits are blue, the avascular zone yellow, and what is left "
+    "out violet. Centre lines are red, those of large vessels orange, and branch points green."
+)
 COLOUR_NAMES = ("blue", "red", "green", "orange", "pink", "light blue", "black", "yellow")
 
 
@@ -52,6 +60,34 @@ class Canvas:
         for edge in self.edges[1:]:
             cv2.circle(picture, (x, y), round(16 * edge), colour, 1, cv2.LINE_AA, shift=4)
         return picture
+
+
+def traced(layer: Layer) -> Pictures:
+    """A layer with its spaces, and again with its centre lines if it has vessels."""
+
+    def enlarged(mask: np.ndarray) -> np.ndarray:
+        return cv2.resize(mask.view(np.uint8) * 255, None, fx=ZOOM, fy=ZOOM)
+
+    def tint(picture: np.ndarray, where: np.ndarray, colour: str, opacity: float) -> None:
+        picture[where] += opacity * (255 * np.array(to_rgb(colour)) - picture[where])
+
+    grey = cv2.resize(np.nan_to_num(layer.image), None, fx=ZOOM, fy=ZOOM)
+    spaces = np.dstack([255 * (grey - grey.min()) / (np.ptp(grey) or 1)] * 3)
+    lines = spaces.copy()
+    for name, mask in layer.masks().items():
+        if name in MASK_COLOURS:
+            tint(spaces, enlarged(mask) > 127, MASK_COLOURS[name], VOTE_OPACITY)
+    if layer.zone:
+        outline = np.rint((layer.zone.outline + 0.5) * ZOOM - 0.5).astype(np.int32)
+        cv2.polylines(spaces, [outline], True, ZONE_COLOUR, 2)
+    if layer.network.noisy:
+        return [("spaces", spaces.astype(np.uint8))]
+    forks = np.zeros(layer.image.shape, bool)
+    forks[tuple(layer.skeleton.branch_points.T[::-1])] = True
+    tint(lines, enlarged(layer.skeleton.length > 0) > 127, LINE_COLOUR, WEIGHT_OPACITY)
+    tint(lines, enlarged(layer.large_skeleton.length > 0) > 63, LARGE_COLOUR, 1)
+    tint(lines, enlarged(forks) > 63, FORK_COLOUR, 1)
+    return [("spaces", spaces.astype(np.uint8)), ("centre lines", lines.astype(np.uint8))]
 
 
 def canvas_of(results: StudyResults, sample: str, edges: list[float], layer: str = "") -> Canvas:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from retinaflow.framework.extractor import Finding
+from retinaflow.methods.octa_rings.biomarker_report import standard_text, tracing_section
 from retinaflow.methods.octa_rings.extractors import RingFeatures
 from retinaflow.methods.octa_rings.method import OctaRings
 from retinaflow.methods.octa_rings.pictures import canvas_of, explained, explanation_key
@@ -72,6 +74,10 @@ class RingReporter(ClassificationReporter):
         return f"{self.overlay_key} {explanation_key(task.classes)}"
 
     def measuring_text(self, results: StudyResults) -> str:
+        standard = standard_text(results, self.method.rings())
+        return f"{standard} {self._classifying_text(results)}" if results.tasks else standard
+
+    def _classifying_text(self, results: StudyResults) -> str:
         settings, layouts = self.method.settings, self.method.rings().layouts
         rings = " or ".join(f"{len(e) - 1} rings of {width}" for width, e in layouts.items())
         scale = "" if settings.rings.width_mm else " (at an image width of 1024 px)"
@@ -82,7 +88,7 @@ class RingReporter(ClassificationReporter):
         )
         tuned = f" Each was tuned within each fit by {settings.trials} trials of Bayesian search."
         return (
-            f"Each en-face image{results.layers_text} was divided into {rings}{scale} around "
+            f"To classify, each image{results.layers_text} was divided into {rings}{scale} around "
             f"{centre}, or around the fovea where the sheet gave it. Each ring and layer gave the "
             "10th to 90th percentiles of its grey levels."
             f"{extended if 'extended' in settings.features else ''} "
@@ -98,7 +104,10 @@ class RingReporter(ClassificationReporter):
         )
 
     def study_sections(self, results: StudyResults) -> list[Section]:
-        flags = results.details["rings"].table("flags").reindex(columns=["sample", "check"])
+        flags = (
+            results.details["rings"].table("flags").reindex(columns=["sample", *Finding._fields])
+        )
+        flags = flags[flags["severity"] != "note"]
         flagged = set(flags["sample"])
         order = sorted(results.samples, key=results.alias)
         shown = [name for name in order if name in flagged][: SCANS_SHOWN // 2]
@@ -114,7 +123,10 @@ class RingReporter(ClassificationReporter):
         if not fields_of_view(results.study.samples):
             text = "No `fov_mm` is given: vessels were traced as for a field of 3 mm, and "
             blocks.append(Notice(text + "measurements.csv gives lengths and areas in pixels."))
-        return [Section("Rings and the avascular zone", blocks)]
+        return [
+            tracing_section(results, self.method),
+            Section("Rings and the avascular zone", blocks),
+        ]
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         return [

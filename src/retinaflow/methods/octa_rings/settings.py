@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from retinaflow.framework.choices import ClassifierChoice, by_name
 from retinaflow.learn.classifiers.catalogue import Classifier
+from retinaflow.methods.octa_rings.extractors import Slab
 from retinaflow.study.settings import Millimetres, OneOrMore, Selection, Strict, StudySettings
 
 # The paper's table 1.
@@ -86,6 +87,7 @@ class Cnn(Strict):
 class Settings(StudySettings):
     rings: Rings = Rings()
     centre: Literal["image", "fovea"] = "image"
+    slabs: dict[str, Slab] = Field(default_factory=dict)
     classifiers: ClassifierChoice = by_name(*(each.kind for each in PAPER_CLASSIFIERS))
     tuning: Literal["fixed", "bayes"] = "fixed"
     trials: int = Field(20, ge=3, le=200)

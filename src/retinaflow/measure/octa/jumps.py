@@ -1,0 +1,56 @@
+"""Seams in an en-face angiogram, where the eye moved between two B-scans."""
+
+import cv2
+import numpy as np
+
+from retinaflow.measure.octa.artefacts import BORDER
+from retinaflow.measure.octa.filters import quantile
+
+# Correlations between rows of `ROW_SAMPLES`
+ROW_SAMPLES = 300
+NEXT_BSCAN, WIDEST_GAP = 0.8, 4  # rows that are more alike show the same B-scan
+LEAST_SHIFT, MOST_SHIFT = 3, 50
+JUMP = 0.3  # what the shift must gain
+BY_CHANCE = 0.45  # the best shift of unrelated rows reaches this
+
+
+def find_jumps(image: np.ndarray) -> np.ndarray:
+    """Find the seams at which the eye moved sideways between two B-scans, and left no bright line.
+
+    Parameters
+    ----------
+    image : array (H, W)
+        At its own resolution, since resampling blends the two sides of a seam.
+
+    Returns
+    -------
+    seams : bool array (H, W)
+        Whole rows and columns, across which the vessels go on only after a shift.
+    """
+    return _jumps_between_rows(image)[:, None] | _jumps_between_rows(cv2.transpose(image))
+
+
+def _jumps_between_rows(image: np.ndarray) -> np.ndarray:
+    rows = cv2.resize(image.astype(np.float32), (ROW_SAMPLES, len(image)))
+    rows = cv2.blur(rows, (3, 1)) - cv2.blur(rows, (21, 1))
+    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + 1e-9
+    # In an enlarged export, the next B-scan is some rows on.
+    for gap in range(1, WIDEST_GAP + 1):
+        alike = np.einsum("ij,ij->i", rows[:-gap], rows[gap:])
+        if (usual := quantile(alike, 0.5)) < NEXT_BSCAN:
+            break
+    seams = np.zeros(len(image), bool)
+    padded = cv2.copyMakeBorder(rows, 0, 0, MOST_SHIFT, MOST_SHIFT, cv2.BORDER_CONSTANT)
+    for row in np.flatnonzero(alike < usual - JUMP / 2):
+        shifted = np.correlate(padded[row], rows[row + gap])
+        best = int(shifted.argmax())
+        enough = max(alike[row] + JUMP, usual - JUMP / 2, BY_CHANCE)
+        if shifted[best] <= enough:
+            continue
+        # A regular pattern fits at many shifts.
+        rival = shifted[abs(np.arange(len(shifted)) - best) > LEAST_SHIFT].max()
+        far = abs(best - MOST_SHIFT) >= LEAST_SHIFT
+        if far and shifted[best] > rival + JUMP / 2:
+            seams[row : row + gap + 1] = True
+    seams[:BORDER] = seams[-BORDER:] = False
+    return seams
