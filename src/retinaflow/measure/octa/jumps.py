@@ -9,9 +9,9 @@ from retinaflow.measure.octa.filters import quantile
 # Correlations between rows of `ROW_SAMPLES`
 ROW_SAMPLES = 300
 NEXT_BSCAN, WIDEST_GAP = 0.8, 4  # rows that are more alike show the same B-scan
-LEAST_SHIFT, MOST_SHIFT = 3, 50
-JUMP = 0.3  # what the shift must gain
-BY_CHANCE = 0.45  # the best shift of unrelated rows reaches this
+SUSPECT = 0.8  # of the usual correlation
+PEAK, MOST_SHIFT = 3, 50  # half the width of a peak over the shifts, and their reach
+CLEAR_PEAK = 0.19  # its height above all others, of which a regular pattern has many
 
 
 def find_jumps(image: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def find_jumps(image: np.ndarray) -> np.ndarray:
 
 def _jumps_between_rows(image: np.ndarray) -> np.ndarray:
     rows = cv2.resize(image.astype(np.float32), (ROW_SAMPLES, len(image)))
-    rows = cv2.blur(rows, (3, 1)) - cv2.blur(rows, (21, 1))
+    rows -= cv2.blur(rows, (11, 1))
     rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + 1e-9
     # In an enlarged export, the next B-scan is some rows on.
     for gap in range(1, WIDEST_GAP + 1):
@@ -41,16 +41,14 @@ def _jumps_between_rows(image: np.ndarray) -> np.ndarray:
             break
     seams = np.zeros(len(image), bool)
     padded = cv2.copyMakeBorder(rows, 0, 0, MOST_SHIFT, MOST_SHIFT, cv2.BORDER_CONSTANT)
-    for row in np.flatnonzero(alike < usual - JUMP / 2):
+    shifts = np.arange(-MOST_SHIFT, MOST_SHIFT + 1)
+    for row in np.flatnonzero(alike < SUSPECT * usual):
         shifted = np.correlate(padded[row], rows[row + gap])
-        best = int(shifted.argmax())
-        enough = max(alike[row] + JUMP, usual - JUMP / 2, BY_CHANCE)
-        if shifted[best] <= enough:
-            continue
-        # A regular pattern fits at many shifts.
-        rival = shifted[abs(np.arange(len(shifted)) - best) > LEAST_SHIFT].max()
-        far = abs(best - MOST_SHIFT) >= LEAST_SHIFT
-        if far and shifted[best] > rival + JUMP / 2:
+        best = shifts[shifted.argmax()]
+        if (
+            abs(best) > PEAK
+            and shifted.max() > shifted[abs(shifts - best) > PEAK].max() + CLEAR_PEAK
+        ):
             seams[row : row + gap + 1] = True
     seams[:BORDER] = seams[-BORDER:] = False
     return seams

@@ -38,7 +38,7 @@ def find_shadows(flow: np.ndarray, fovea: tuple[float, float]) -> np.ndarray:
     foveal = patches == patches[round(fovea[1]), round(fovea[0])]
     enclosed = not (foveal[[0, -1]].any() or foveal[:, [0, -1]].any())
     shadow = dark & ~foveal if enclosed else dark
-    return cv2.dilate(shadow.view(np.uint8), square(2 * PENUMBRA + 1)).view(bool)
+    return with_penumbra(shadow)
 
 
 def signal_strength(image: np.ndarray, floor: float, fovea: np.ndarray) -> np.ndarray:
@@ -75,6 +75,10 @@ def signal_strength(image: np.ndarray, floor: float, fovea: np.ndarray) -> np.nd
     level = share_of_usual(between_vessels)
     signal = np.maximum(peaks / USUAL_PEAKS, level).clip(DARK, 1)
     return cv2.resize(blur(signal, 1), image.shape[::-1])
+
+
+def with_penumbra(shadow: np.ndarray) -> np.ndarray:
+    return cv2.dilate(shadow.view(np.uint8), square(2 * PENUMBRA + 1)).view(bool)
 
 
 def _envelope(values: np.ndarray, window: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from retinaflow.measure.octa.filters import (
     floor_level,
     without_specks,
 )
-from retinaflow.measure.octa.shadows import WEAK, find_shadows, signal_strength
+from retinaflow.measure.octa.shadows import WEAK, find_shadows, signal_strength, with_penumbra
 from retinaflow.measure.octa.vessel_map import find_vessels
 from retinaflow.measure.octa.zone import (
     USUAL_RADIUS,
@@ -126,7 +126,7 @@ def trace(
         inside = np.hypot(across - point[0], down - point[1]) < USUAL_RADIUS
     floor = floor_level(filtered.image)
     signal = signal_strength(filtered.image, floor, inside)
-    artefacts = bands._replace(shadow=shadow | (signal < WEAK))
+    artefacts = bands._replace(shadow=shadow | with_penumbra(signal < WEAK))
     unread = blank | artefacts.shadow
     vessels, large = find_vessels(floor + (filtered.image - floor) / signal, unread, inside)
     if zone:
@@ -205,7 +205,7 @@ def trace_slab(image: np.ndarray, even_flow: bool, retina: Network | None = None
         artefacts, signal = bands._replace(shadow=retina.artefacts.shadow), retina.signal
     else:
         signal = signal_strength(filled(image, missing | bands.blink), 0, nothing)
-        artefacts = bands._replace(shadow=bands.shadow | (signal < WEAK))
+        artefacts = bands._replace(shadow=bands.shadow | with_penumbra(signal < WEAK))
     middle = (image.shape[1] - 1) / 2, (image.shape[0] - 1) / 2
     unread = missing | artefacts.any
     return Network(nothing, nothing, None, middle, artefacts, unread, signal, np.inf)
