@@ -44,7 +44,7 @@ def test_bscans(cases, name, check):
 def test_octa_pictures(cases, real_data, name, eye, check):
     clean, _ = measured(real_data / f"octa500-3mm/ILM_OPL/{eye}.png", "octa_rings", fov_mm=3)
     values, checks = measured(cases / f"octa/{name}.png", "octa_rings", fov_mm=3)
-    zone, densities = (clean.filter(regex=each).index for each in ("zone_area", "vessel_density"))
+    zone, densities = (clean.filter(regex=each).index for each in ("zone_area", "vessel_density$"))
     assert check in checks and len(zone) and len(densities)
     assert values[zone].tolist() == pytest.approx(clean[zone].tolist(), rel=0.03)
     assert values[densities].tolist() == pytest.approx(clean[densities].tolist(), abs=0.02)

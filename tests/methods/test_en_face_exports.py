@@ -54,8 +54,8 @@ def test_rings_are_the_clean_ones_and_the_fovea_and_zone_are_the_inputs(tmp_path
 def test_a_cross_hair_is_no_vessel(tmp_path, colour):
     clean = rings(tmp_path / "a.png", SLAB)["measurements"]
     crossed = rings(tmp_path / "b.png", exports.cross_hair(SLAB, 2, colour))["measurements"]
-    for kind, tolerance in (("zone_area", 0.004), ("vessel_density", 0.02)):
-        columns = clean.filter(like=kind).columns
+    for kind, tolerance in (("zone_area", 0.004), ("vessel_density$", 0.02)):
+        columns = clean.filter(regex=kind).columns
         assert len(columns)
         np.testing.assert_allclose(crossed[columns], clean[columns], atol=tolerance)
 

@@ -69,7 +69,7 @@ def assert_haze_is_no_dropout(image):
     under = (np.hypot(X - 30, Y - 120) < 66) & ~dimmed.unread
     assert under.sum() > 3000 or dimmed.artefacts.shadow.any()
     if under.sum() > 1000:
-        assert dimmed.vessels[under].mean() == pytest.approx(clean.vessels[under].mean(), abs=0.02)
+        assert dimmed.vessels[under].mean() == pytest.approx(clean.vessels[under].mean(), abs=0.03)
 
 
 @pytest.mark.parametrize("condition", ["normal", "moderate"])

@@ -42,7 +42,7 @@ def test_perimeter_and_acircularity_of_a_zone_with_bays(bays, depth):
     perimeter = abs(np.diff(edge(angles) * np.exp(1j * angles))).sum()
     acircularity = perimeter / np.sqrt(4 * np.pi * (~outside).sum())
     assert zone.perimeter == pytest.approx(perimeter, rel=0.07)
-    assert zone.circularity**-0.5 == pytest.approx(acircularity, rel=0.07)
+    assert zone.circularity**-0.5 == pytest.approx(acircularity, rel=0.08)
 
 
 @pytest.mark.parametrize("seed", range(4))

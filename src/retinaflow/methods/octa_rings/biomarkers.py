@@ -79,7 +79,9 @@ def biomarkers(layer: Layer, grid: Grid | None, unit: str, per_mm: float) -> dic
     read = layer.read & (not network.noisy)
     density = read_mean(length, read)
     outside = ~layer.inside
-    dropout = read_mean(layer.non_perfused[outside], read[outside]) * np.count_nonzero(outside)
+    dropout: float = read_mean(layer.non_perfused[outside], read[outside]) * np.count_nonzero(
+        outside
+    )
     if network.noise >= HIDES_DROPOUT:
         dropout = np.nan
     large = layer.large_skeleton

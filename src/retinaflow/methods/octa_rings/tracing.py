@@ -39,7 +39,7 @@ def trace_eye(
     # A drawn zone goes before a found one.
     retina = vessels.clearest(networks[name] for name in drawn or plexuses) if plexuses else None
 
-    layers, flags = {}, []
+    layers, flags = {}, list[Finding]()
     for name, image in images.items():
         slab = rings.slab(name)
         if slab != "plexus":
