@@ -16,6 +16,7 @@ from pathlib import Path
 import pandas as pd
 
 from retinaflow.pipeline.folders import CHECKOUT, WORK
+from retinaflow.pipeline.plan.job import seconds_to_end
 from retinaflow.pipeline.plan.plan import Plan
 from retinaflow.pipeline.plan.project import usable_project
 
@@ -23,7 +24,6 @@ LAST_LINE = re.compile(
     r"Done in (?P<seconds>\S+) s, with (?P<cpu_s>\S+) s of processor "
     r"and (?P<peak_mb>\d+) of (?P<asked_mb>\d+) MB"
 )
-MEASURING = ("measure", "measure_layer", "segment")
 
 
 def timed_run(config, cores=2, checkout=CHECKOUT):
@@ -77,15 +77,11 @@ def predicted_seconds(costs, cores):
     All of Snakemake's own time is counted as if nothing could run beside it.
     """
     seconds = dict(costs.dropna(subset="job")[["job", "cpu_s"]].to_numpy())
-    checks = {job.names["study"]: job for job in seconds if job.rule == "quality"}
-    waiting = {
-        job: {*job.needs, checks.get(job.names["study"]) if job.rule in MEASURING else None}
-        & seconds.keys()
-        for job in seconds
-    }
-    now, running = 0, []
+    waiting = {job: {*job.needs, *job.after} & seconds.keys() for job in seconds}
+    now, running, chains = 0, [], seconds_to_end(list(seconds))
     while waiting or running:
-        for job in [job for job, needs in waiting.items() if not needs][: cores - len(running)]:
+        ready = [job for job, needs in waiting.items() if not needs]
+        for job in sorted(ready, key=lambda job: -chains[job.title])[: cores - len(running)]:
             del waiting[job]
             heapq.heappush(running, (now + seconds[job], id(job), job))
         now, _, done = heapq.heappop(running)

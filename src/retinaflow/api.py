@@ -54,12 +54,14 @@ def measure_image(
         if len(samples) > 1:
             what = f"holds {len(samples)} scans"
             raise InputError(Problem(str(path), what, "Give one, or use `retinaflow measure`"))
-        sample, _, measurements, view = examine_bare(of_study, samples[0])
+        sample, [preview], measurements, view = examine_bare(of_study, samples[0])
     measured, [scan] = Measured(), sample.scans
     measured.view = view
+    flags = [Finding(*decision) for decision in correction_of(scan).findings]
+    flags += [] if sample.left_out else of_study.modality.faults(scan, preview)
     for each in of_study.extractors():
         measurement = measurements[each.name]
-        measurement.flags[:0] = [Finding(*decision) for decision in correction_of(scan).findings]
+        measurement.flags[:0] = flags
         layer = f"/{scan.layer}" if each.by_layer and scan.layer else ""
         measured[each.name] = _by_name(measurement, layer)
     return measured

@@ -9,7 +9,7 @@
 from snakemake.utils import min_version
 
 from retinaflow.pipeline.folders import CHECKOUT
-from retinaflow.pipeline.plan.rule_jobs import RuleJobs
+from retinaflow.pipeline.plan.rule_jobs import AT_ONCE, RuleJobs
 from retinaflow.pipeline.plan.snakefile import (
     begin,
     conda_environment,
@@ -58,6 +58,7 @@ rule stamp:
         stamp="results/.work/_stamps/{job}/{fingerprint}",
     log:
         "results/.work/_stamps/{job}/{fingerprint}.log",
+    priority: AT_ONCE
     localrule: True
     conda:
         ENVIRONMENT

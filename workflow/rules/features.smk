@@ -11,7 +11,7 @@ rule measure_layer:
         details="results/.work/{study}/measure/{recipe}/{layer}/{batch}-{fingerprint}.zip",
     log:
         "results/.work/{study}/logs/measure_layer/{recipe}/{layer}/{batch}-{fingerprint}.log",
-    priority: 1
+    priority: MEASURE_LAYER.priority
     group:
         MEASURE_LAYER.group
     conda:
@@ -37,7 +37,7 @@ rule measure:
         "results/.work/{study}/logs/measure/{recipe}/{batch}-{fingerprint}.log",
     wildcard_constraints:
         recipe=MEASURE.constraint("recipe"),
-    priority: 1
+    priority: MEASURE.priority
     group:
         MEASURE.group
     conda:
@@ -65,7 +65,7 @@ rule segment:
         "results/.work/{study}/logs/segment/{recipe}/{batch}-{fingerprint}.log",
     wildcard_constraints:
         recipe=SEGMENT.constraint("recipe"),
-    priority: 1
+    priority: SEGMENT.priority
     group:
         SEGMENT.group
     conda:

@@ -20,6 +20,7 @@ rule publish:
         biomarkers="results/.work/{study}/biomarkers.zip",
     log:
         "results/.work/{study}/logs/publish.log",
+    priority: PUBLISH.priority
     group:
         PUBLISH.group
     conda:
@@ -53,6 +54,7 @@ rule report:
         summary="results/.work/{study}/summary.json",
     log:
         "results/.work/{study}/logs/report.log",
+    priority: REPORT.priority
     conda:
         ENVIRONMENT
     resources:
@@ -75,6 +77,7 @@ rule index:
         page="results/index.html",
     log:
         "results/.work/index.log",
+    priority: INDEX.priority
     conda:
         ENVIRONMENT
     resources:

@@ -7,6 +7,7 @@ rule inspect:
         pictures="results/.work/{study}/inspect/{batch}-{fingerprint}.zip",
     log:
         "results/.work/{study}/logs/inspect/{batch}-{fingerprint}.log",
+    priority: INSPECT.priority
     group:
         INSPECT.group
     conda:
@@ -30,6 +31,7 @@ rule quality:
         "results/.work/{study}/logs/quality/{fingerprint}.log",
     wildcard_constraints:
         study=QUALITY.constraint("study"),
+    priority: QUALITY.priority
     group:
         QUALITY.group
     conda:
@@ -52,6 +54,7 @@ rule clear:
         checks="results/.work/{study}/cleared.zip",
     log:
         "results/.work/{study}/logs/clear.log",
+    priority: AT_ONCE
     localrule: True
     conda:
         ENVIRONMENT

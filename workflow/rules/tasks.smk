@@ -16,6 +16,7 @@ rule unite:
         "results/.work/{study}/logs/unite/{fingerprint}.log",
     wildcard_constraints:
         study=UNITE.constraint("study"),
+    priority: UNITE.priority
     group:
         UNITE.group
     conda:
@@ -40,7 +41,7 @@ rule split:
         folds="results/.work/{study}/split/{task}-{fingerprint}.zip",
     log:
         "results/.work/{study}/logs/split/{task}-{fingerprint}.log",
-    priority: 2
+    priority: SPLIT.priority
     group:
         SPLIT.group
     conda:
@@ -65,6 +66,7 @@ rule search:
         scores="results/.work/{study}/search/{task}/{search}-{fingerprint}.zip",
     log:
         "results/.work/{study}/logs/search/{task}/{search}-{fingerprint}.log",
+    priority: SEARCH.priority
     group:
         SEARCH.group
     conda:
@@ -93,6 +95,7 @@ rule analyse:
         tables="results/.work/{study}/analyse/{task}/{analysis}-{fingerprint}.zip",
     log:
         "results/.work/{study}/logs/analyse/{task}/{analysis}-{fingerprint}.log",
+    priority: ANALYSE.priority
     group:
         ANALYSE.group
     conda:
@@ -130,6 +133,7 @@ rule evaluate:
         evaluation="results/.work/{study}/evaluate/{task}.zip",
     log:
         "results/.work/{study}/logs/evaluate/{task}.log",
+    priority: EVALUATE.priority
     conda:
         ENVIRONMENT
     resources:
@@ -147,6 +151,7 @@ rule measure_new:
         batch="results/.work/{study}/measure_new/{sheet}/{source}/{batch}-{fingerprint}.zip",
     log:
         "results/.work/{study}/logs/measure_new/{sheet}/{source}/{batch}-{fingerprint}.log",
+    priority: MEASURE_NEW.priority
     group:
         MEASURE_NEW.group
     conda:
@@ -171,6 +176,7 @@ rule apply:
         qc="results/{study}/{task}/applied/{sheet}/qc.csv",
     log:
         "results/.work/{study}/logs/apply/{task}.{sheet}.log",
+    priority: APPLY.priority
     group:
         APPLY.group
     conda:

@@ -15,12 +15,12 @@ from retinaflow.framework.dictionary import describe_columns
 from retinaflow.framework.measuring import tables_of
 from retinaflow.framework.method import Method
 from retinaflow.framework.overlay import draw_view, png
-from retinaflow.framework.pictures import correction_of
 from retinaflow.io.ledger import Ledger, Outputs
 from retinaflow.parallel import in_parallel, workers_for
-from retinaflow.pipeline.jobs.bare import bare_study, examine_bare
-from retinaflow.study.bare import DESCRIBING, OVERLAYS
-from retinaflow.study.quality import all_flags, describe, find_twins, picture_flags
+from retinaflow.pipeline.jobs.bare import bare_study, examine_bare, named_method
+from retinaflow.pipeline.jobs.inspect import picture_rows
+from retinaflow.study.bare import DESCRIBING, OVERLAYS, refuse_without_sheet
+from retinaflow.study.quality import all_flags, find_twins, picture_flags
 from retinaflow.study.samples import Flag, Sample
 
 DRAWING_SECONDS = 0.05
@@ -40,6 +40,7 @@ def measure_into(
     folder: Path, paths: list[Path], name: str, given: Mapping[str, object], cores: int | None
 ) -> None:
     """A scan that cannot be read is an error, once all the others are written."""
+    refuse_without_sheet(named_method(name).modality.sheet, given)
     method, samples = bare_study(name, paths, given)
     overlays = {s.id: folder / OVERLAYS / f"{s.id}.png" for s in samples}
     ledger = Ledger(folder)
@@ -80,10 +81,7 @@ def _measure(method: Method, drafts: Path, listed: Sample) -> Found:
             error.problems.append(Problem(str(path), "a folder is read as one volume", remedy))
         return Found({}, [flag], [], {}, error.problems)
     (drafts / f"{sample.id}.png").write_bytes(png(draw_view(view)))
-    found = Found({}, [], [], {}, [])
-    for scan, preview in zip(sample.scans, previews, strict=True):
-        keys = {"sample": sample.id, "layer": scan.layer}
-        found.pictures.append(keys | describe(preview, correction_of(scan)))
+    found = Found({}, [], list(picture_rows(sample, previews, method.modality)), {}, [])
     for recipe, measurement in measurements.items():
         found.values.update(measurement.values)
         found.flags.extend(Flag(sample.id, *finding) for finding in measurement.flags)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -121,13 +122,12 @@ def _refuse_other_scale(trained: Scale, given: Scale) -> None:
 
 def fit_final_model(task: TaskData, final: FoldResult) -> tuple[EnsemblePredictor, Arrays]:
     arrays: Arrays = prefixed("ensemble", asdict(final.ensemble))
-    searches, profiles, failed = [], [], []
+    searches, profiles, failed = [], [], list[Candidate]()
     for search in task.searches:
         if members := [member for member in final.members if member["search"] == search.name]:
             learner = task.learner(search)
             fitted = learner.fit(task.y, task.groups, members)
-            scores = learner.predict(fitted, members)
-            failed += [m for m, own in zip(members, scores, strict=True) if np.isnan(own).any()]
+            failed += compress(members, learner.failures(fitted, members))
             arrays |= prefixed(f"search/{search.name}", fitted)
             profiles.append(learner.profile())
             searches.append(FittedSearch(search=search, scales=learner.scales))

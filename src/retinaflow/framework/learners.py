@@ -35,6 +35,10 @@ class Learner(ABC):
     def predict(self, arrays: Arrays, candidates: list[Candidate]) -> np.ndarray:
         """The fitted candidates' scores, as (candidate, row, class)."""
 
+    def failures(self, arrays: Arrays, candidates: list[Candidate]) -> np.ndarray:
+        """Whether each of the fitted candidates failed, and so scores NaN."""
+        return np.isnan(self.predict(arrays, candidates)).any(axis=(1, 2))
+
     @abstractmethod
     def profile(self) -> np.ndarray:
         """A summary (row, feature), by which to tell a new scan that is unlike the training."""
@@ -132,6 +136,9 @@ class KernelLearner(Learner):
 
     def predict(self, arrays: Arrays, candidates: list[Candidate]) -> np.ndarray:
         return kernel.predict(arrays, self.blocks, candidates)
+
+    def failures(self, arrays: Arrays, candidates: list[Candidate]) -> np.ndarray:
+        return np.isnan(arrays["machines"].sum(axis=(1, 2)))
 
     def profile(self) -> np.ndarray:
         blocks = self.blocks.values()

@@ -9,6 +9,7 @@ from retinaflow.measure.exports.choices import Kind
 from retinaflow.study.samples import Sample, Scan, SheetRules
 
 if TYPE_CHECKING:
+    from retinaflow.framework.extractor import Finding
     from retinaflow.study.quality import Preview
 
 
@@ -23,8 +24,8 @@ class Modality(Spec):
     reading_seconds: ClassVar[float] = 0.01  # for one scan
 
     def batch_size(self, samples: Sequence[Sample]) -> int:
-        """How many samples a job takes, unless the config says."""
-        return 256  # a picture takes milliseconds, and starting a job half a second
+        """The most samples that a job may hold in memory. It takes fewer if they are slow."""
+        return 256
 
     def companions(self, path: Path) -> Iterable[Path]:
         """Files that are read along with `path`, such as the data beside a header."""
@@ -35,6 +36,10 @@ class Modality(Spec):
         from retinaflow.study.quality import preview_image
 
         return preview_image(scan)
+
+    def faults(self, scan: Scan, preview: "Preview") -> "list[Finding]":
+        """Rows of qc.csv for a scan that has been put right, whichever recipes measure it."""
+        return []
 
     def picture_name(self, scan: Scan, number: int) -> tuple[str, str]:
         """Of one of the scan's pictures: its name in masks/ and corrections/, and its title."""

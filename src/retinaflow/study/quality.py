@@ -48,7 +48,11 @@ def preview_image(scan: Scan) -> Preview:
     return Preview(page.pixels, image_format(scan.path), pictures=[scaled(page)])
 
 
-def describe(preview: Preview, correction: Correction = NO_CORRECTION) -> dict[str, object]:
+def describe(
+    preview: Preview,
+    correction: Correction = NO_CORRECTION,
+    faults: Sequence[tuple[str, str, str]] = (),
+) -> dict[str, object]:
     """For the checks: how a scan was saved, and what it shows once it is put right."""
     saved, picture = preview.picture, preview.corrected(correction)
     grey = _small_grey(picture)
@@ -60,6 +64,7 @@ def describe(preview: Preview, correction: Correction = NO_CORRECTION) -> dict[s
         "simhash": simhash(grey if picture is saved else _small_grey(saved)),
         "jpeg_step": jpeg_step(saved),
         "findings": json.dumps(correction.findings),
+        "faults": json.dumps(faults),
         "height": picture.shape[0],
         "width": picture.shape[1],
         "coloured": picture.ndim == 3
@@ -81,7 +86,7 @@ def describe_cells(cells: Sequence[str]) -> dict[str, object]:
     own = sha256(repr(values).encode()).hexdigest()[:32] if len(decimals) >= TELLING_VALUES else ""
     saved = {"format": "cells", "bits": 0, "hash": own, "simhash": "", "jpeg_step": 1.0}
     shown = {"height": 1, "width": 1, "coloured": False, "blank": False, "saturated": 0.0}
-    return saved | shown | {"findings": "[]", "signature": bytes(1)}
+    return saved | shown | {"findings": "[]", "faults": "[]", "signature": bytes(1)}
 
 
 def _small_grey(picture: np.ndarray) -> np.ndarray:
@@ -143,6 +148,12 @@ def picture_flags(pictures: pd.DataFrame, grey_expected: bool) -> pd.DataFrame:
         pictures.assign(check=check, severity=severity, message=message).loc[hit, FLAG_COLUMNS]
         for hit, check, severity, message in checks
     ]
+    faults = [
+        Flag(sample, *fault)
+        for sample, own in pictures[["sample", "faults"]].to_numpy()
+        for fault in json.loads(own)
+    ]
+    flags += [pd.DataFrame(faults, columns=FLAG_COLUMNS, dtype=str)]
     return pd.concat([correction_flags(pictures), *flags], ignore_index=True).drop_duplicates()
 
 

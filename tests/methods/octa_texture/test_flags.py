@@ -4,15 +4,15 @@ from support.places import MODELS
 
 from retinaflow.demo.octa import spoil
 from retinaflow.io.images import read_grey
-from retinaflow.methods.octa_texture.extractors import LbpHistogram
-from retinaflow.study.samples import Sample, Scan
+from retinaflow.methods.octa_texture.modality import TexturedLayers
+from retinaflow.study.samples import Scan
 
 CLEAN = MODELS / "octa_rings-eyes/superficial/P0002_OD.png"
 
 
 def flags_of(path):
-    sample = Sample("a", (Scan(str(path), "a"),))
-    return [flag.check for flag in LbpHistogram(points=8, radius=2).measure(sample).flags]
+    modality, scan = TexturedLayers(), Scan(str(path), "a")
+    return [flag.check for flag in modality.faults(scan, modality.preview(scan))]
 
 
 @pytest.mark.parametrize(("fault", "check"), [("blink", "blink"), ("motion", "motion_lines")])

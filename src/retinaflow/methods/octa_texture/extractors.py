@@ -35,21 +35,17 @@ class TextureHistogram(Extractor):
         return "pixel"
 
     def cost(self, sample: Sample) -> Cost:
-        return Cost(0.005 + self.width * 4e-8)
+        return Cost(0.002 + self.width * 4e-8)
 
     def measure(self, sample: Sample) -> Measurement:
         from retinaflow.framework.pictures import read_corrected
-        from retinaflow.methods.octa_texture.flags import band_flags
 
         [scan], descriptor = sample.scans, self.descriptor()
         image, missing = read_corrected(scan)
         if min(image.shape) < descriptor.side:
             what = f"is smaller than a descriptor's window of {descriptor.side} px"
             raise InputError(Problem(scan.path, what, "Give the full-size image"))
-        return Measurement(
-            counts=descriptor.histogram(image, missing if missing.any() else None),
-            flags=band_flags(image, missing, scan.layer),
-        )
+        return Measurement(counts=descriptor.histogram(image, missing if missing.any() else None))
 
 
 class LbpHistogram(TextureHistogram):

@@ -3,18 +3,24 @@
 import numpy as np
 
 from retinaflow.framework.extractor import Finding
+from retinaflow.framework.pictures import correction_of
+from retinaflow.io.images import luminance
 from retinaflow.measure.octa.artefacts import find_bands
 from retinaflow.measure.octa.filters import filled
 from retinaflow.measure.octa.vessels import resample
+from retinaflow.study.quality import Preview
+from retinaflow.study.samples import Scan
 
 WIDTH = 300  # px, at which bands are sought: that of a 3 mm scan in `find_bands`' own pixels
 
 
-def band_flags(image: np.ndarray, missing: np.ndarray, layer: str) -> list[Finding]:
+def band_flags(scan: Scan, preview: Preview) -> list[Finding]:
+    picture, missing = correction_of(scan).apply(preview.to_examine()[0])
+    image = luminance(picture)
     height = int(np.clip(WIDTH * len(image) / image.shape[1], WIDTH / 4, 4 * WIDTH))
     resized = resample(image, (height, WIDTH), missing)
     bands = find_bands(filled(resized, np.isnan(resized)))
-    name = f"layer {layer}" if layer else "the image"
+    name = f"layer {scan.layer}" if scan.layer else "the image"
     causes = (
         ("blink", "A blink or another dark band covers", bands.blink),
         ("motion_lines", "Motion lines cover", bands.motion),

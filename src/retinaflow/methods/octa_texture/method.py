@@ -8,7 +8,6 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from retinaflow.errors import Problem
 from retinaflow.framework.choices import ClassifierChoice, chosen_classifiers
 from retinaflow.framework.method import Method
-from retinaflow.framework.modality import Modality
 from retinaflow.framework.searches import ClassifierSearch, FeatureSet, KernelSearch
 from retinaflow.framework.steps import Procedure, Search
 from retinaflow.learn.classifiers.catalogue import TITLES
@@ -25,8 +24,8 @@ from retinaflow.methods.octa_texture.extractors import (
     LbpHistogram,
     TextureHistogram,
 )
+from retinaflow.methods.octa_texture.modality import TexturedLayers
 from retinaflow.methods.octa_texture.steps import TextureEvaluation
-from retinaflow.study.samples import SheetRules
 from retinaflow.study.settings import Share, Strict, StudySettings
 from retinaflow.study.tasks import Task
 
@@ -88,7 +87,7 @@ class OctaTexture(Method[Settings]):
         "Age-Related Macular Degeneration"
     )
     settings_type = Settings
-    modality = Modality(kind="octa", sheet=SheetRules(slot="layer"))
+    modality = TexturedLayers()
 
     def extractors(self) -> list[TextureHistogram]:
         descriptors, threshold = self.settings.descriptors, self.settings.brief_threshold

@@ -45,7 +45,8 @@ class Measure:
     source: Source
     scans: Scans  # whose stamps cover the extractor, the modality and their code too
     modality: Modality
-    inspection: str = field(compare=False)  # BATCH-FINGERPRINT of the job that examined the scans
+    # BATCH-FINGERPRINT of the jobs that examined the scans.
+    inspections: Sequence[str] = field(compare=False)
 
 
 @dataclass(frozen=True)

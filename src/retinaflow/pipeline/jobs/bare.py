@@ -17,7 +17,6 @@ from retinaflow.study.bare import (
     SETTINGS,
     bare_sheet,
     cells_and_keys,
-    refuse_without_sheet,
     scans_among,
 )
 from retinaflow.study.cohort import Study, for_measuring, with_defaults
@@ -34,6 +33,12 @@ class Examination(NamedTuple):
     view: View
 
 
+def named_method(name: str) -> type[Method]:
+    if name not in method_names():
+        raise InputError(Problem("method", f"'{name}' is unknown", suggest(name, method_names())))
+    return method_type(name)
+
+
 def bare_study(
     name: str, paths: list[Path], given: Mapping[str, object], seed: int = 42
 ) -> tuple[Method, list[Sample]]:
@@ -42,10 +47,7 @@ def bare_study(
     The method's own study lists the first sample alone, as all have the same cells. So it is
     cheap to send to another process.
     """
-    if name not in method_names():
-        raise InputError(Problem("method", f"'{name}' is unknown", suggest(name, method_names())))
-    chosen = method_type(name)
-    refuse_without_sheet(chosen.modality.sheet, given)
+    chosen = named_method(name)
 
     def settings_of(keys: Mapping[str, object]) -> StudySettings:
         text = ConfigText([], {"method": name, "samples": "-", **keys}, SETTINGS)

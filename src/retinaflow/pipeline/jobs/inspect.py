@@ -1,6 +1,6 @@
 """Jobs that decode and examine every scan before the long work, and check the cohort's pictures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from retinaflow.io.bundles import Bundles
 from retinaflow.io.digests import refuse_changed
 from retinaflow.pipeline.jobs.arguments import Inspect
 from retinaflow.progress import progress
-from retinaflow.study.quality import describe, describe_cells, find_twins, picture_flags
+from retinaflow.study.quality import Preview, describe, describe_cells, find_twins, picture_flags
 from retinaflow.study.samples import Sample
 
 
@@ -40,10 +40,18 @@ def inspect_samples(samples: Iterable[Sample], modality: Modality) -> Inspection
             found.problems.extend(error.problems)
             continue
         found.samples.append(sample)
-        for number, (scan, preview) in enumerate(zip(sample.scans, previews, strict=True)):
-            keys = {"sample": sample.id, "layer": scan.layer, "scan": number}
-            found.pictures.append(keys | describe(preview, correction_of(scan)))
+        found.pictures.extend(picture_rows(sample, previews, modality))
     return found
+
+
+def picture_rows(
+    sample: Sample, previews: list[Preview], modality: Modality
+) -> Iterator[dict[str, object]]:
+    """One for each scan of a sample that has been examined."""
+    for number, (scan, preview) in enumerate(zip(sample.scans, previews, strict=True)):
+        faults = [] if sample.left_out else modality.faults(scan, preview)
+        keys = {"sample": sample.id, "layer": scan.layer, "scan": number}
+        yield keys | describe(preview, correction_of(scan), faults)
 
 
 def inspect_batch(job: Inspect, output: str) -> None:

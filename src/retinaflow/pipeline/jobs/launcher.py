@@ -39,6 +39,7 @@ SHARED_MODULES = (
     "matplotlib.figure",
 )
 MOST_REQUEST_BYTES = 2**16
+STOPPING_SECONDS = 2
 SUCCESS = b"0"
 
 
@@ -52,11 +53,13 @@ class Launcher:
             self._process = subprocess.Popen(
                 command, stdin=theirs.fileno(), env=os.environ | ENVIRONMENT
             )
+        self._used = False
         atexit.register(self.stop)
 
     def run(self, script: str, temporary_folder: str) -> bool:
         """Whether the script ran to its end. Several threads may call this at once."""
         request = json.dumps([script, os.getcwd(), temporary_folder]).encode()  # noqa: PTH109
+        self._used = True
         answers, answer = os.pipe()
         with open(answers, "rb") as file:  # noqa: PTH123 (it is no path)
             try:
@@ -66,6 +69,10 @@ class Launcher:
             return file.read(1) == SUCCESS  # a job that fails or is killed says nothing
 
     def stop(self) -> None:
+        self._requests.close()
+        # It waits for its last jobs, so that their time counts as the run's.
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(STOPPING_SECONDS if self._used else 0)
         self._process.kill()
         self._process.wait()
 
@@ -73,13 +80,14 @@ class Launcher:
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it with no traceback
     _load_libraries()
-    signal.signal(signal.SIGCHLD, _reap)
+    signal.signal(signal.SIGCHLD, lambda *_: _reap(os.WNOHANG))
     requests = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     while True:
         request, answers, *_ = socket.recv_fds(requests, MOST_REQUEST_BYTES, 1)
         if not request:
-            return
+            _reap(0)
+            os._exit(0)
         if os.fork() == 0:
             requests.close()
             _run_job(answers[0], *json.loads(request))
@@ -96,9 +104,9 @@ def _load_libraries() -> None:
     gc.enable()
 
 
-def _reap(*_: object) -> None:
+def _reap(options: int) -> None:
     with suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
+        while os.waitpid(-1, options)[0]:
             pass
 
 

@@ -29,7 +29,7 @@ def measure(job: Measure, checks: str, details: str, **shards: str) -> None:
 
 def _corrected(job: Measure, checks: Bundle) -> Iterator[Sample]:
     """With their corrections. A sample that the inspection could not read is examined now."""
-    stored = checks[job.inspection] if job.inspection in checks else {}  # noqa: SIM401 (no dict)
+    stored = {k: v for name in job.inspections if name in checks for k, v in checks[name].items()}
     for sample in job.scans.samples:
         if sample.id not in stored:
             yield put_right(sample, job.modality)

@@ -1,7 +1,19 @@
-"""Batches of samples that stay as they are when other samples come and go."""
+"""Batches of samples that are sized to their work, and stay as other samples come and go."""
 
 from collections.abc import Iterable
 from hashlib import blake2b
+from math import log2
+
+# A study is measured in about so many jobs, which keeps many cores busy to the end. But a job is
+# not so short that starting it matters, nor so long that a failure loses much.
+JOBS_A_STUDY = 32
+LEAST_SECONDS, MOST_SECONDS = 2, 64
+
+
+def job_seconds(study_seconds: float) -> int:
+    """A power of two, so that it seldom changes as a study grows."""
+    wanted = min(max(study_seconds / JOBS_A_STUDY, LEAST_SECONDS), MOST_SECONDS)
+    return 2 ** int(log2(wanted))
 
 
 def stable_batches(samples: Iterable[str], size: int) -> dict[str, list[str]]:

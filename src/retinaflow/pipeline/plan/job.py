@@ -1,5 +1,6 @@
 """A planned job."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,6 +31,7 @@ class Job:
     needs: Sequence["Job"] = ()
     cost: Cost = Cost()  # noqa: RUF009 (it is a tuple)
     further_code: Sequence[str] = ()  # modules that no spec among the arguments leads to
+    after: Sequence["Job"] = ()  # jobs that it waits for, though its fingerprint leaves them out
 
     def __post_init__(self) -> None:
         own = f"retinaflow.pipeline.jobs.{MODULES.get(self.rule, self.rule)}"
@@ -42,3 +44,13 @@ class Job:
     def title(self) -> str:
         """Such as "dr.grade.evaluate"."""
         return ".".join([*self.names.values(), self.rule])
+
+
+def seconds_to_end(jobs: Sequence[Job]) -> dict[str, float]:
+    """By title: the longest chain of work that starts with each job. It follows those it needs."""
+    longest: dict[str, float] = defaultdict(float)
+    for job in reversed(jobs):
+        longest[job.title] += job.cost.seconds
+        for earlier in (*job.needs, *job.after):
+            longest[earlier.title] = max(longest[earlier.title], longest[job.title])
+    return longest

@@ -9,13 +9,15 @@ from snakemake.io import get_wildcard_names
 
 from retinaflow.pipeline.folders import WORK
 from retinaflow.pipeline.jobs.arguments import Measure
-from retinaflow.pipeline.plan.job import Job
+from retinaflow.pipeline.plan.job import Job, seconds_to_end
 from retinaflow.pipeline.plan.plan import Plan
 
 LIBRARIES_MB = 600
 START_SECONDS = 1
 SAFETY = 4  # the time that is asked of a cluster, over the estimate
 SHORT_SECONDS = 30
+PRIORITIES_A_SECOND = 10
+AT_ONCE = 10**9  # the priority of a job that takes no time
 PLANNERS = 3  # on a node, Snakemake nests this deep around a job, and each level holds the plan
 
 Wildcards = Mapping[str, str]
@@ -24,6 +26,7 @@ Wildcards = Mapping[str, str]
 class RuleJobs:
     def __init__(self, plan: Plan, rule: str) -> None:
         self.rule, self.jobs = rule, [job for job in plan.jobs if job.rule == rule]
+        self._plan = plan
         self._by_wildcards = {frozenset(job.wildcards.items()): job for job in self.jobs}
         scans = sum(len(s.scans) for m in plan.project.methods for s in m.study.sheet.samples)
         self._overhead_mb = LIBRARIES_MB + PLANNERS * (180 + scans / 100)
@@ -60,6 +63,10 @@ class RuleJobs:
     def arguments(self, wildcards: Wildcards) -> object:
         return self.job(wildcards).arguments
 
+    def priority(self, wildcards: Wildcards) -> int:
+        """The longest chain of work starts first, so that no core is left alone at the end."""
+        return round(PRIORITIES_A_SECOND * _chains(self._plan)[self.job(wildcards).title])
+
     def mem_mb(self, wildcards: Wildcards, attempt: int) -> int:
         """Like the time, it follows the job's size, and doubles with each retry."""
         needed = self._overhead_mb + self.job(wildcards).cost.memory_mb
@@ -82,6 +89,11 @@ class RuleJobs:
     def constraint(self, wildcard: str) -> str:
         """One that only the values in this rule's jobs meet."""
         return "|".join(sorted({re.escape(job.names[wildcard]) for job in self.jobs})) or "(?!)"
+
+
+@cache
+def _chains(plan: Plan) -> dict[str, float]:
+    return seconds_to_end(plan.jobs)
 
 
 def stamp_of(job: Job) -> str:

@@ -10,12 +10,13 @@ from retinaflow.io.digests import Digests
 from retinaflow.io.paths import safe_name
 from retinaflow.pipeline.fingerprint import digest, digest_with_code
 from retinaflow.pipeline.jobs.arguments import Inspect, Measure, MeasureNew, Recipes, Scans, Unite
-from retinaflow.pipeline.plan.batches import stable_batches
+from retinaflow.pipeline.plan.batches import job_seconds, stable_batches
 from retinaflow.pipeline.plan.job import Job
 from retinaflow.study.cohort import for_measuring
 from retinaflow.study.fusing import links_of
 from retinaflow.study.samples import Sample
 
+MOST_INSPECTED = 128  # samples in a job, since all else waits for the inspection
 BYTES_A_FEATURE = 24  # while a batch's table is gathered and written
 
 
@@ -57,25 +58,29 @@ class ScanJobs:
         self._names, self._digests = {"study": study.name}, digests
         self._stamper = Stamper(modality, study.samples, digests)
         self.scans = self._stamper.scans(list(self._stamper.samples))
-        size = study.settings.batch_size or modality.batch_size(study.samples)
-        self._batches = stable_batches(self._stamper.samples, size)
         self.extractors = {
             source: extractor
             for extractor in method.extractors()
             for source in method.tables(extractor)
         }
+        sizes = self._batch_sizes(self._stamper, [[e] for e in self.extractors.values()])
+        self._batches = {
+            source: stable_batches(self._stamper.samples, size)
+            for source, size in zip(self.extractors, sizes, strict=True)
+        }
         self.memory_mb = max(
             measuring_cost(extractor, [self._stamper.samples[name] for name in ids]).memory_mb
-            for extractor in method.extractors()
-            for ids in self._batches.values()
+            for source, extractor in self.extractors.items()
+            for ids in self._batches[source].values()
         )
-        self._inspections = {batch: self._inspect(batch) for batch in self._batches}
-        self.shards = {source: self._measure(source) for source in self.extractors}
-        self.measuring = [job for jobs in self.shards.values() for job in jobs]
+        finest = stable_batches(self._stamper.samples, min(*sizes, MOST_INSPECTED))
+        self._inspections = {batch: self._inspect(batch, ids) for batch, ids in finest.items()}
         inspections = list(self._inspections.values())
         count = sum(len(sample.scans) for sample in study.samples)
         cost = Cost(1 + count**2 / 1e7, count / 20)
         self.quality = Job("quality", self._names, Inspect(modality, self.scans), inspections, cost)
+        self.shards = {source: self._measure(source) for source in self.extractors}
+        self.measuring = [job for jobs in self.shards.values() for job in jobs]
         self.jobs = [*inspections, self.quality, *self.measuring]
 
     @property
@@ -90,7 +95,7 @@ class ScanJobs:
         study, modality, jobs = self.method.study, self.method.modality, []
         stamper = Stamper(modality, samples, self._digests)
         recipes = Recipes(study.name, modality, study.layers, extractors)
-        size = study.settings.batch_size or modality.batch_size(samples)
+        [size] = self._batch_sizes(stamper, [extractors])
         for batch, ids in stable_batches(stamper.samples, size).items():
             scans = stamper.scans(ids)
             seconds = sum(measuring_cost(each, scans.samples).seconds for each in extractors)
@@ -99,8 +104,18 @@ class ScanJobs:
             jobs.append(Job("measure_new", own, MeasureNew(recipes, scans), (), cost))
         return jobs
 
-    def _inspect(self, batch: str) -> Job:
-        modality, scans = self.method.modality, self._stamper.scans(self._batches[batch])
+    def _batch_sizes(self, stamper: Stamper, kinds: Sequence[Sequence[Extractor]]) -> list[int]:
+        """For each kind of job, given as the extractors that it runs."""
+        if given := self.method.settings.batch_size:
+            return [given] * len(kinds)
+        samples = list(stamper.samples.values())
+        totals = [sum(measuring_cost(each, samples).seconds for each in kind) for kind in kinds]
+        seconds, most = job_seconds(sum(totals)), self.method.modality.batch_size(samples)
+        fitting = (seconds * len(samples) / total if total else most for total in totals)
+        return [max(1, int(min(most, count))) for count in fitting]
+
+    def _inspect(self, batch: str, ids: Sequence[str]) -> Job:
+        modality, scans = self.method.modality, self._stamper.scans(ids)
         seconds = modality.reading_seconds * sum(len(sample.scans) for sample in scans.samples)
         names = self._names | {"batch": batch}
         return Job("inspect", names, Inspect(modality, scans), cost=Cost(seconds, self.memory_mb))
@@ -113,13 +128,17 @@ class ScanJobs:
             rule, names = "measure_layer", names | {"layer": safe_name(source.layer)}
         elif extractor.gives_boundaries:
             rule = "segment"
-        for batch, ids in self._batches.items():
+        for batch, ids in self._batches[source].items():
             scans = self._stamper.scans(ids, source.layer, version)
             cost = measuring_cost(extractor, scans.samples)
-            # The inspection is not among its needs, or one changed layer would measure all again.
-            inspection = f"{batch}-{self._inspections[batch].fingerprint}"
-            work = Measure(extractor, source, scans, modality, inspection)
-            jobs.append(Job(rule, names | {"batch": batch}, work, (), cost))
+            # These are not among its needs, or one changed layer would measure all again.
+            inspections = [
+                f"{part}-{job.fingerprint}"
+                for part, job in self._inspections.items()
+                if part.startswith(batch)
+            ]
+            work = Measure(extractor, source, scans, modality, inspections)
+            jobs.append(Job(rule, names | {"batch": batch}, work, cost=cost, after=[self.quality]))
         return jobs
 
 
