@@ -144,6 +144,13 @@ def test_a_choriocapillaris_with_many_flow_deficits_is_no_negative(share):
     assert not examine([slab], "octa").findings
 
 
+def test_a_line_along_the_retina_is_no_edge_of_a_panel():
+    bscan = cv2.add(clean("bscan")[0], 25)
+    for y in np.linspace(0.35, 0.7, 15):
+        crossed = exports.lines(bscan, [((0, y), (1, y)), ((y, 0), (y, 1))], 2, 200)
+        assert examine([crossed], "bscan").box is None, y
+
+
 def test_a_watermark_over_the_fovea_is_not_measured():
     word = partial(exports.writing, text="DRAFT", at=(0.2, 0.5), size=144, font="DejaVu Sans:bold")
     correction = examine([exports.smoothed(clean("octa")[0], word, opacity=0.35)], "octa")

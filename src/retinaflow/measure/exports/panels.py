@@ -64,7 +64,7 @@ def _above_or_below(grey: np.ndarray) -> dict[str, int]:
     for y in _seams(cv2.transpose(grey[:, ::4])):
         above, below = _trimmed(grey[:y]), _trimmed(grey[y:])
         panel, scan = sorted((above, below), key=lambda side: abs(side.crossing))
-        is_lit = quantile(panel.coarse, 0.2) > DARK and panel.spread > SEAM_STEP / 2
+        is_lit = quantile(panel.coarse, 0.2) > 2 * DARK and panel.spread > SEAM_STEP
         is_other = is_lit and (panel.crossing < 1 or not panel.may_be_bscan)
         if min(y, height - y) > height / 5 and is_other and _holds_retina(scan):
             return {"top": y} if scan is below else {"bottom": height - y}
@@ -99,6 +99,8 @@ def _by_shape(lines: np.ndarray, sides: tuple[str, ...]) -> dict[str, int]:
     cells = cv2.blur(lines, (CELL, 1))[:, CELL // 2 :: CELL]
     jumps = cv2.absdiff(cells[1:], cells[:-1]).mean(axis=1) + 1
     abruptness = jumps / np.sqrt(np.roll(jumps, 2) * np.roll(jumps, -2))
+    across = np.abs(np.roll(cells, -5, axis=0).astype(np.int16) - np.roll(cells, 4, axis=0))
+    abruptness[across[:-1].mean(axis=1) < jumps / 2] = 0  # a drawn line, past which nothing is new
     breaks = [int(at) + 1 for at in np.argsort(-abruptness)[:3] if abruptness[at] > BREAK]
     is_across = "left" in sides
     for side, step in zip(sides, (1, -1), strict=True):
@@ -110,6 +112,7 @@ def _by_shape(lines: np.ndarray, sides: tuple[str, ...]) -> dict[str, int]:
                 continue
             end = np.flatnonzero(is_shown[:cut])[-1] + 1
             if is_across:  # a gap would count in the scan's width
+                cut += int(np.flatnonzero(~is_shown[cut : cut + SMALLEST]).max(initial=0))
                 cut += int(np.argmax(is_shown[cut:]))
             if _goes_on(cells[::step][:end], cells[::step][cut:]):
                 continue
@@ -124,7 +127,7 @@ def _by_shape(lines: np.ndarray, sides: tuple[str, ...]) -> dict[str, int]:
 def _goes_on(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether the lines on both sides of a cut show the same thing, as a retina's columns do."""
     last, first = before[-2 * CELL :].mean(axis=0), after[: 2 * CELL].mean(axis=0)
-    return bool(np.abs(last - first).mean() < 0.5 * min(last.std(), first.std()))
+    return bool(np.abs(last - first).mean() < 0.7 * min(last.std(), first.std()))
 
 
 def _patch(lit: np.ndarray) -> Box | None:
@@ -163,6 +166,7 @@ def _seams(grey: np.ndarray) -> list[int]:
         before = np.median(bands[:, x - reach : x], axis=1)
         step, jump = np.abs(np.median(bands[:, x : x + reach], axis=1) - before), jumps[:, x - 1]
         steps = (step > SEAM_STEP) & (jump > 0.4 * step) & (jump < 3 * step)
+        steps &= np.abs(bands[:, x + 4].astype(int) - bands[:, x - 5]) > 0.6 * step
         # Along a slope the retina steps too, but the background above and below it does not.
         if np.count_nonzero(steps) >= 9 and (steps[:2].all() or steps[-2:].all()):
             seams.append(int(x))

@@ -75,4 +75,5 @@ def _strip(lines: np.ndarray, kind: Kind) -> Strip | None:
         if extent[width : width + 3].max() < 0.95 * extent.max():
             return None
     writing = cv2.absdiff(np.ascontiguousarray(lines[:width]), np.array([float(level)])) > INK
+    writing &= ~writing.all(axis=0)  # a line that runs right through is drawn over the scan too
     return Strip(width, level, int(np.count_nonzero(writing)) >= 30)
