@@ -35,8 +35,8 @@ def write_export(folder, patients, seed):
     for number in range(patients):
         row = {"MRN": 1001 + number, "Age": 60 + number}
         for side, eye in enumerate(("OD", "OS")):
-            row[f"Dx {eye}"] = condition = ("healthy", "wet")[number >> side & 1]
-            layers = generate_eye(condition, 96, ("superficial", "outer"), seed + 2 * number + side)
+            row[f"Dx {eye}"] = condition = ("normal", "moderate")[number >> side & 1]
+            layers = generate_eye(condition, 200, ("superficial", "deep"), seed + 2 * number + side)
             for layer, pixels in layers.items():
                 Image.fromarray(pixels).save(folder / f"scans/{row['MRN']}_{eye}_{layer}.png")
         rows.append(row)
@@ -56,8 +56,10 @@ def test_the_tutorial_and_the_python_page_run(tmp_path):
         [sys.executable, "-c", "".join(blocks(ROOT / "docs/python.md", "python"))],
     ):
         subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
-    report = (tmp_path / "results/amd/report.html").read_text()
+    report = (tmp_path / "results/dr/report.html").read_text()
     assert "32 samples, 32 eyes, 16 patients" in report
+    assert "Table 2" in report
+    assert len(list(tmp_path.glob("measured/overlays/*.png"))) == 64
     by_command, by_python = (
         (tmp_path / name / "predictions.csv").read_text()
         for name in ("predicted", "predicted_in_python")
