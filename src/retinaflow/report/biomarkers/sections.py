@@ -52,6 +52,8 @@ class Differences:
         against = self.question.against
         metric = f"measures go with {against}" if against else "measures differ"
         sentences = [self.summary(), *self._clearest()]
+        if self.shown.tests["q"].min() >= DISCOVERY_RATE:
+            sentences.append("That does not rule out a difference: see how wide the intervals are.")
         if self.answer.changes:
             in_change = _tally_text(self._shown(self.answer.changes))
             sentences.append(f"In their change per year, {in_change} {metric}.")

@@ -71,7 +71,7 @@ def medians_table(shown: Shown) -> Table:
 def _notes(shown: Shown) -> str:
     notes = [
         "Intervals and p values take the patient as the cluster. q is the false discovery rate "
-        f"over the {len(shown.tests):,} tests of this table."
+        f"over all tests of this table ({len(shown.tests):,})."
     ]
     if shown.titles[shown.measures].str.contains("(%", regex=False).any():
         notes.append("Differences of percentages are in points.")
