@@ -132,6 +132,12 @@ def test_a_covariate_that_is_nearly_the_class_is_remarked_on(tmp_path, sheet):
     assert len(found.answer.groups.cautions) == 2
 
 
+def test_classes_of_very_different_ages_are_remarked_on(tmp_path, sheet):
+    sheet["age"] += 8 * (sheet["label"] == "severe")
+    [caution] = published(tmp_path, sheet).answer.groups.cautions
+    assert caution.startswith("The classes differ in age by more than one SD")
+
+
 def test_two_patients_a_class_will_do_and_one_will_not(tmp_path, sheet):
     found = published(tmp_path, sheet[:10], adjust_for=[])
     assert found.row("density", "mild")[ESTIMATES].notna().all()

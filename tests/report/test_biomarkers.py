@@ -54,13 +54,13 @@ def test_table_two_the_figures_and_the_words_tell_what_the_file_does(tmp_path):
 
     headline = told.headline()
     assert (headline.tally, headline.counts) == ("1 of 2", "40 samples, 40 eyes, 20 patients")
-    assert headline.sentences[1] == f"density, severe against none: {expected[1]}, q < 0.001."
+    assert headline.sentences[1] == f"density, severe minus none: {expected[1]}, q < 0.001."
     assert "none as the reference, adjusted for age and sex" in told.methods_text()
 
 
 def test_roles_say_what_is_tested_shown_and_drawn(tmp_path, monkeypatch):
     roles = {"density": "main", "area": "standard", "none": "main", "acuity": "further"}
-    entries = [Entry(name, f"The {name}", "%", "", role) for name, role in roles.items()]
+    entries = [Entry(name, f"The {name} (deep)", "%", "", role) for name, role in roles.items()]
     entries.append(Entry("age", "Age", "", "", "technical"))
     monkeypatch.setattr(dictionary, "dictionary_of", lambda method: Dictionary(entries))
     sheet = eyes_sheet().assign(none=lambda rows: rows["area"].where(rows["label"] == "mild"))
@@ -69,8 +69,9 @@ def test_roles_say_what_is_tested_shown_and_drawn(tmp_path, monkeypatch):
     table = told.answer.groups.differences.set_index("measurement")
     assert list(table.index) == list(roles)
     assert table[["p", "q"]].count(axis=1).tolist() == [2, 2, 0, 1]
-    assert list(shown["differences"].index) == ["The density (%)", "The area (%)"]
-    assert [axes.get_title() for axes in shown["dots"].axes] == ["The density (%)"]
+    assert list(shown["differences"].index) == ["The density, %", "The area, %"]
+    assert told.headline().sentences[1].endswith(") %, q < 0.001.")
+    assert [axes.get_title() for axes in shown["dots"].axes] == ["The density, %"]
 
 
 def test_a_skewed_measure_gets_its_median_too(tmp_path):

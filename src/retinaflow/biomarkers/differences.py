@@ -13,6 +13,7 @@ from retinaflow.stats.regression import clustered_regression, false_discovery_ra
 
 ESTIMATES = ["difference", "low", "high", "p"]
 MOST_INFLATION = 4  # of a difference's variance by the covariates, before that is remarked on
+WIDEST_GAP = 1  # between two classes' means of a covariate, in SDs within the classes
 REMEDY = "To compare without that, name the other covariates in the task's `adjust_for`."
 
 
@@ -58,7 +59,8 @@ def compare(
     is_standard = table["measurement"].isin(measured.standard)
     table["q"] = false_discovery_rates(table["p"].where(is_standard).to_numpy(float))
     standard = units.values.loc[:, values.columns.isin(measured.standard)]
-    cautions = [*_design_cautions(models[0], units), *_setup_cautions(rows, question)]
+    cautions = list(_design_cautions(models[0], units)) or list(_gap_cautions(units, question))
+    cautions += _setup_cautions(rows, question)
     return Comparison(table, units.eyes, standard, cautions)
 
 
@@ -125,6 +127,19 @@ def _design_cautions(terms: pd.DataFrame, units: _Units) -> Iterator[str]:
                     f"Adjusting for {cause} makes the intervals for {what} about "
                     f"{np.sqrt(inflation):.1f} times as wide, and may adjust away a part of the "
                     f"disease. {REMEDY}"
+                )
+
+
+def _gap_cautions(units: _Units, question: Question) -> Iterator[str]:
+    for name, columns in units.covariates.items():
+        if question.classes and columns.shape[1] == 1:
+            by_class = pd.Series(columns[:, 0]).groupby(units.eyes["level"])
+            within = (columns[:, 0] - by_class.transform("mean")).std()
+            if np.ptp(by_class.mean()) > WIDEST_GAP * within > 0:
+                yield (
+                    f"The classes differ in {name} by more than one SD, so the adjustment leans on "
+                    "its effect being a straight line. To check, add a task whose `where` keeps "
+                    "the range that they share."
                 )
 
 

@@ -15,6 +15,7 @@ GAP_EM, LONG_EM = 0.9, 12  # between printed columns; the least width of a cell 
 LONGEST_WORD = 24  # letters; a longer one may be broken
 MOST_KEYS = 3
 CAPITALS = re.compile(r"\b(auc|sd|f1|npv)\b")
+SHORT_BRACKET = re.compile(r"\([^()]{1,10}\)$")  # such as (95% CI), which is kept on one line
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def has_long_word(text: str) -> bool:
 
 
 def _heading(name: str) -> str:
+    name = SHORT_BRACKET.sub(lambda part: part[0].replace(" ", "\N{NO-BREAK SPACE}"), name)
     return CAPITALS.sub(lambda word: word[0].upper(), name.replace("_", " "))
 
 

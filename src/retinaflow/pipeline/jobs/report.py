@@ -17,7 +17,7 @@ from retinaflow.io.bundles import details_by_recipe
 from retinaflow.io.digests import refuse_changed
 from retinaflow.pipeline.folders import RESULTS, writing
 from retinaflow.pipeline.jobs.arguments import Report
-from retinaflow.report.biomarkers.sections import Differences
+from retinaflow.report.biomarkers.sections import Differences, definitions_section
 from retinaflow.report.biomarkers.visits import visit_sections, visits_methods_text
 from retinaflow.report.blocks import Headline, Section
 from retinaflow.report.cohort import applied_sections, cohort_section, quality_section
@@ -112,12 +112,11 @@ def _add_study(
     title = "The scans" if job.method.modality.sheet.has_scans else "The data"
     page.add(title, [*scans, quality_section(results, reporter)])
     software = {"retinaflow": version("retinaflow"), "Python": python_version(), **job.libraries}
-    after = f", after “{job.method.paper}”" if job.method.paper else ""
+    follows_paper = job.method.paper and (results.tasks or not compared)  # it is of a classifier
+    after = f", after “{job.method.paper}”" if follows_paper else ""
     statistics = [*(each.methods_text() for each in compared.values()), visits_methods_text(found)]
     methods = methods_section(
         results, reporter, f"retinaflow's {job.method.title} method{after}", statistics, software
     )
-    page.add(
-        "Writing it up",
-        [methods, tripod_section(results, reporter)] if results.tasks else [methods],
-    )
+    tripod = [tripod_section(results, reporter)] if results.tasks else []
+    page.add("Writing it up", [methods, definitions_section(compared.values()), *tripod])

@@ -57,7 +57,7 @@ def forest_plots(shown: Shown) -> list[Plot]:
     for number, names in enumerate(parts):
         figure, axes = new_figure(PAGE_INCHES, 0.8 + row_inches * len(names))
         _forest(axes, {title: rows.reindex(names) for title, rows in scaled.items()})
-        axes.set_yticks(range(len(names)), shown.titles[names], fontsize=8)
+        axes.set_yticks(range(len(names)), shown.words.loc[names, "title"], fontsize=8)
         axes.set(xlim=limits, ylim=(len(names) - 0.5, -0.5))
         axes.set_xlabel(textwrap.fill(label, 64))
         if len(scaled) > 1:
@@ -105,7 +105,7 @@ def dot_plots(shown: Shown, main: list[str]) -> list[Plot]:
             if enough.at[strip, name]:
                 values = shown.values.loc[strip_of == strip, name].dropna().to_numpy()
                 _strip(axes, place, values, _colour(0 if against else place))
-        axes.set_title(textwrap.fill(shown.titles[name], int(13.5 * panel_inches)), fontsize=8)
+        axes.set_title(textwrap.fill(shown.headings[name], int(13.5 * panel_inches)), fontsize=8)
         axes.set_xticks(range(len(strips)), [each.replace(" ", "\n") for each in strips])
         axes.set_xlim(-0.55, len(strips) - 0.45)
         axes.tick_params(labelsize=8)

@@ -42,11 +42,18 @@ def p_text(p: float) -> str:
     return f"<{LEAST_P}" if p < LEAST_P else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
-def measure_titles(dictionary: pd.DataFrame, per: str = "") -> pd.Series:
-    """Such as "Zone area (mm²)" by column, or with `per` "Zone area (mm² per year)"."""
-    units = (dictionary["unit"] + per).str.strip()
-    titles = dictionary["title"].mask(units != "", dictionary["title"] + " (" + units + ")")
-    return titles.set_axis(dictionary["column"])
+def measure_words(dictionary: pd.DataFrame, per: str = "") -> pd.DataFrame:
+    """The measures' entries by column, with a `heading` such as "Zone area (deep), mm²".
+
+    `per` is added to each unit. What all titles end with in brackets, such as a study's one
+    layer, is left off.
+    """
+    words = dictionary[dictionary["role"] != "technical"].set_index("column")
+    title, unit = words["title"], (words["unit"] + per).str.strip()
+    parts = title.str.extract(r"(.*) (\(.*\))$")
+    if len(title) > 1 and parts[1].notna().all() and parts[1].nunique() == 1:
+        title = parts[0]
+    return words.assign(title=title, unit=unit, heading=title.mask(unit != "", title + ", " + unit))
 
 
 def listed(words: Sequence[str]) -> str:

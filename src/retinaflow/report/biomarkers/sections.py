@@ -1,17 +1,17 @@
 """A task's differences in the report: its headline, its sections and its paragraph of methods."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from retinaflow.biomarkers.results import LATER_VISIT, TREND, Answer, Biomarkers, Comparison
 from retinaflow.report.biomarkers.figures import dot_plots, forest_plots
-from retinaflow.report.biomarkers.numbers import LEAST_P, listed, measure_titles, p_text
-from retinaflow.report.biomarkers.shown import DISCOVERY_RATE, Shown
+from retinaflow.report.biomarkers.numbers import LEAST_P, listed, measure_words, p_text
+from retinaflow.report.biomarkers.shown import DISCOVERY_RATE, MOST_ROWS, Shown
 from retinaflow.report.biomarkers.table_two import adjusted_text, medians_table, table_two
 from retinaflow.report.biomarkers.visits import follow_up_text
-from retinaflow.report.blocks import Block, Headline, Notice, Section
+from retinaflow.report.blocks import Block, Headline, Notice, Section, Table
 from retinaflow.report.cohort import cohort_section
 from retinaflow.report.losses import losses_text, task_losses
 from retinaflow.report.results import StudyResults
@@ -38,8 +38,8 @@ class Differences:
         self.losses: dict[str, Loss] = task_losses(self.task, compared, left_out)
 
     def _shown(self, comparison: Comparison, per: str = "") -> Shown:
-        titles = measure_titles(self.dictionary, per)
-        return Shown(comparison, self.question, titles, from_sheet=not self.has_scans)
+        words = measure_words(self.dictionary, per)
+        return Shown(comparison, self.question, words, from_sheet=not self.has_scans)
 
     @property
     def counts(self) -> str:
@@ -87,7 +87,8 @@ class Differences:
             where = "per grade" if row.contrast == TREND else row.contrast
             where = f"per unit of {row.contrast}" if self.question.against else where
             q = f"q < {LEAST_P}" if row.q < LEAST_P else f"q = {p_text(row.q)}"
-            yield f"{self.shown.titles[row.Index]}, {where}: {figure}, {q}."
+            title, unit = self.shown.words.loc[row.Index, ["title", "unit"]]
+            yield f"{title}, {where}: {figure} {unit}".rstrip() + f", {q}."
 
     def _main(self) -> list[str]:
         return self.dictionary.loc[self.dictionary["role"] == "main", "column"].tolist()
@@ -108,8 +109,7 @@ class Differences:
                 f"{shown.unit} have no value. If those are the worst {shown.unit}, what is left is "
                 "biased. Table 2 gives the counts, and qc.csv the causes."
             )
-        units = self.dictionary.set_index("column").loc[shown.measures, "unit"]
-        if units.str.contains("px").any():
+        if shown.words.loc[shown.measures, "unit"].str.contains("px").any():
             warnings.append(
                 "Some measures are in pixels, since the scale is not known. They can be compared "
                 "only if all scans have the same one."
@@ -138,7 +138,7 @@ class Differences:
         if further := tested.loc[tested["q"].isna(), "measurement"].nunique():
             blocks.append(
                 f"{self.task.name}/differences.csv also has {further:,} further measurements. They "
-                "have no q, and are for exploring. dictionary.csv defines every measurement."
+                "have no q, and are for exploring. dictionary.csv defines them."
             )
         changes = Section("Differences in change", self._changes())
         return [*sections, Section("Differences", blocks), changes]
@@ -184,6 +184,17 @@ class Differences:
         if self.answer.changes:
             yield "Each eye's change per year was compared likewise, as a family of its own."
         yield self._losses_text()
+
+
+def definitions_section(compared: Iterable[Differences]) -> Section:
+    """Of the scans' measures in any table 2, since the page is mailed without dictionary.csv."""
+    shown = [each.shown for each in compared if each.has_scans]
+    rows = [each.words.loc[each.measures, ["heading", "definition"]] for each in shown]
+    table = pd.concat(rows).drop_duplicates() if rows else pd.DataFrame(columns=["", "definition"])
+    table = table[table["definition"] != ""].set_axis(["Measure", "Definition"], axis=1)
+    return Section(
+        "Definitions", [Table("definitions", "The standard measures.", table, MOST_ROWS)]
+    )
 
 
 def _tally_text(shown: Shown) -> str:

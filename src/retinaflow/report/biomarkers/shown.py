@@ -22,9 +22,10 @@ class Shown:
     """
 
     def __init__(
-        self, comparison: Comparison, question: Question, titles: pd.Series, from_sheet: bool
+        self, comparison: Comparison, question: Question, words: pd.DataFrame, from_sheet: bool
     ) -> None:
-        self.question, self.titles, self.eyes = question, titles, comparison.eyes
+        self.question, self.words, self.eyes = question, words, comparison.eyes
+        self.headings = words["heading"]
         self.unit = "patients" if question.by_patient else "eyes"
         self.classes = list(question.classes) or [EVERYONE]
         self.class_of = (
@@ -75,7 +76,7 @@ class Shown:
             involved = [name, reference] if reference else self.classes
             hidden = self.is_hidden[involved].any(axis=1)
             rows = rows.set_index("measurement")[["difference", "low", "high", "p", "q"]]
-            title = f"{name} against {reference}" if reference else self.question.against or TREND
+            title = f"{name} minus {reference}" if reference else self.question.against or TREND
             contrasts[title] = rows.loc[self.measures].mask(hidden[self.measures], axis=0)
         return contrasts
 

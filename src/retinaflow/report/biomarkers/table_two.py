@@ -18,7 +18,7 @@ def table_two(shown: Shown, name: str, number: int, subject: str) -> list[Table]
     """One table for one contrast. With more, the means and the differences have one each."""
     if shown.is_hidden.all(axis=None):
         return []
-    measure = {"Measure": shown.titles[shown.measures].tolist()}
+    measure = {"Measure": shown.headings[shown.measures].tolist()}
     means = {f"{each} ({shown.size_text(each)})": _means(shown, each) for each in shown.classes}
     of_means = f"{subject} as mean (SD), unadjusted."
     if (shown.count.lt(shown.class_of.value_counts())).any(axis=None):
@@ -33,7 +33,7 @@ def table_two(shown: Shown, name: str, number: int, subject: str) -> list[Table]
             "p": _p(rows["p"]),
             "q": _p(rows["q"]),
         }
-        told = f"The difference is {title.replace(' against ', ' minus ')}"
+        told = f"The difference is {title}"
         if shown.question.against:
             told = f"The slope is the difference in the measure for one unit more of {title}"
         caption = f"Table {number}. {of_means} {told}, {adjusted_text(shown)}. {notes}"
@@ -41,7 +41,7 @@ def table_two(shown: Shown, name: str, number: int, subject: str) -> list[Table]
 
     found = {}
     for title, rows in shown.contrasts.items():
-        short = title.partition(" against ")[0]
+        short = title.partition(" minus ")[0]
         heading = "Trend, per grade" if title == TREND else title
         found |= {f"{heading} (95% CI)": shown.intervals(rows), f"q, {short}": _p(rows["q"])}
     told = f"Each class minus {shown.classes[0]}, {adjusted_text(shown)}"
@@ -56,7 +56,7 @@ def medians_table(shown: Shown) -> Table:
     """For the measures that are never negative, and whose SD passes their mean in some class."""
     is_skewed = (shown.sd > shown.mean).any(axis=1) & (shown.values.min() >= 0)
     names = [name for name in shown.measures if is_skewed[name]]
-    table = {"Measure": shown.titles[names].tolist()}
+    table = {"Measure": shown.headings[names].tolist()}
     for each in shown.classes:
         quartiles = shown.values.loc[shown.class_of == each, names].quantile([0.5, 0.25, 0.75]).T
         rows = quartiles.mask(shown.is_hidden.loc[names, each], axis=0).itertuples(name=None)
@@ -73,7 +73,7 @@ def _notes(shown: Shown) -> str:
         "Intervals and p values take the patient as the cluster. q is the false discovery rate "
         f"over all tests of this table ({len(shown.tests):,})."
     ]
-    if shown.titles[shown.measures].str.contains("(%", regex=False).any():
+    if shown.words.loc[shown.measures, "unit"].str.startswith("%").any():
         notes.append("Differences of percentages are in points.")
     if shown.is_hidden.any(axis=None):
         notes.append("A dash stands where a cell could tell of fewer than five patients.")

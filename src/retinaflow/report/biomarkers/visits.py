@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from retinaflow.biomarkers.results import Biomarkers
-from retinaflow.report.biomarkers.numbers import intervals_text, measure_titles, p_text
+from retinaflow.report.biomarkers.numbers import intervals_text, measure_words, p_text
 from retinaflow.report.biomarkers.shown import MOST_ROWS
 from retinaflow.report.blocks import Block, Notice, Section, Table
 from retinaflow.study.small_cells import FEWEST_SHOWN
@@ -28,8 +28,9 @@ def visit_sections(found: Biomarkers) -> list[Section]:
 
 def _changes(found: Biomarkers) -> list[Block]:
     rows = found.mean_rates[found.mean_rates["patients"] >= FEWEST_SHOWN]
+    headings = measure_words(found.dictionary, " per year")["heading"]
     table = {
-        "Measure": measure_titles(found.dictionary, " per year")[rows["measurement"]].to_numpy(),
+        "Measure": headings[rows["measurement"]].to_numpy(),
         "Eyes": rows["eyes"],
         "Patients": rows["patients"],
         "Mean change (95% CI)": intervals_text(rows, "per_year", "low", "high"),
@@ -46,12 +47,13 @@ def _changes(found: Biomarkers) -> list[Block]:
 
 
 def _repeatability(found: Biomarkers) -> list[Block]:
-    standard = found.dictionary.loc[found.dictionary["role"] != "further", "column"]
+    words = measure_words(found.dictionary)
+    standard = words.index[words["role"] != "further"]
     rows = found.repeatability[found.repeatability["measurement"].isin(standard)]
     rows = rows[rows["patients"] >= FEWEST_SHOWN]
     limits = ("repeatability", "repeatability_low", "repeatability_high")
     table = {
-        "Measure": measure_titles(found.dictionary)[rows["measurement"]].to_numpy(),
+        "Measure": words.loc[rows["measurement"], "heading"].to_numpy(),
         "Scans": rows["samples"],
         "Visits": rows["visits"],
         "Patients": rows["patients"],
