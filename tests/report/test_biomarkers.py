@@ -5,7 +5,7 @@ from support.biomarkers import eyes_sheet, published
 
 from retinaflow.framework import dictionary
 from retinaflow.framework.dictionary import Dictionary, Entry
-from retinaflow.report.biomarkers.numbers import interval_text, p_text
+from retinaflow.report.biomarkers.numbers import interval_text, measure_words, p_text
 from retinaflow.report.biomarkers.sections import Differences
 from retinaflow.report.biomarkers.visits import visit_sections
 from retinaflow.report.blocks import Plot, Table
@@ -32,6 +32,15 @@ def test_numbers_have_the_digits_that_their_spread_warrants():
     assert interval_text(-4.2345, -5.3, -0.0001) == "−4.2 (−5.3 to 0.0)"
     assert interval_text(0.01234, 0.0011, 0.0236) == "0.012 (0.001 to 0.024)"
     assert list(map(p_text, [1e-9, 0.0491, 0.5, np.nan])) == ["<0.001", "0.049", "0.50", "–"]
+
+
+def test_the_measures_of_one_layer_stand_together():
+    titles = ["Density (deep)", "Density (outer)", "Area (deep)"]
+    entries = pd.DataFrame(
+        {"column": [*"abc"], "title": titles, "unit": ["%", "%", ""], "role": ""}
+    )
+    expected = ["Density (deep), %", "Area (deep)", "Density (outer), %"]
+    assert list(measure_words(entries)["heading"]) == expected
 
 
 def test_table_two_the_figures_and_the_words_tell_what_the_file_does(tmp_path):

@@ -16,6 +16,7 @@ LONGEST_WORD = 24  # letters; a longer one may be broken
 MOST_KEYS = 3
 CAPITALS = re.compile(r"\b(auc|sd|f1|npv)\b")
 SHORT_BRACKET = re.compile(r"\([^()]{1,10}\)$")  # such as (95% CI), which is kept on one line
+INTERVAL = re.compile(r"\(\S+ to \S+\)$")  # likewise, in a column of confidence intervals
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ def lay_out(frame: pd.DataFrame) -> Layout:
     each of which starts with the columns that name the rows."""
     header = [_heading(str(name)) for name in frame.columns]
     rows = [list(map(cell_text, row)) for row in frame.itertuples(index=False)]
+    for column in np.flatnonzero([str(name).endswith("CI)") for name in frame.columns]):
+        for row in rows:
+            row[column] = _unbroken(INTERVAL, row[column])
     columns = list(zip(header, *rows, strict=True))
     widths = [_least_width(column) for column in columns]
     keys = next(
@@ -66,8 +70,12 @@ def has_long_word(text: str) -> bool:
     return any(len(word) > LONGEST_WORD for word in text.split())
 
 
+def _unbroken(part: re.Pattern[str], text: str) -> str:
+    return part.sub(lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), text)
+
+
 def _heading(name: str) -> str:
-    name = SHORT_BRACKET.sub(lambda part: part[0].replace(" ", "\N{NO-BREAK SPACE}"), name)
+    name = _unbroken(SHORT_BRACKET, name)
     return CAPITALS.sub(lambda word: word[0].upper(), name.replace("_", " "))
 
 
@@ -76,7 +84,7 @@ def _least_width(column: tuple[str, ...]) -> float:
     widths = [
         LONG_EM if has_long_word(text) else _em(word, bold=row == 0)
         for row, text in enumerate(column)
-        for word in text.split()
+        for word in text.split(" ")
     ]
     return max(widths, default=0) + GAP_EM
 

@@ -45,14 +45,16 @@ def p_text(p: float) -> str:
 def measure_words(dictionary: pd.DataFrame, per: str = "") -> pd.DataFrame:
     """The measures' entries by column, with a `heading` such as "Zone area (deep), mm²".
 
-    `per` is added to each unit. What all titles end with in brackets, such as a study's one
-    layer, is left off.
+    `per` is added to each unit. Where all titles end in brackets, such as a layer's name, those of
+    one layer stand together; a study's only layer is left off.
     """
     words = dictionary[dictionary["role"] != "technical"].set_index("column")
+    parts = words["title"].str.extract(r"(?P<title>.*) \((?P<layer>.*)\)$")
+    if len(words) > 1 and parts["layer"].notna().all():
+        layer, layers = pd.factorize(parts["layer"])
+        words = words.assign(title=parts["title"]) if len(layers) == 1 else words
+        words = words.iloc[layer.argsort(kind="stable")]
     title, unit = words["title"], (words["unit"] + per).str.strip()
-    parts = title.str.extract(r"(.*) (\(.*\))$")
-    if len(title) > 1 and parts[1].notna().all() and parts[1].nunique() == 1:
-        title = parts[0]
     return words.assign(title=title, unit=unit, heading=title.mask(unit != "", title + ", " + unit))
 
 

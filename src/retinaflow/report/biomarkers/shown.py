@@ -60,8 +60,8 @@ class Shown:
 
     @cached_property
     def measures(self) -> list[str]:
-        """In the dictionary's order, unless there are too many to show."""
-        names = self.values.columns
+        """In the order of `words`, unless there are too many to show."""
+        names = self.words.index[self.words.index.isin(self.values.columns)]
         if len(names) <= MOST_ROWS:
             return list(names)
         least_p = self.tests.groupby("measurement")["p"].min().reindex(names)
