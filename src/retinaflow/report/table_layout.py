@@ -33,8 +33,8 @@ def lay_out(frame: pd.DataFrame) -> Layout:
     each of which starts with the columns that name the rows."""
     header = [_heading(str(name)) for name in frame.columns]
     rows = [list(map(cell_text, row)) for row in frame.itertuples(index=False)]
-    for column in np.flatnonzero([str(name).endswith("CI)") for name in frame.columns]):
-        for row in rows:
+    for column, name in enumerate(frame.columns):
+        for row in rows if str(name).endswith("CI)") else ():
             row[column] = _unbroken(INTERVAL, row[column])
     columns = list(zip(header, *rows, strict=True))
     widths = [_least_width(column) for column in columns]
