@@ -72,7 +72,7 @@ def find_anatomy(cube: np.ndarray, lesions: np.ndarray) -> Anatomy:
     brightness = np.sum(bands, axis=0)
     contrast = bands[1] if len(bands) == 3 else brightness  # blood is darkest in green
     drawn = resized(lesions, size) > 0
-    field = _field(brightness)
+    field = lit_field(brightness)
     diameter = 2 * np.sqrt(field.sum() / np.pi)
     margin = max(2, _LESION_MARGIN * diameter)
     marked = _dilated(drawn, margin)
@@ -137,7 +137,7 @@ def _local_mean(image: np.ndarray, where: np.ndarray, width: float) -> np.ndarra
     return total / np.maximum(weight, 0.01)
 
 
-def _field(brightness: np.ndarray) -> np.ndarray:
+def lit_field(brightness: np.ndarray) -> np.ndarray:
     """The largest lit part, with its holes filled."""
     smooth = cv2.medianBlur(brightness, 5)
     dark, bright = np.percentile(smooth, [1, 90])
