@@ -56,4 +56,12 @@ studies:
     samples: demo/fa_leakage/samples.csv
     fov_mm: 13
 
+  fluid:
+    method: lesion_finder
+    samples: demo/lesion_finder/samples.csv
+    modality: bscan
+    tasks:
+      oedema: {classes: [normal, DME], positive: DME}
+    validation: {folds: 3}
+
 compare: [[drusen_spectral/lesion, drusen_colour/lesion]]

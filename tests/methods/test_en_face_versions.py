@@ -11,9 +11,13 @@ import numpy as np
 import pytest
 from support.places import MODELS
 
+from retinaflow.measure.lesions.bscan import bscan_planes
+from retinaflow.measure.lesions.features import pixel_features
+from retinaflow.measure.lesions.photograph import photograph_planes, plain_planes
 from retinaflow.measure.octa.brief_pattern import brief_pairs
 from retinaflow.methods.fa_leakage.extractors import PixelCourses
 from retinaflow.methods.fundus_roi.extractors import RegionFeatures
+from retinaflow.methods.lesion_finder.extractors import PixelPlanes
 from retinaflow.methods.octa_rings.extractors import NetworkInput, RingFeatures
 from retinaflow.methods.octa_texture.extractors import BriefHistogram, LbpHistogram
 from retinaflow.study.samples import Sample, Scan
@@ -23,8 +27,8 @@ ANGIOGRAM = Sample("a", (Scan(str(MODELS / "octa_rings-eyes/superficial/P0002_OD
 PHOTOGRAPH = str(MODELS / "fundus_roi-eye.png")
 
 
-def assert_frozen(extractor, values, rel=0, absolute=0):
-    path = FROZEN / f"{type(extractor).__name__}-{extractor.version}.json"
+def assert_frozen(extractor, values, rel=0, absolute=0, variant=""):
+    path = FROZEN / f"{type(extractor).__name__}-{extractor.version}{variant}.json"
     values = np.ravel(values).astype(float)
     if not path.exists():
         path.write_text(json.dumps([float(f"{value:.8g}") for value in values]) + "\n")
@@ -73,3 +77,17 @@ def test_pixel_courses(tmp_path):
     maps = courses.measure(Sample("a", tuple(scans))).arrays["features"].astype(float)
     means = [np.nanmean(each) if np.isfinite(each).any() else np.nan for each in maps]
     assert_frozen(courses, means, rel=0.002, absolute=1e-4)
+
+
+@pytest.mark.parametrize("modality", ["bscan", "fundus", "plain"])
+def test_pixel_planes(modality):
+    """Of the features, which are computed from the planes when they are needed."""
+    bscan = cv2.imread(str(FROZEN / "oct_layers.png"), cv2.IMREAD_GRAYSCALE)
+    photograph = cv2.imread(PHOTOGRAPH, cv2.IMREAD_COLOR_RGB)
+    planes = {
+        "bscan": lambda: bscan_planes(bscan, 3.9, None),
+        "fundus": lambda: photograph_planes(photograph, 256, None),
+        "plain": lambda: plain_planes(photograph, 256),
+    }[modality]()
+    sizes = np.abs(pixel_features(planes)).mean(axis=(1, 2))
+    assert_frozen(PixelPlanes(modality=modality), sizes, 0.01, 1e-4, f"-{modality}")

@@ -80,7 +80,10 @@ rule search:
         "../scripts/search.py"
 
 
-# Run a paper's own protocol, explanations or permutations.
+ANALYSIS = "results/.work/{study}/analyse/{task}/{analysis}-{fingerprint}.zip"
+
+
+# Run a paper's own protocol, explanations or permutations; or train and use pixel classifiers.
 rule analyse:
     input:
         folds=ANALYSE.needs(rules.split.output.folds),
@@ -91,8 +94,9 @@ rule analyse:
             rules.measure_layer.output.details, rules.measure.output.details
         ),
         searches=ANALYSE.needs(rules.search.output.scores),
+        analyses=ANALYSE.needs(ANALYSIS),
     output:
-        tables="results/.work/{study}/analyse/{task}/{analysis}-{fingerprint}.zip",
+        tables=ANALYSIS,
     log:
         "results/.work/{study}/logs/analyse/{task}/{analysis}-{fingerprint}.log",
     priority: ANALYSE.priority

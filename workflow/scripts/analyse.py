@@ -11,5 +11,6 @@ with running(snakemake):
         snakemake.input.shards,
         snakemake.input.details,
         snakemake.input.searches,
+        snakemake.input.analyses,
     )
     analyse(snakemake.params.job, files, snakemake.output.tables)

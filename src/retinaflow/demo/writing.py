@@ -20,7 +20,7 @@ def write_demo_eyes(config: Path, base: Path = Path()) -> None:
 
 
 def _write(method: str, folder: Path) -> None:
-    from retinaflow.demo import fa, fundus, oct, octa, octa_texture
+    from retinaflow.demo import fa, fundus, lesions, oct, octa, octa_texture
 
     if method == "octa_rings":
         grades = {"normal": 24, "mild": 22, "moderate": 22}
@@ -31,5 +31,7 @@ def _write(method: str, folder: Path) -> None:
         oct.write_study(folder)
     elif method == "fundus_roi":
         fundus.write_eyes(folder)
+    elif method == "lesion_finder":
+        lesions.write_study(folder)
     else:
         fa.write_demo(folder)

@@ -105,6 +105,13 @@ def mask_runs(masks: Mapping[tuple[str, str], np.ndarray]) -> pd.DataFrame:
     return table.join(pd.DataFrame(np.vstack(runs), columns=["x", "top", "bottom"], dtype=np.int32))
 
 
+def masks_table(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The rows of masks/, from any number of tables of `mask_runs` that each have a `sample`."""
+    columns = EMPTY_SHARDS["masks"]
+    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=list(columns))
+    return table[list(columns)].astype(columns)
+
+
 class _Batch:
     """A batch's records and tables, as they are gathered."""
 

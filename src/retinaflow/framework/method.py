@@ -36,6 +36,7 @@ class Method(ABC, Generic[Settings]):
     settings_type: ClassVar[type[StudySettings]] = StudySettings
     modality: Modality = Modality()  # a study may narrow it, and its models then keep its own
     own_task: ClassVar[OwnTask | None] = None
+    corrects_last_run: ClassVar[bool] = False  # `review` shows what it found even while blind
 
     def __init__(self, study: Study[Settings]) -> None:
         self.study, self.settings = study, study.settings
@@ -69,6 +70,10 @@ class Method(ABC, Generic[Settings]):
         from retinaflow.framework.view import View
 
         return View([*pictures.values()])
+
+    def uncertainties(self, last_run: Path) -> Mapping[str, float]:
+        """For `review`, which lists first the samples of which the last run was least certain."""
+        return {}
 
     def problems(self) -> Iterable[Problem]:
         """Faults of the study that only this method can see."""

@@ -66,8 +66,9 @@ def draw_view(view: View) -> np.ndarray:
     return np.vstack([sheet, _key(key, sheet.shape[1])])
 
 
-def png(rgb: np.ndarray) -> bytes:
-    return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
+def png(pixels: np.ndarray) -> bytes:
+    """Of grey or RGB in 8 bits."""
+    return cv2.imencode(".png", pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1].tobytes()
 
 
 def _chosen(view: View) -> list[Picture]:

@@ -5,8 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from retinaflow.framework.pictures import correction_of, picture_name
-from retinaflow.measure.drawing import brush_stroke, curve_through, enclosed, move_boundary
-from retinaflow.study.edits import BoundaryEdit, BrushStroke, Drawing, Fovea, Outline
+from retinaflow.measure.drawing import (
+    brush_stroke,
+    curve_through,
+    enclosed,
+    mask_from_runs,
+    move_boundary,
+)
+from retinaflow.study.edits import BoundaryEdit, BrushStroke, Drawing, Fovea, Outline, StartingMask
 from retinaflow.study.samples import Sample
 
 RETINA = "retina"  # to erase it in a B-scan says that those columns hold none
@@ -14,6 +20,16 @@ RETINA = "retina"  # to erase it in a B-scan says that those columns hold none
 
 def is_drawn(sample: Sample, picture: str, name: str) -> bool:
     return any((each.picture, each.name) == (picture, name) for each in sample.drawings)
+
+
+def starting_mask(
+    sample: Sample, picture: str, name: str, shape: tuple[int, ...]
+) -> np.ndarray | None:
+    """The model's outline that was corrected, if one was, over the input's picture of `shape`."""
+    for each in sample.drawings:
+        if isinstance(each, StartingMask) and (each.picture, each.name) == (picture, name):
+            return mask_from_runs(each.runs, shape)
+    return None
 
 
 def retouched(mask: np.ndarray, sample: Sample, picture: str, name: str) -> np.ndarray:
@@ -70,7 +86,7 @@ def _placed(
     sample: Sample, picture: str | None = None, name: str | None = None
 ) -> Iterator[tuple[Drawing, np.ndarray]]:
     """They are kept in the input's pixels, so that a new crop leaves them where they were drawn."""
-    for each in sample.drawings:
+    for each in (each for each in sample.drawings if not isinstance(each, StartingMask)):
         if picture in (None, each.picture) and name in (None, each.name):
             scan = {picture_name(s): s for s in sample.scans}.get(each.picture, sample.scans[0])
             yield each, correction_of(scan).points_to_corrected(np.array(each.points))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from retinaflow.framework.features import FeatureShards
     from retinaflow.framework.learners import Learner
-    from retinaflow.framework.task import Evaluator, Tables, TaskData
+    from retinaflow.framework.task import Evaluator, Saved, Tables, TaskData
     from retinaflow.io.bundles import Details
     from retinaflow.learn.candidates import Arrays
     from retinaflow.study.samples import Flag
@@ -80,11 +80,13 @@ class Search(Step):
 class Analysis(Step):
     """Work beside the searches, such as a paper's own protocol."""
 
+    after: tuple[str, ...] = ()  # the analyses whose results it needs, which are listed before it
+
     after_search: ClassVar[bool] = False  # whether it needs the searches' results
 
     @abstractmethod
-    def run(self, task: "TaskData") -> "Tables":
-        """Named tables for the evaluation and the report. Those of several jobs are stacked."""
+    def run(self, task: "TaskData") -> "Saved":
+        """Results by name, for the evaluation and the report. Several jobs' tables are stacked."""
 
 
 class Evaluation(Step):
@@ -142,6 +144,7 @@ class Predictor(Spec):
     ) -> "pd.DataFrame":
         """Columns to add to `rows`. One named `unusual` marks features far from the training's.
 
+        One named `masks` holds each sample's rows of masks/, as a table in a cell.
         `rows` has sample, region (if any), patient, label (a class, or empty), group and unit.
         """
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from retinaflow.framework.learners import Learner
 
 Tables = dict[str, pd.DataFrame]
+Saved = Mapping[str, pd.DataFrame | np.ndarray]
 
 
 class TaskFiles(NamedTuple):
@@ -52,6 +53,11 @@ class TaskData:
         self.groups: np.ndarray = self.rows["group"].to_numpy(copy=True)
         self.units = unit_numbers(self.rows, scoring.unit)
         self.features = FeatureShards(files.shards)
+
+    @cached_property
+    def related(self) -> pd.DataFrame:
+        """Sample and group of those patients' samples outside the task, if it `gives_values`."""
+        return Bundle(self.files.folds)["related"]
 
     @cached_property
     def details(self) -> dict[str, Details]:
@@ -93,7 +99,8 @@ class Outcome:
     details: dict[str, object] = field(default_factory=dict)  # tables, arrays and JSON to report
     # What the models found in the study's samples, if the step `adds_findings`.
     flags: pd.DataFrame | None = None  # rows of qc.csv
-    masks: pd.DataFrame | None = None  # rows of masks/
+    masks: Iterable[pd.DataFrame] = ()  # rows of masks/, in parts that each fit in memory
+    values: pd.DataFrame | None = None  # columns of measurements.csv, indexed by sample
 
 
 class Evaluator(ABC):

@@ -32,6 +32,7 @@ class Picture:
     lines: dict[str, np.ndarray] = field(default_factory=dict)  # (N, 2), with NaN between parts
     guesses: dict[str, np.ndarray] = field(default_factory=dict)  # lines that are not measured
     masks: dict[str, np.ndarray] = field(default_factory=dict)
+    predicted: Sequence[str] = ()  # masks that the next run may change: a correction keeps a copy
     circles: dict[str, np.ndarray] = field(default_factory=dict)  # (N, 3): x, y and radius
     fovea: np.ndarray | None = None
 

@@ -1,6 +1,6 @@
 """What several jobs wrote, read as if one job had written it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -26,13 +26,25 @@ class Bundles:
 
     def table(self, name: str) -> pd.DataFrame:
         """All rows of that name, by sample where there is one. Empty if no job wrote any."""
-        parts = [bundle[name] for bundle in self.bundles if name in bundle]
-        if not parts:
+        if not (parts := list(self.parts(name))):
             return pd.DataFrame({"sample": pd.Series(dtype=str)})
         table = pd.concat(parts, ignore_index=True)
         if "sample" in table:
             return table.sort_values("sample", kind="stable", ignore_index=True)
         return table
+
+    def parts(self, name: str) -> Iterator[pd.DataFrame]:
+        """The table of that name, one job's rows at a time."""
+        return (bundle[name] for bundle in self.bundles if name in bundle)
+
+    def arrays(self, folder: str) -> dict[str, np.ndarray]:
+        """Those that were saved as FOLDER/NAME, by name."""
+        return {
+            name.removeprefix(f"{folder}/"): bundle[name]
+            for bundle in self.bundles
+            for name in bundle.names("npy")
+            if name.startswith(f"{folder}/")
+        }
 
 
 class SampleRecord(NamedTuple):

@@ -26,6 +26,14 @@ class Cube(NamedTuple):
     wavelengths: tuple[float, ...] = ()
     orientation: int = 1  # EXIF's
 
+    @property
+    def picture(self) -> np.ndarray:
+        """To look at: grey, colour, or its last, middle and first bands as colour."""
+        bands = self.pixels.shape[2]
+        if bands < 3:
+            return self.pixels[..., 0]
+        return self.pixels if bands == 3 else self.pixels[..., [-1, bands // 2, 0]]
+
 
 def read_cube(path: str | Path, mosaic: Layout | None = None) -> Cube:
     """Any picture as a cube. With `mosaic`, the file is a raw frame of that layout."""

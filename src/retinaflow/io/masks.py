@@ -7,7 +7,7 @@ import numpy as np
 
 from retinaflow.io.decoders.orientation import as_stored, is_turned, upright
 from retinaflow.io.decoders.page import check_size, refusal, refusing
-from retinaflow.io.images import exif_orientation, image_format, read_page
+from retinaflow.io.images import exif_orientation, image_format, read_page, read_scaled_pages
 
 _ROI_ENDINGS = (".roi", ".zip")
 _NIFTI_ENDINGS = (".nii", ".nii.gz")
@@ -37,14 +37,27 @@ def read_labels(
             labels = labels.T  # an array that a script saved with its rows first
     else:
         labels = _laid_on(_picture_labels(path), path, picture, shapes, orientation)
-    if np.mean(_border(labels) > 0) > 0.9:
-        what = "has a background that is not black"
-        raise refusal(path, what, "Save it as white or coloured regions on black")
+    _refuse_white(path, labels)
     if labels.shape not in shapes:
         wanted = " or ".join(map(_size, shapes))
         what = f"is {_size(labels.shape)} pixels, but {picture} is {wanted}"
         raise refusal(path, what, "Draw the mask on that picture, at its own size")
     return np.ascontiguousarray(labels)
+
+
+def read_mask_pages(path: str | Path, volume: str | Path, shape: tuple[int, ...]) -> np.ndarray:
+    """A file with a page for each B-scan of a `volume` of that `shape`, as an array of bool."""
+    if Path(path).name.lower().endswith(_ROI_ENDINGS + _NIFTI_ENDINGS):
+        pages = np.zeros((1, *shape[1:]))
+    else:
+        pages = read_scaled_pages(path)
+    if pages.shape[:3] != shape:
+        what = f"is not {shape[0]} pictures of {_size(shape[1:])} pixels, as {volume} is"
+        remedy = "Give a TIFF with a page for each B-scan, or a folder of masks"
+        raise refusal(path, what, remedy)
+    masks = np.stack([_labels(path, page) > 0 for page in pages])
+    _refuse_white(path, masks[0])
+    return masks
 
 
 def mask_shape(path: str | Path) -> tuple[int, ...] | None:
@@ -53,6 +66,12 @@ def mask_shape(path: str | Path) -> tuple[int, ...] | None:
     if name.endswith(_ROI_ENDINGS):
         return None
     return (_nifti_labels if name.endswith(_NIFTI_ENDINGS) else _picture_labels)(path).shape
+
+
+def _refuse_white(path: str | Path, labels: np.ndarray) -> None:
+    if np.mean(_border(labels) > 0) > 0.9:
+        what = "has a background that is not black"
+        raise refusal(path, what, "Save it as white or coloured regions on black")
 
 
 def _size(shape: tuple[int, ...]) -> str:

@@ -40,6 +40,11 @@ def read_volume(path: str | Path, number: int | None = None) -> Volume:
     return volume._replace(bscans=grey, colours=volume.bscans)
 
 
+def pictures_in(folder: Path) -> list[Path]:
+    """A folder's files in their natural order, without those that lie beside pictures."""
+    return [file for file in _in_order(folder.iterdir()) if file.suffix.lower() not in SIDECARS]
+
+
 def _read(path: Path, number: int | None) -> Volume:
     with refusing(path):
         if path.is_dir():
@@ -61,8 +66,7 @@ def _read_folder(folder: Path, number: int | None) -> Volume:
         return heidelberg.read_xml(exports, number)
     if any(map(_is_dicomdir, entries)):
         return _read_dicom(folder, _dicom_files(folder), number)
-    files = [file for file in entries if file.suffix.lower() not in SIDECARS]
-    if not files:
+    if not (files := pictures_in(folder)):
         raise refusal(folder, "holds no B-scans", "Give the folder that holds them")
     if len(files) == 1:
         return _read(files[0], number)

@@ -142,3 +142,23 @@ def enclosed(points: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     from skimage.draw import polygon2mask
 
     return polygon2mask(shape[:2], np.asarray(points, float)[:, ::-1])
+
+
+def mask_from_runs(runs: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    """Find the pixels that vertical runs cover.
+
+    Parameters
+    ----------
+    runs : (N, 3) array_like
+        Each run's column, its first row, and the row under its last. They may reach outside.
+    shape : (int, int)
+        Rows and columns of the picture.
+
+    Returns
+    -------
+    (rows, columns) ndarray of bool
+    """
+    covered = np.zeros(shape[:2], bool)
+    for x, top, bottom in np.reshape(runs, (-1, 3)).tolist():
+        covered[top:bottom, x : x + 1] = True
+    return covered

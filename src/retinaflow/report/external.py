@@ -8,7 +8,7 @@ from retinaflow.report.blocks import metric_title
 from retinaflow.stats.grades import KAPPA
 from retinaflow.study.familiar import TALLIES
 
-HEADLINE_METRICS = ("auc", "accuracy")  # the first that a sheet's labels allow
+HEADLINE_METRICS = ("auc", "accuracy", "dice")  # the first that a sheet's labels allow
 
 
 def external_text(name: str, metrics: pd.DataFrame, classes: list[str]) -> str:
@@ -18,7 +18,7 @@ def external_text(name: str, metrics: pd.DataFrame, classes: list[str]) -> str:
     for metric in [metric for metric in HEADLINE_METRICS if metric in found.index][:1]:
         value, low, high = found.loc[metric]
         interval = "" if math.isnan(low) else f" (95% interval {low:.2f} to {high:.2f})"
-        title = metric_title(metric) if metric == "auc" else metric
+        title = metric_title(metric) if metric != "accuracy" else metric
         figures.append(f"{title} {value:.2f}{interval}")
     shares = ["sensitivity", "specificity"] if len(classes) <= 2 else ["balanced_accuracy"]
     figures += [

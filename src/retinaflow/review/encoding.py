@@ -1,15 +1,23 @@
 """Views as the page receives them: JSON, and pictures as PNG."""
 
-import cv2
 import numpy as np
 
+from retinaflow.framework import overlay
 from retinaflow.framework.measuring import mask_runs
 from retinaflow.framework.view import Picture, View
+from retinaflow.io.levels import for_screen
 from retinaflow.review.session import DOUBT, Case
 
 Json = dict[str, object]
 
-BRIGHTEST_PERCENTILE = 99.98  # of a deep picture, so that one hot pixel does not darken it
+
+def palette_json() -> Json:
+    return {
+        "colours": overlay.COLOURS,
+        "others": overlay.OTHER_COLOURS,
+        "covering": sorted(overlay.COVERING),
+        "opacity": overlay.MASK_OPACITY,
+    }
 
 
 def case_json(case: Case) -> Json:
@@ -76,13 +84,7 @@ def overlays_json(picture: Picture) -> Json:
 
 def png(picture: Picture) -> bytes:
     """At full resolution. A screen shows 8 bits, so deeper pictures are stretched to those."""
-    pixels = picture.pixels
-    if pixels.dtype != np.uint8:
-        pixels = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
-        low, high = np.percentile(pixels[::2, ::2], [0, BRIGHTEST_PERCENTILE])
-        pixels = (255 * np.clip((pixels - low) / ((high - low) or 1), 0, 1)).astype(np.uint8)
-    bgr = pixels[..., ::-1] if pixels.ndim == 3 else pixels
-    return cv2.imencode(".png", bgr)[1].tobytes()
+    return overlay.png(for_screen(picture.pixels))
 
 
 def _value(value: float | str) -> object:

@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 
 from retinaflow.errors import InputError
 from retinaflow.framework.view import Picture
-from retinaflow.review.encoding import case_json, overlays_json, png, view_json
+from retinaflow.review.encoding import case_json, overlays_json, palette_json, png, view_json
 from retinaflow.review.guard import Guard
 from retinaflow.review.session import Conflict, Session
 from retinaflow.study.edits import Entry
@@ -29,6 +29,7 @@ _ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
 def make_app(session: Session, token: str) -> Starlette:
     routes = [
         Route("/cases", list_cases),
+        Route("/palette", lambda _: JSONResponse(palette_json())),
         Route("/labels", reveal_labels, methods=["POST"]),
         Route("/cases/{case:int}", show_case),
         Route("/cases/{case:int}/actions", add_action, methods=["POST"]),

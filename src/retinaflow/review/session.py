@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding
+from retinaflow.framework.measuring import mask_runs
 from retinaflow.framework.method import Method
 from retinaflow.framework.view import Picture, View
 from retinaflow.framework.viewing import view_of
@@ -21,7 +22,7 @@ from retinaflow.pipeline.folders import RESULTS
 from retinaflow.pipeline.plan.project import Project, reviews_of
 from retinaflow.report.aliases import make_aliases
 from retinaflow.study.cohort import Study
-from retinaflow.study.edits import Crop, Drawing, Entry, Verdict
+from retinaflow.study.edits import Crop, Drawing, Entry, SavedEntry, StartingMask, Verdict
 from retinaflow.study.reviews import Action, Review, Reviews
 from retinaflow.study.samples import Flag, Sample
 
@@ -43,6 +44,7 @@ class Case:
     review: Review
     name: str  # its id, or an alias where ids give the labels away
     flags: list[Finding]  # of the last run
+    uncertainty: float  # likewise
 
     @property
     def doubt(self) -> int:
@@ -59,7 +61,8 @@ class Session:
         methods = [method for method in project.methods if method.modality.sheet.has_scans]
         cases = [case for method in methods for case in _cases(project, method)]
         # Not by id among equals, since neighbours in a sheet often share a diagnosis.
-        self.cases = sorted(cases, key=lambda c: (-c.doubt, blake2b(c.sample.id.encode()).digest()))
+        cases.sort(key=lambda case: blake2b(case.sample.id.encode()).digest())
+        self.cases = sorted(cases, key=lambda case: (-case.doubt, -case.uncertainty))
         with suppress(OSError):  # a project that is only looked at may be read-only
             project.digests.remember()
         self._locks = [Lock() for _ in self.cases]
@@ -82,15 +85,17 @@ class Session:
         with self._locks[number]:  # so that a sample that is being fetched ahead is measured once
             return self._view(number, edits, self.blind)
 
-    def _measure(self, number: int, edits: tuple[Entry, ...], blind: bool) -> View:
+    def _measure(self, number: int, edits: tuple[SavedEntry, ...], blind: bool) -> View:
         case = self.cases[number]
         if self._content_now(case) != case.review.content:
             what = "its scan has changed since the review began"
             raise InputError(Problem(case.name, what, "Start `retinaflow review` again"))
         actions = tuple(Action(entry=edit, blind=blind) for edit in edits)
         sample = case.review.model_copy(update={"actions": actions}).applied_to(case.sample)
+        hides_last_run = blind and not case.method.corrects_last_run
+        last_run = None if hides_last_run else RESULTS / case.method.study.name
         with remembering(self._memo(number)):
-            return view_of(case.method, sample, None if blind else RESULTS / case.method.study.name)
+            return view_of(case.method, sample, last_run)
 
     def _content_now(self, case: Case) -> str:
         self._digests.forget()
@@ -98,11 +103,13 @@ class Session:
 
     def add(self, number: int, entry: Entry) -> None:
         """Saved before it is measured. An edit that leaves nothing to measure is undone."""
+        entries: list[SavedEntry] = [entry]
         if not isinstance(entry, Verdict):
-            _refuse_unknown(entry, self.view(number))
+            _refuse_unknown(entry, view := self.view(number))
+            entries[:0] = _starting_masks(entry, view)
         with self._saving():
             review = self.review(number)
-            actions = (*review.actions, Action(entry=entry, blind=self.blind))
+            actions = (*review.actions, *(Action(entry=e, blind=self.blind) for e in entries))
             self._save(number, actions)
         if not isinstance(entry, Verdict):
             try:
@@ -117,7 +124,8 @@ class Session:
             actions = self.review(number).actions
             if len(actions) != known:
                 raise Conflict
-            self._save(number, actions[:-1])
+            began_there = len(actions) > 1 and isinstance(actions[-2].entry, StartingMask)
+            self._save(number, actions[: -2 if began_there else -1])
 
     def _save(self, number: int, actions: tuple[Action, ...]) -> None:
         case = self.cases[number]
@@ -154,7 +162,7 @@ def _cases(project: Project, method: Method) -> list[Case]:
     study = method.study
     store = reviews_of(study.name, method.modality, project.corrections, project.digests)
     contents, (reviews, outdated) = store.contents(study.samples), store.match(study.samples)
-    flags = _last_flags(study, outdated)
+    flags, uncertainties = _last_flags(study, outdated), method.uncertainties(RESULTS / study.name)
     ids = {sample.id for sample in study.samples}
     names = make_aliases({"sample": ids})["sample"] if _ids_tell_labels(study.samples) else {}
     return [
@@ -165,6 +173,7 @@ def _cases(project: Project, method: Method) -> list[Case]:
             reviews.get(sample.id) or Review(sample=sample.id, content=contents[sample.id]),
             names.get(sample.id, sample.id),
             flags[sample.id],
+            uncertainties.get(sample.id, -1),
         )
         for sample in study.samples
     ]
@@ -195,6 +204,15 @@ def _rows(table: Path) -> list[dict[str, str]]:
     from retinaflow.io.tables import read_csv
 
     return read_csv(table).astype(str).to_dict("records")
+
+
+def _starting_masks(entry: Drawing | Crop, view: View) -> list[StartingMask]:
+    """A correction must outlast the outline that it corrects, so the first keeps a copy of that."""
+    picture = next(each for each in view.pictures if each.name == entry.picture)
+    if isinstance(entry, Crop) or entry.name not in picture.predicted:
+        return []
+    runs = mask_runs({("", ""): picture.masks[entry.name]})[["x", "top", "bottom"]]
+    return [StartingMask(picture=picture.name, name=entry.name, runs=runs.to_numpy().tolist())]
 
 
 def _refuse_unknown(entry: Drawing | Crop, view: View) -> None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from retinaflow.stats.intervals import QUANTILE, Estimate, Z, ratio_estimate, score_interval
@@ -87,3 +88,9 @@ def concordance(found: np.ndarray, traced: np.ndarray) -> float:
     """Lin's (1989) coefficient, which is 1 only if the two are equal. NaN if neither varies."""
     spread = np.var(found) + np.var(traced) + (found.mean() - traced.mean()) ** 2
     return float(1 - np.mean((found - traced) ** 2) / spread) if spread else np.nan
+
+
+def spread(ranked: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Up to that many rows, evenly from the first to the last, to show as examples."""
+    places = np.linspace(0, len(ranked) - 1, min(count, len(ranked)))
+    return ranked.iloc[places.round().astype(int)]

@@ -86,20 +86,22 @@ def build_study(
     flags += [flag for column in settings.covariates for flag in covariate_flags(samples, column)]
     problems = [*sheet.problems, *override_problems(sheet.samples)]
     tasks, comparisons = [], []
+    may_lack_tracings = own and not store  # `review` reads a study so, and is where they are drawn
     if sheet.samples:
         problems += _column_problems(settings, sheet, samples, where)
         for task_name, wanted in wanted_tasks(settings.tasks, samples, own).items():
             its_own = own if wanted.classify else None
             task = build_task(task_name, wanted, samples, its_own)
             task = replace(task, lost=_losses(task, sheet, flags, its_own))
-            problems += _task_problems(
-                task, settings, sheet, its_own, partial(where, "tasks", task_name)
-            )
+            if not (its_own and may_lack_tracings):
+                problems += _task_problems(
+                    task, settings, sheet, its_own, partial(where, "tasks", task_name)
+                )
             if wanted.classify:
                 tasks.append(task)
             if not its_own:
                 comparisons.append(task)
-    if settings.apply and sheet.samples and not tasks:
+    if settings.apply and sheet.samples and not tasks and not may_lack_tracings:
         problems.append(Problem(where("apply"), "there is no model to apply", "Add a task"))
     return Study(
         name, seed, settings, sheet, samples, flags, tasks, {}, problems, reviews, comparisons

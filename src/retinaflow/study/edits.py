@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 MOST_POINTS = 10_000  # of one stroke
 FARTHEST_PX = 100_000
@@ -55,6 +55,14 @@ class Fovea(_Drawn):
     kind: Literal["fovea"] = "fovea"
 
 
+class StartingMask(_OnPicture):
+    """What a model had outlined when a person began to correct it. The page never sends one."""
+
+    kind: Literal["start"] = "start"
+    name: str
+    runs: tuple[tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt], ...]  # x, top and bottom
+
+
 class Crop(_OnPicture):
     kind: Literal["crop"] = "crop"
     box: tuple[int, int, int, int]  # left, top, right and bottom; the last two are exclusive
@@ -62,3 +70,4 @@ class Crop(_OnPicture):
 
 Drawing = BoundaryEdit | BrushStroke | Outline | Fovea
 Entry = Annotated[Verdict | Drawing | Crop, Field(discriminator="kind")]
+SavedEntry = Annotated[Verdict | Drawing | StartingMask | Crop, Field(discriminator="kind")]

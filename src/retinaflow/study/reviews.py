@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from retinaflow.errors import InputError, Problem
 from retinaflow.io.atomic import write_bytes
 from retinaflow.io.paths import safe_name
-from retinaflow.study.edits import Crop, Drawing, Entry, Verdict
+from retinaflow.study.edits import Crop, SavedEntry, Verdict
 from retinaflow.study.samples import Flag, Sample
 
 FOLDER = "corrections"
@@ -20,7 +20,7 @@ LONGEST_NAME = 80  # characters of a sample's id in its file's name
 class Action(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    entry: Entry
+    entry: SavedEntry
     blind: bool  # whether the page had never shown the labels
 
 
@@ -59,7 +59,8 @@ class Review(BaseModel):
             for number, scan in enumerate(scans):
                 if scan.layer in ("", crop.picture):
                     scans[number] = replace(scan, values=scan.values | cell)
-        drawings = (action.entry for action in self.actions if isinstance(action.entry, Drawing))
+        entries = (action.entry for action in self.actions)
+        drawings = (entry for entry in entries if not isinstance(entry, Verdict | Crop))
         return replace(sample, scans=tuple(scans), drawings=tuple(drawings))
 
     def flags(self, sample: str) -> Iterator[Flag]:

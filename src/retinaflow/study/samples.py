@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from retinaflow.measure.exports.correction import Correction
-    from retinaflow.study.edits import Drawing
+    from retinaflow.study.edits import Drawing, StartingMask
 
 Severity = Literal["note", "warning", "excluded"]
 
@@ -50,7 +50,7 @@ class Sample:
     eye: str = ""  # OD, OS or unknown
     values: dict[str, str] = field(default_factory=dict)
     differing: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    drawings: "tuple[Drawing, ...]" = ()  # from `review`
+    drawings: "tuple[Drawing | StartingMask, ...]" = ()  # from `review`
 
     @property
     def left_out(self) -> bool:

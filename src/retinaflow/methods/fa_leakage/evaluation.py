@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from retinaflow.framework.measuring import EMPTY_SHARDS, mask_runs
+from retinaflow.framework.measuring import mask_runs, masks_table
 from retinaflow.framework.task import Context, Evaluator, Outcome, TaskData, metric_table
 from retinaflow.learn import stumps
 from retinaflow.learn.nested import HeldOutRows
@@ -26,7 +26,7 @@ from retinaflow.methods.fa_leakage.model import (
     doubt_flags,
 )
 from retinaflow.methods.fa_leakage.steps import LesionEvaluation, LesionPredictor
-from retinaflow.stats.intervals import Estimate, ratio_estimate
+from retinaflow.stats.outlines import mean_share, spread
 from retinaflow.study.samples import Flag
 
 PAPER_FEATURES = 12
@@ -99,7 +99,7 @@ class LesionEvaluator(Evaluator):
             final.rounds,
             details,
             flags=pd.DataFrame(doubt_flags(table), columns=Flag._fields),
-            masks=masks,
+            masks=[masks],
         )
 
     def _pooled(self, eyes: Iterable[Pixels | None]) -> Pixels:
@@ -164,11 +164,8 @@ def lesion_metrics(protocol: str, found: pd.DataFrame) -> pd.DataFrame:
     values = {name: found[name].where(traced) for name in ("accuracy", "dice", "over", "under")}
     values["sensitivity"] = (found["dice"] > 0).astype(float).where(traced)
     values["specificity"] = (~outlined).astype(float).where(clear)
-
-    def mean(column: pd.Series) -> Estimate:
-        return ratio_estimate(column.fillna(0).to_numpy(), column.notna().to_numpy(float), patient)
-
-    return metric_table(protocol, {name: mean(column) for name, column in values.items()})
+    means = {name: mean_share(column.to_numpy(float), patient) for name, column in values.items()}
+    return metric_table(protocol, means)
 
 
 def _outline_all(
@@ -192,8 +189,7 @@ def _outline_all(
         mask = np.pad(mask, ((top, 0), (left, 0)))
         picture = f"{sequence.facts['reference_s']:g}"
         runs.append(mask_runs({(picture, "lesion"): mask}).assign(sample=sample))
-    masks = pd.concat(runs)[list(EMPTY_SHARDS["masks"])].astype(EMPTY_SHARDS["masks"])
-    return lesions, pd.DataFrame(corners, columns=["sample", "part", "x", "y"]), masks
+    return lesions, pd.DataFrame(corners, columns=["sample", "part", "x", "y"]), masks_table(runs)
 
 
 def _follow_ups(sequences: Sequences, model_for: Callable[[str], LesionModel]) -> pd.DataFrame:
@@ -243,19 +239,13 @@ def _pictures(
     """Maps for the report, from the worst outline to the best and the unscored, and of pairs of
     visits, from the least fall in leakage to the greatest."""
     ranked = pd.DataFrame.from_dict(lesions, orient="index")[SCORES].sort_values("accuracy")
-    chosen = list(_spread(ranked, PICTURED).index)
+    chosen = list(spread(ranked, PICTURED).index)
     pairs = follow_ups.reindex(columns=["baseline", "sample", "follow_up", "relative_reduction"])
     pairs = pairs[pairs["follow_up"] == "measured"].sort_values("relative_reduction")
-    paired = _spread(pairs, PAIRS_PICTURED)[["baseline", "sample"]].to_numpy().tolist()
+    paired = spread(pairs, PAIRS_PICTURED)[["baseline", "sample"]].to_numpy().tolist()
     mapped = sorted({*chosen, *(sample for pair in paired for sample in pair)})
     pictures: dict[str, object] = {"pictured": chosen, "paired": paired, "mapped": mapped}
     for number, sample in enumerate(mapped):
         severity, lesion, *_ = model_for(sample).find(sequences[sample])
         pictures |= {f"severity/{number}": severity.astype(np.float16), f"lesion/{number}": lesion}
     return pictures
-
-
-def _spread(ranked: pd.DataFrame, count: int) -> pd.DataFrame:
-    """Up to that many rows, evenly from the first to the last."""
-    places = np.linspace(0, len(ranked) - 1, min(count, len(ranked)))
-    return ranked.iloc[places.round().astype(int)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import cv2
 import matplotlib as mpl
 import numpy as np
 
@@ -11,15 +10,11 @@ from retinaflow.measure.fa.leakage import unit_range
 from retinaflow.measure.fa.orientation import structure
 from retinaflow.measure.fa.registration import register
 from retinaflow.methods.fa_leakage.model import Measured
-from retinaflow.report.images import square_around
+from retinaflow.report.outlines import OUTLINE, close_up
 
-OUTLINE, TRACING, LATER, UNSEEN = (255, 140, 0), (0, 170, 255), (60, 230, 120), (30, 30, 60)
+LATER, UNSEEN = (60, 230, 120), (30, 30, 60)
 SEVERITY_KEY = "Severity runs from black (0) through purple to yellow (1)."
-CLOSE_UP_PX = 512
-SURROUND = 0.08  # of the field's width, on each side of a lesion in its close-up
 GAMMA = 0.7
-
-Colour = tuple[int, int, int]
 
 
 def grey(image: np.ndarray) -> np.ndarray:
@@ -35,21 +30,6 @@ def coloured(severity: np.ndarray) -> np.ndarray:
 
 def late_frame(frames: np.ndarray) -> np.ndarray:
     return grey(unit_range(frames[-2:][0]))
-
-
-def close_up(picture: np.ndarray, regions: dict[Colour, np.ndarray]) -> np.ndarray:
-    """The square around the regions, or else the whole picture, with each outlined."""
-    window = square_around(
-        np.any(list(regions.values()), axis=0), round(SURROUND * picture.shape[1])
-    )
-    height, width = picture[window].shape[:2]
-    size = CLOSE_UP_PX, round(CLOSE_UP_PX * height / width)
-    large = cv2.resize(picture[window], size, interpolation=cv2.INTER_CUBIC)
-    for colour, region in regions.items():
-        inside = cv2.resize(region[window].astype(np.float32), size) > 0.5
-        lines, _ = cv2.findContours(inside.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-        cv2.drawContours(large, lines, -1, colour, 2, cv2.LINE_AA)
-    return large
 
 
 def paired_close_ups(

@@ -10,10 +10,7 @@ from retinaflow.measure.fa.leakage import feature_names, region_curve, unit_rang
 from retinaflow.methods.fa_leakage.method import FaLeakage, Settings
 from retinaflow.methods.fa_leakage.model import NOT_ASSESSABLE, Sequences
 from retinaflow.methods.fa_leakage.pictures import (
-    OUTLINE,
     SEVERITY_KEY,
-    TRACING,
-    close_up,
     coloured,
     grey,
     late_frame,
@@ -29,10 +26,10 @@ from retinaflow.report.blocks import (
     Plot,
     Section,
     Table,
-    joined_intervals,
     new_figure,
     with_interval,
 )
+from retinaflow.report.outlines import OUTLINE, TRACING, close_up, metrics_table
 from retinaflow.report.results import Reporter, StudyResults, TaskResults
 from retinaflow.report.wording import validation_design
 
@@ -139,14 +136,12 @@ class LesionReporter(Reporter):
 
 
 def _accuracy(task: TaskResults) -> list[Block]:
-    metrics = joined_intervals(task["metrics"])
-    table = metrics.pivot(index="metric", columns="protocol", values="value")
     caption = (
         "With 95% intervals. Over is the share of an outline outside the tracing, and under the "
         "share of the tracing missed. Sensitivity and specificity count whole sequences. Published "
         "leaves one patient out, trains on an even background and keeps fixed seed levels."
     )
-    return [Table("metrics", caption, table.loc[metrics["metric"].unique()].reset_index())]
+    return [metrics_table(task["metrics"], caption)]
 
 
 def _outlines(results: StudyResults, task: TaskResults) -> list[Block]:

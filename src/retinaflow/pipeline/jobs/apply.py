@@ -13,6 +13,7 @@ from retinaflow.errors import InputError, Problem
 from retinaflow.framework.damage import blaming_unchecked
 from retinaflow.framework.features import FeatureShards
 from retinaflow.framework.learners import under
+from retinaflow.framework.measuring import masks_table
 from retinaflow.framework.method import method_type
 from retinaflow.framework.model import Card, Model
 from retinaflow.framework.task import unit_numbers
@@ -52,6 +53,7 @@ class Applied:
     metrics: pd.DataFrame | None
     qc: pd.DataFrame
     assumptions: tuple[str, ...] = ()  # what the metrics take on trust, in words
+    masks: pd.DataFrame | None = None  # as in a study's masks/, from a model that outlines
 
     def save(self, folder: str | Path) -> None:
         """Replaces only what an earlier prediction left in that folder."""
@@ -62,6 +64,8 @@ class Applied:
     def add_to(self, outputs: Outputs, folder: Path) -> None:
         for name in ("qc", "metrics", "predictions"):
             outputs.add_table(folder / f"{name}.csv", getattr(self, name))
+        if self.masks is not None:
+            outputs.add(folder / "masks" / "found.parquet", self.masks.to_parquet(index=False))
 
 
 class Verdict(NamedTuple):
@@ -174,6 +178,7 @@ def _verdict(model: Model, sheet: Sheet, seen: Collection[str], measured: Path) 
         predictions = rows.join(predictor.predict(model.arrays, features, found.details, named))
         profile = predictor.profile(features, named)
 
+    masks = masks_table([*predictions.pop("masks")]) if "masks" in predictions else None
     flags += predictor.flags(predictions)
     trained = under("shift", model.arrays)  # which a model of an earlier release lacks
     if trained and shift_p(trained, profile, rows["group"].to_numpy()) < FALSE_ALARMS:
@@ -190,7 +195,7 @@ def _verdict(model: Model, sheet: Sheet, seen: Collection[str], measured: Path) 
     qc = all_flags(flags, checks, twins)
     concerns = qc.groupby("sample")["check"].agg(lambda checks: " ".join(checks.unique()))
     predictions["flags"] = [concerns.get(sample, "") for sample in predictions["sample"]]
-    applied = Applied(predictions.drop(columns=["eye", "unit", "group"]), metrics, qc)
+    applied = Applied(predictions.drop(columns=["eye", "unit", "group"]), metrics, qc, masks=masks)
     return Verdict(applied, scored, profile, found.checks.pictures)
 
 

@@ -64,6 +64,7 @@ class Split:
     repeats: int
     final_folds: int | None
     seed: int
+    others: Sequence[tuple[str, str]] = ()  # id and patient, of samples that the task gives values
 
 
 @dataclass(frozen=True)

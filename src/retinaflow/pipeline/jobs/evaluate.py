@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -42,8 +43,12 @@ def evaluate(job: Evaluate, files: TaskFiles, checks: str, paths: Mapping[str, s
     }
     facts = {"rows": task.rows, "tested": counts(task.rows.iloc[np.unique(tested.row)])}
     if job.work.step.adds_findings:
-        facts |= {"flags": outcome.flags, "masks": outcome.masks}
-    write_bundle(Path(paths["evaluation"]), (tables | facts | outcome.details).items())
+        facts["flags"] = outcome.flags
+    if outcome.values is not None:
+        facts["values"] = outcome.values.reset_index(names="sample")
+    masks = ((f"masks/{number}", part) for number, part in enumerate(outcome.masks))
+    members = chain((tables | facts | outcome.details).items(), masks)
+    write_bundle(Path(paths["evaluation"]), members)
     with writing("evaluate", Path(paths["model"]).parent) as outputs:
         outputs.add(paths["model"], _model(job, task, outcome, pictures).to_bytes())
         outputs.add(paths["leaderboard"], outcome.leaderboard.to_parquet(index=False))

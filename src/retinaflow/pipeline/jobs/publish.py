@@ -42,7 +42,8 @@ def publish(
             found.append(evaluation["flags"])
             if "values" in evaluation:
                 values.insert(0, evaluation["values"].set_index("sample"))
-            write_shard(folder / "masks" / job.found_masks, evaluation["masks"])
+            for part in (name for name in evaluation.names("parquet") if name.startswith("masks/")):
+                write_shard(folder / f"{part}.{job.found_masks}", evaluation[part])
         flags = all_flags(list(job.flags), found, checked["twins"])
         outputs.add_table(qc, flags)
         checks = Checks(checked["pictures"], flags, checked["twins"])

@@ -1,9 +1,10 @@
 """The job that fixes a task's rows and folds, once, for all that follows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from retinaflow.errors import InputError, Problem
@@ -30,7 +31,7 @@ def split_task(job: Split, checks: str, details: list[str], output: str) -> None
     try:
         if rows["y"].nunique() < max(len(classes), 1):
             raise TooFewPatients("a class is empty once the flagged samples are left out")
-        rows["group"] = patient_groups(rows, checked["twins"])
+        rows["group"], related = _groups(rows, job.others, checked["twins"])
         part = rows.pop("part")
         parts = pd.factorize(part.where(part != ""), sort=True)[0].tolist() if any(part) else None
         options: dict[str, Any] = {"folds": job.folds, "repeats": job.repeats, "seed": job.seed}
@@ -45,9 +46,20 @@ def split_task(job: Split, checks: str, details: list[str], output: str) -> None
     if len(classes) > 1 and max(tested_classes) < 2:
         what = "no held-out part has two classes, so there is no AUC to count"
         raise InputError(Problem(where, what, "Change `validation`"))
-    write_bundle(
-        Path(output), {"rows": rows, "classes": classes, "options": options, **vars(design)}.items()
-    )
+    saved = {"rows": rows, "related": related, "classes": classes, "options": options}
+    write_bundle(Path(output), (saved | vars(design)).items())
+
+
+def _groups(
+    rows: pd.DataFrame, others: Sequence[tuple[str, str]], twins: pd.DataFrame
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Each row's group; and those of the `others` that belong to one of them, with theirs."""
+    named = [(sample, patient or f"of {sample}") for sample, patient in others]
+    everyone = pd.DataFrame([*rows[["sample", "patient"]].to_numpy(), *named], dtype=str)
+    everyone.columns = ["sample", "patient"]
+    everyone["group"] = patient_groups(everyone, twins)
+    groups, rest = everyone["group"].to_numpy()[: len(rows)], everyone[len(rows) :]
+    return groups, rest.loc[rest["group"].isin(groups), ["sample", "group"]]
 
 
 def _refuse_mixed_scales(

@@ -54,7 +54,10 @@ class TaskJobs:
             sum(job.cost.seconds for job in self.searches),
             2 * max((job.cost.memory_mb for job in self.searches), default=0),
         )
-        self.analyses = [*map(self._analysis, procedure.analyses), *self._permutations()]
+        self.analyses: list[Job] = []
+        for analysis in procedure.analyses:  # one at a time, since each may need those before it
+            self.analyses.append(self._analysis(analysis))
+        self.analyses += self._permutations()
         self.evaluation = self._evaluation()
         self.adds_findings = procedure.evaluation.adds_findings
         self.applied = [self._apply(*entry) for entry in self._method.study.applied.items()]
@@ -71,6 +74,8 @@ class TaskJobs:
         parts = held_out_parts(task.samples, validation)
         in_pixels = any(extractor.needs_same == "pixel" for extractor in extractors.values())
         one_scale = in_pixels and self._settings.mixed_scale == "refuse"
+        own = self._method.own_task
+        valued = self._method.study.samples if own and own.gives_values else []
         split = Split(
             task="/".join(self._names.values()),
             samples=[
@@ -83,6 +88,7 @@ class TaskJobs:
             repeats=validation.repeats,
             final_folds=self._procedure.final_folds,
             seed=self._method.study.seed,
+            others=[(s.id, s.patient) for s in valued if s.id not in parts],
         )
         selecting = self._shards(source for source, e in extractors.items() if e.selects_rows)
         return Job("split", self._names, split, [self._scans.quality, *selecting])
@@ -105,9 +111,9 @@ class TaskJobs:
     def _analysis(self, analysis: Analysis, cost: Cost | None = None) -> Job:
         given = (self._parts, self._scoring) if analysis.after_search else ((), Scoring())
         names = self._names | {"analysis": analysis.name}
-        return Job(
-            "analyse", names, *self._work(analysis, *given), cost or analysis.cost(self._size)
-        )
+        work, needs = self._work(analysis, *given)
+        needs += [job for job in self.analyses if job.names["analysis"] in analysis.after]
+        return Job("analyse", names, work, needs, cost or analysis.cost(self._size))
 
     def _permutations(self) -> list[Job]:
         draws = range(self._settings.validation.permutations if self._parts else 0)

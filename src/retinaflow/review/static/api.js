@@ -29,6 +29,7 @@ export const cases = () => json("cases");
 export const labels = () => json("labels", "POST");
 export const view = (number) => cached(`cases/${number}`, json);
 export const freshView = (number) => json(`cases/${number}`);
+export const palette = () => json("palette");
 export const add = (number, entry) => json(`cases/${number}/actions`, "POST", entry);
 export const undo = (number, count) => json(`cases/${number}/actions/${count}`, "DELETE");
 

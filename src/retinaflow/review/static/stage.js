@@ -1,16 +1,11 @@
 // The picture with its overlays, zoomed and moved. Points are [x, y] in the input's pixels,
 // from 0 at the middle of the top left one.
 
+import { palette } from "./api.js";
 import { $, cleared } from "./dom.js";
 
-const COLOURS = {
-  ILM: "#ff5a46", BM: "#ff5a46", drusen: "#ff9600", fluid: "#2f8cff", subretinal_fluid: "#00e0d0",
-  spots: "#ff40ff", detachment: "#ffeb00", zone: "#ffdd00", vessels: "#ff4040", rings: "#56b4e9",
-  lesion: "#7cff00", healthy: "#2f8cff", outline_of_last_run: "#ff8c00", left_out: "#8060ff",
-  fovea: "#ffffff", crop: "#ffffff",
-};
-const OTHER_COLOURS = ["#5adca0", "#f0e442", "#82beff", "#e6a0e6"];
-const MASK_OPACITY = 0.45;
+const { colours: COLOURS, others: OTHER_COLOURS, covering: COVERING, opacity: MASK_OPACITY } =
+  await palette();
 const [LEAST_ZOOM, MOST_ZOOM] = [0.02, 60];
 
 export function colourOf(name) {
@@ -18,7 +13,7 @@ export function colourOf(name) {
 }
 
 export class Stage {
-  hidden = new Set(["vessels"]); // they cover the whole scan
+  hidden = new Set(COVERING);
   bare = false;
   sketch = null; // draws the correction that is under way
   #masks = new Map();

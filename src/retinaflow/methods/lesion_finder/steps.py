@@ -1,0 +1,122 @@
+"""The steps of a task, and the settings of the model that it saves.
+
+`PixelFits` fit every classifier, and `RuleTrials` try every rule on held-out tracings. `Outlining`
+chooses each fold's rule and outlines the samples. The evaluation only gathers what they found.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, TypeVar
+
+from pydantic import Field
+
+from retinaflow.framework.spec import Cost, Source
+from retinaflow.framework.steps import Analysis, Evaluation, Predictor, Step, TaskSize
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from retinaflow.framework.features import FeatureShards
+    from retinaflow.framework.task import Evaluator, Saved, TaskData
+    from retinaflow.io.bundles import Details
+    from retinaflow.learn.candidates import Arrays
+    from retinaflow.study.samples import Flag
+
+Item = TypeVar("Item")
+
+SECONDS_A_FIT = 0.5
+EXAMPLES_MB = 250
+
+
+class OnPlanes(Step):
+    planes: Source
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return (self.planes,)
+
+
+class PlanesAnalysis(OnPlanes, Analysis):
+    """One of several jobs that share out some work. The result does not depend on their number."""
+
+    part: int
+    parts: int
+    estimate: Cost
+
+    def cost(self, size: TaskSize) -> Cost:
+        return self.estimate
+
+    def share(self, work: Iterable[Item]) -> list[Item]:
+        return list(work)[self.part :: self.parts]
+
+
+class PixelFits(PlanesAnalysis):
+    def run(self, task: "TaskData") -> "Saved":
+        from retinaflow.methods.lesion_finder.training import run_fits
+
+        return run_fits(task, self)
+
+
+class RuleTrials(PlanesAnalysis):
+    def run(self, task: "TaskData") -> "Saved":
+        from retinaflow.methods.lesion_finder.outlining import run_trials
+
+        return run_trials(task, self)
+
+
+class LearningCurve(PlanesAnalysis):
+    def run(self, task: "TaskData") -> "Saved":
+        from retinaflow.methods.lesion_finder.training import run_learning_curve
+
+        return run_learning_curve(task, self)
+
+
+class Outlining(PlanesAnalysis):
+    def run(self, task: "TaskData") -> "Saved":
+        from retinaflow.methods.lesion_finder.outlining import run_outlining
+
+        return run_outlining(task, self)
+
+
+class OutlineEvaluation(Evaluation, OnPlanes):
+    adds_findings = True
+
+    def evaluator(self) -> "Evaluator":
+        from retinaflow.methods.lesion_finder.evaluation import OutlineEvaluator
+
+        return OutlineEvaluator(self)
+
+
+class OutlinePredictor(Predictor):
+    planes: Source
+    bands: int
+    threshold: float = Field(gt=0, lt=1)
+    smallest: int
+    is_poor: bool  # whether its outlines were too far from the tracings to measure anything by
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return (self.planes,)
+
+    def predict(
+        self,
+        arrays: "Arrays",
+        features: "FeatureShards",
+        details: "Mapping[str, Details]",
+        rows: "pd.DataFrame",
+    ) -> "pd.DataFrame":
+        from retinaflow.methods.lesion_finder.evaluation import predict_outlines
+
+        return predict_outlines(self, arrays, details[self.planes.recipe], rows)
+
+    def flags(self, predictions: "pd.DataFrame") -> "list[Flag]":
+        from retinaflow.methods.lesion_finder.totals import doubt_flags
+
+        return doubt_flags(predictions)
+
+    def with_truth(self, predictions: "pd.DataFrame") -> "pd.DataFrame":
+        return predictions[predictions.reindex(columns=["traced_px"])["traced_px"].notna()]
+
+    def score(self, predictions: "pd.DataFrame") -> "pd.DataFrame":
+        from retinaflow.methods.lesion_finder.scores import outline_metrics
+
+        return outline_metrics("external", predictions)
