@@ -7,6 +7,8 @@ studies:
     method: octa_rings
     samples: samples.csv # one row for each layer of each eye
     fov_mm: 6 # the images' width, or a column of the sheet
+    # The sheet's columns `eye` and `axial_length_mm` place the nasal sectors and correct the scale.
+    # slabs: {slab4: choriocapillaris} # where a layer's name does not tell what it shows
     covariates: [age, sex]
 
     tasks:

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from retinaflow.framework.features import FeatureShards
     from retinaflow.framework.learners import KernelLearner, TableLearner
 
-SECONDS_A_JOB = 40  # a search over more sets of features than fill this time is cut in parts
+# A search is cut in about so many parts. A short one is not worth the start of several jobs.
+PARTS, LEAST_SECONDS, SECONDS_A_JOB = 8, 8, 40
 TUNING_FITS = 5  # for each setting that a classifier tries
 PACE, FAST_PACE = 8e6, 1e8  # rows × √features × trees that are fitted in a second
 
@@ -63,15 +64,17 @@ class ClassifierSearch(Search):
         return Cost(1 + once * (fits or size.fits), 150 + size.rows / 10 + cells * 4e-5)
 
     def parts(self, size: TaskSize) -> list[Self]:
-        step = int(len(self.sets) * SECONDS_A_JOB / self.cost(size).seconds)
-        if step >= len(self.sets):
-            return [self]
-        if step == 0:  # even one set takes too long, so each of its classifiers is a job
+        seconds = self.cost(size).seconds
+        wanted = min(max(seconds / PARTS, LEAST_SECONDS), SECONDS_A_JOB)
+        step = max(1, int(len(self.sets) * wanted / seconds))
+        if seconds > len(self.sets) * SECONDS_A_JOB:  # so each classifier of a set is a job
             cuts = [
                 {"name": f"{self.name}-{n + 1}-{one.kind}", "sets": (each,), "classifiers": (one,)}
                 for n, each in enumerate(self.sets)
                 for one in self.classifiers
             ]
+        elif step >= len(self.sets):
+            return [self]
         else:
             cuts = [
                 {"name": f"{self.name}-{n + 1}", "sets": self.sets[n:][:step]}

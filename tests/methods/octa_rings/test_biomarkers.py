@@ -139,6 +139,7 @@ def test_what_needs_a_scale_or_a_wide_field_is_absent_without_one(measure):
     row, checks = measure(EYE, fov_mm=None)
     assert checks == {"no_scale"}
     assert not len(row.filter(regex="inner|fd300|_mm|_um"))
+    assert "coarse_pixels" in measure(EYE, fov_mm=6)[1]
     assert not len(measure(EYE)[0].filter(like="outer"))
     wide = np.pad(EYE, 150, "reflect")
     assert measure(wide, fov_mm=6, fovea_x=300, fovea_y=300)[0].filter(like="outer").count() == 10

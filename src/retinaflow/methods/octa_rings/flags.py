@@ -9,6 +9,7 @@ from retinaflow.measure.octa.vessels import Network
 from retinaflow.methods.octa_rings.extractors import RingFeatures
 
 OFF_CENTRE = 75 / 1024  # one of the paper's rings
+COARSE_UM = 14
 
 # For each of `Artefacts`: its check, and its name in a message
 ARTEFACTS = (
@@ -32,12 +33,20 @@ def placement_flags(offset: float, followed: bool, cut: bool) -> Iterator[Findin
         yield Finding("rings_cut", "warning", message)
 
 
-def scale_flags(rings: RingFeatures, eye: str, corrected: bool) -> Iterator[Finding]:
-    """What the sheet leaves unsaid."""
+def scale_flags(
+    rings: RingFeatures, eye: str, corrected: bool, pixel_um: float
+) -> Iterator[Finding]:
+    """What the sheet leaves unsaid, and what the scan is too coarse for."""
     if not rings.to_scale:
         message = "Without fov_mm there are no ETDRS sectors and no FD-300, and units are pixels"
         yield Finding("no_scale", "note", message)
         return
+    if pixel_um > COARSE_UM:
+        message = (
+            f"Pixels of {pixel_um:.0f} µm merge neighbouring capillaries, so skeleton density and "
+            "branch points read low. Compare them only between scans of one pattern"
+        )
+        yield Finding("coarse_pixels", "note", message)
     if eye not in ("OD", "OS"):
         message = "The eye's side is not given, so the nasal and temporal sectors are empty"
         yield Finding("no_side", "note", message)

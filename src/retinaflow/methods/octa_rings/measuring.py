@@ -70,7 +70,7 @@ def trace_and_measure(sample: Sample, rings: RingFeatures) -> tuple[Measurement,
     place = {"fovea_x": x, "fovea_y": y, f"fovea_offset_{unit}": offset * field * per_mm}
     if rings.expects_length:
         place["magnification"] = magnification or 1
-    flags += scale_flags(rings, sample.eye, magnification is not None)
+    flags += scale_flags(rings, sample.eye, magnification is not None, 1000 * field / width)
     shares = [_share_in_image(centre, edges, shape).min() for edges in layouts.values()]
     reach = max(edges[-1] for edges in layouts.values()) / middle.min()
     cut = reach > 1.02 or min(shares) < LEAST_IN_IMAGE
