@@ -117,7 +117,7 @@ def drawn_eyes():
     errors("drawn networks", table(net.image for net in nets), truth)
     coarse = (cv2.resize(net.image, (150, 150), interpolation=cv2.INTER_AREA) for net in nets)
     errors("the same with pixels of 20 µm", table(coarse), truth)
-    kinds = list(product((0.03, 0.05, 0.08, 0.1), (0, 0.04, 0.07)))
+    kinds = list(product((0.03, 0.05, 0.08, 0.1), (0.02, 0.04, 0.07)))
     nets = [capillaries.drawn_arterioles(*kind, seed=n) for n, kind in enumerate(kinds)]
     truth = {"calibre_um": [1000 * k[0] for k in kinds], "tortuosity": [n.tortuosity for n in nets]}
     found = table(net.image for net in nets)

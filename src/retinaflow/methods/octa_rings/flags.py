@@ -43,8 +43,8 @@ def scale_flags(
         return
     if pixel_um > COARSE_UM:
         message = (
-            f"Pixels of {pixel_um:.0f} µm merge neighbouring capillaries, so skeleton density and "
-            "branch points read low. Compare them only between scans of one pattern"
+            f"Pixels of {pixel_um:.0f} µm may merge neighbouring capillaries. Compare densities "
+            "and branch points only between scans of one pattern"
         )
         yield Finding("coarse_pixels", "note", message)
     if eye not in ("OD", "OS"):
