@@ -20,7 +20,7 @@ from retinaflow.io.images import read_grey
 from retinaflow.methods.octa_rings.extractors import RingFeatures
 
 EYE = traced_eye("moderate", 1)[0]
-CHORIOCAPILLARIS = {"slabs": {"image": "choriocapillaris"}, "picture_polarity": "normal"}
+CHORIOCAPILLARIS = {"slabs": {"image": "choriocapillaris"}}
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_a_blink_is_no_flow_deficit_and_a_void_is_no_zone(measure):
     image, _ = drawn_choriocapillaris(0.1)
     clean, _ = measure(image, **CHORIOCAPILLARIS)
     blinked, checks = measure(spoil(image, "blink"), **CHORIOCAPILLARIS)
-    assert checks & {"blink", "overlay"}
+    assert "blink" in checks
     assert blinked["flow_deficits_pct"] == pytest.approx(clean["flow_deficits_pct"], abs=0.5)
     void, _ = measure(cv2.circle(image.copy(), (150, 150), 28, 25, -1), **CHORIOCAPILLARIS)
     assert void.filter(like="zone").isna().all()
@@ -155,6 +155,12 @@ def test_missing_pixels_are_no_dropout(measure, fault):
     for name in ("vessel_density_pct", "skeleton_density_per_mm", "fractal_dimension"):
         assert row[name] == pytest.approx(clean[name], rel=0.03)
     assert row.notna().all() or "not_measured" in checks
+
+
+@pytest.mark.parametrize("colour", [exports.WHITE, exports.GREEN])
+def test_a_drawn_line_is_no_motion_line(measure, colour):
+    marked = exports.lines(EYE, [((0, 0.2), (1, 0.2))], colour=colour)
+    assert measure(marked)[1] == {"overlay"}
 
 
 def test_under_noise_all_is_empty_and_nothing_is_zero(measure):

@@ -85,8 +85,8 @@ def test_a_fault_is_flagged_and_each_density_is_right_or_empty(
     measure, fault, place, checks, empty
 ):
     clean, _ = measure(EYE)
-    row, flags = measure(spoil(EYE, fault, place), picture_overlays="keep")
-    assert set(flags) == checks
+    row, flags = measure(spoil(EYE, fault, place))
+    assert set(flags) - {"overlay"} == checks
     assert row.filter(regex=empty).isna().all()
     assert row.count() + len(row.filter(regex=empty)) == len(clean)
     assert not ((row - clean).filter(regex="vessel_density$").abs() > 0.02).any()

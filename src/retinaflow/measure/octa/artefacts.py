@@ -22,6 +22,8 @@ BORDER = 4  # many exports have a dark line this near their edge, which is no bl
 LINE_WINDOW = 31  # a motion line is less than half as wide
 LATTICE = 0.1  # lines on this share of both rows and columns are a pattern, as in a phantom
 LINE_HEIGHT = 0.5  # its least rise, as a share of the spread of grey levels along a B-scan
+ACROSS = 0.9  # the share of a row that makes a mark a band
+SPECKLED = 0.04  # the change from pixel to pixel, of a line's level
 QUIET = 12  # half the side of the square at the fovea in which noise is measured
 
 
@@ -59,6 +61,34 @@ def find_bands(image: np.ndarray) -> Artefacts:
     if min(rows.motion.mean(), columns.motion.mean()) > LATTICE:
         rows.motion[:] = columns.motion[:] = False
     return Artefacts(*(down[:, None] | across for down, across in zip(rows, columns, strict=True)))
+
+
+def spoilt_bscans(image: np.ndarray, overlays: np.ndarray) -> np.ndarray:
+    """Tell which supposed overlays are the scan's own faults, and so for `find_bands` to name.
+
+    Parameters
+    ----------
+    image : array (H, W)
+        With its overlays still in it.
+    overlays : bool array (H, W)
+
+    Returns
+    -------
+    bool array (H, W)
+        Whole rows or columns that are dark or speckled. A drawn line is bright and even, or is
+        crossed by another.
+    """
+    rows, columns = (overlays.mean(axis=axis) > ACROSS for axis in (1, 0))
+    if rows.any() == columns.any():
+        return np.zeros_like(overlays)
+    if columns.any():
+        return spoilt_bscans(image.T, overlays.T).T
+    band, usual = image[rows].astype(float), quantile(image, 0.5)
+    brightest = band[band.mean(axis=1).argmax()]
+    speckled = amplitude(np.diff(brightest)) > SPECKLED * brightest.mean()
+    if np.median(band) >= usual and not speckled:
+        return np.zeros_like(overlays)
+    return overlays & rows[:, None] & find_bands(image.astype(np.float32)).any
 
 
 def noise_level(ridges: np.ndarray, fovea: tuple[float, float]) -> float:

@@ -8,9 +8,11 @@ import numpy as np
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.axial_length import magnification_of
+from retinaflow.framework.en_face import with_artefacts
 from retinaflow.framework.extractor import Measurement
-from retinaflow.framework.pictures import correction_of, read_corrected
+from retinaflow.framework.pictures import correction_of
 from retinaflow.framework.retouching import drawn_fovea
+from retinaflow.io.images import read_scaled
 from retinaflow.io.levels import grey_level
 from retinaflow.measure.octa import vessels
 from retinaflow.measure.octa.filters import PIXEL_MM
@@ -88,7 +90,7 @@ def _read_layers(sample: Sample) -> tuple[dict[str, np.ndarray], dict[str, np.nd
     """Each layer's picture, and its missing pixels."""
     images, missing = {}, {}
     for scan in sample.scans:
-        images[scan.layer], missing[scan.layer] = read_corrected(scan)
+        images[scan.layer], missing[scan.layer] = with_artefacts(scan, read_scaled(scan.path))
     first = images[sample.scans[0].layer].shape
     for scan in sample.scans:
         height, width = images[scan.layer].shape

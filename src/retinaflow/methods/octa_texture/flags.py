@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from retinaflow.framework.en_face import with_artefacts
 from retinaflow.framework.extractor import Finding
-from retinaflow.framework.pictures import correction_of
-from retinaflow.io.images import luminance
 from retinaflow.measure.octa.artefacts import find_bands
 from retinaflow.measure.octa.filters import filled
 from retinaflow.measure.octa.vessels import resample
@@ -15,8 +14,7 @@ WIDTH = 300  # px, at which bands are sought: that of a 3 mm scan in `find_bands
 
 
 def band_flags(scan: Scan, preview: Preview) -> list[Finding]:
-    picture, missing = correction_of(scan).apply(preview.to_examine()[0])
-    image = luminance(picture)
+    image, missing = with_artefacts(scan, preview.to_examine()[0])
     height = int(np.clip(WIDTH * len(image) / image.shape[1], WIDTH / 4, 4 * WIDTH))
     resized = resample(image, (height, WIDTH), missing)
     bands = find_bands(filled(resized, np.isnan(resized)))
