@@ -89,6 +89,24 @@ def test_one_in_twenty_null_cohorts_has_p_under_5_percent():
     assert 0.035 < np.mean(p < 0.05) < 0.065
 
 
+def test_a_small_group_that_lacks_a_lesion_gets_the_mean_of_both_spreads():
+    large, is_small = np.r_[np.zeros(20), np.arange(1.0, 11)], np.arange(35) >= 30
+    y = np.r_[large, np.zeros(5)][:, None]
+    found = clustered_regression(y, is_small[:, None], np.ones((35, 1)), np.arange(35))
+    # CR2 stretches a residual by √(n / (n − 1)), and so a patient's weight too.
+    weights = np.array([1 / 30, 1 / 5]) * np.sqrt([30 / 29, 5 / 4])
+    spread = np.average([large.var(), 0], weights=[30, 5] * weights)
+    assert found.error.item() ** 2 == pytest.approx(spread * np.sum([30, 5] * weights**2))
+    assert found.error.item() > stats.sem(large)
+
+
+def test_a_rare_lesion_in_a_small_class_raises_no_false_alarms():
+    rng = np.random.default_rng(7)
+    lesion = {"ill": 0.15, "shape": lambda noise: 10 * np.clip(noise - 0.84, 0, None)}
+    cohorts = (null_cohort(rng, 80, **lesion) for _ in range(600))
+    assert np.mean([null_p(*cohort) < 0.05 for cohort in cohorts]) < 0.05
+
+
 def test_false_discovery_rates_match_statsmodels():
     p = np.random.default_rng(6).random(40).round(2) ** 3
     q = false_discovery_rates(np.insert(p, 7, np.nan))

@@ -10,7 +10,7 @@ def null_cohort(rng, patients, ill=0.5, correlation=0.7, discordant=0.0, spread=
 
     Four in five patients give both eyes. `discordant` is the share of the ill whose second eye is
     healthy, and `spread` the SD of an ill eye over that of a healthy one. `shape` bends the
-    normal noise.
+    normal noise into the measurement, which age and sex then leave alone.
     """
     patient = np.repeat(np.arange(patients), 1 + (rng.random(patients) < 0.8))
     is_ill = np.arange(patients) < max(round(ill * patients), 2)
@@ -19,8 +19,7 @@ def null_cohort(rng, patients, ill=0.5, correlation=0.7, discordant=0.0, spread=
     age, sex = rng.normal(55 + 8 * is_ill, 10)[patient], rng.integers(2, size=patients)[patient]
     noise = np.sqrt(correlation) * rng.normal(size=patients)[patient]
     noise += np.sqrt(1 - correlation) * rng.normal(size=len(patient))
-    noise = shape(noise) if shape else noise
-    y = 0.05 * age + 0.3 * sex + noise * np.where(y_class, spread, 1)
+    y = shape(noise) if shape else 0.05 * age + 0.3 * sex + noise * np.where(y_class, spread, 1)
     return y, y_class.astype(float), np.column_stack([np.ones(len(y)), age, sex]), patient
 
 

@@ -3,8 +3,13 @@
 The variance is CR2 and the degrees of freedom are Satterthwaite's, both after Bell and McCaffrey
 (Survey Methodology 28:169, 2002). The usual sandwich rejects too often with few patients, or with
 few in one group. These do not, and for two groups of single eyes they give Welch's standard error.
+
+That fails where many eyes share one value, as with a lesion that most lack: a small group may lack
+it by chance, and so seem to have no spread. Such a measurement gets the greater of that variance
+and the one that the groups would have with a common spread.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,6 +19,7 @@ from scipy.special import stdtr, stdtrit
 
 TOLERANCE = 1e-6  # of quantities that are scaled to about 1
 ROUNDING = 1e-10  # a standard error below this share of the largest value is rounding alone
+LUMP_SHARE, LEAST_LUMP = 0.25, 3  # of the rows, and in rows
 
 
 class Coefficients(NamedTuple):
@@ -79,6 +85,12 @@ def false_discovery_rates(p: np.ndarray) -> np.ndarray:
     return q
 
 
+def is_lumpy(y: np.ndarray) -> np.ndarray:
+    """For each column of (rows, measurements) without NaN, whether many rows share one value."""
+    ordered, lump = np.sort(y, axis=0), max(math.ceil(LUMP_SHARE * len(y)), LEAST_LUMP)
+    return (ordered[lump - 1 :] == ordered[: max(len(y) - lump + 1, 0)]).any(axis=0)
+
+
 def _complete_blocks(y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Rows and columns without a NaN. Measurements that lack the same rows share one design."""
     known = ~np.isnan(y.T)
@@ -115,13 +127,27 @@ class _Design:
     def fit(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Coefficients and their standard errors, each (terms, measurements)."""
         residuals = y - self.basis @ (self.basis.T @ y)
-        variance = np.zeros((self.weights.shape[1], y.shape[1]))
-        for rows, adjusted in zip(self.clusters, self.adjusted, strict=True):
-            variance += np.sum((adjusted.mT @ residuals[rows]) ** 2, axis=0)
+        pairs = zip(self.clusters, self.adjusted, strict=True)
+        squares = np.concatenate([each.mT @ residuals[rows] for rows, each in pairs]) ** 2
+        variance, lumpy = squares.sum(axis=0), is_lumpy(y)
+        variance[:, lumpy] = np.maximum(
+            variance[:, lumpy], self._shared_variance(squares[..., lumpy])
+        )
         value, error = self.weights.T @ y, np.sqrt(variance)
         rounding = ROUNDING * np.linalg.norm(self.weights, axis=0)[:, None] * abs(y).max(axis=0)
         value[abs(value) <= rounding] = 0
         return value, np.where(error > rounding, error, np.nan)
+
+    def _shared_variance(self, squares: np.ndarray) -> np.ndarray:
+        """Of the coefficients, if the groups that each compares had the mean of their spreads.
+
+        `squares` are the patients' parts of the CR2 variance, (patients, terms, measurements).
+        Where all patients weigh the same, this is their sum.
+        """
+        weight = np.concatenate([abs(each).sum(axis=1) for each in self.adjusted])[..., None]
+        weight = weight.clip(min=np.finfo(float).tiny)
+        spread = np.sum(squares / weight, axis=0) / weight.sum(axis=0)
+        return spread * np.sum(weight**2, axis=0)
 
     def _adjusted_weights(self, rows: np.ndarray) -> np.ndarray:
         """(I − H)^(−1/2) times the weights within each cluster, (clusters, size, terms).

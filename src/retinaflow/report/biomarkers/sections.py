@@ -15,6 +15,7 @@ from retinaflow.report.blocks import Block, Headline, Notice, Section, Table
 from retinaflow.report.cohort import cohort_section
 from retinaflow.report.losses import losses_text, task_losses
 from retinaflow.report.results import StudyResults
+from retinaflow.stats.regression import is_lumpy
 from retinaflow.study.tasks import Loss
 
 MOST_EMPTY = 0.1  # the share of a class's values that may be empty without a warning
@@ -118,7 +119,8 @@ class Differences:
         if few and len(shown.tests):
             warnings.append(
                 f"This report shows no figure of fewer than five patients, so none of "
-                f"{listed(few)}. They are in {self.task.name}/differences.csv."
+                f"{listed(few)}. They are in {self.task.name}/differences.csv, where the p of so "
+                "few patients can be somewhat too small."
             )
         return warnings
 
@@ -174,6 +176,11 @@ class Differences:
             "Standard errors took the patient as the cluster, with Bell and McCaffrey's (2002) "
             "correction for small samples (CR2) and their degrees of freedom. Tests were two-sided."
         )
+        if any(is_lumpy(own.dropna().to_numpy()) for _, own in shown.values.items()):
+            yield (
+                "Where a quarter of the eyes or more shared one value, such as zero, the standard "
+                "error was at least that of groups with a common spread."
+            )
         if shown.values.isna().any(axis=None):
             yield "An empty value was left out for that measurement alone."
         measures = shown.tests["measurement"].nunique()
