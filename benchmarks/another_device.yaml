@@ -1,5 +1,6 @@
 # With embedding_studies.yaml: the models and features that benchmarks/another_device.py reads.
 #   snakemake --cores 2 --configfile benchmarks/embedding_studies.yaml benchmarks/another_device.yaml
+batch_size: 200  # few jobs, since two cores need no more
 studies:
   noor_layers: &layers
     method: oct_layers
