@@ -163,6 +163,7 @@ rule measure_new:
     resources:
         mem_mb=MEASURE_NEW.mem_mb,
         runtime=MEASURE_NEW.runtime,
+        gpu=MEASURE_NEW.gpus,
     params:
         job=MEASURE_NEW.arguments,
     script:

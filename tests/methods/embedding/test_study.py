@@ -1,3 +1,4 @@
+import re
 import sys
 import zipfile
 
@@ -122,11 +123,11 @@ def test_it_is_a_source_of_a_fusion(project, tiny):
 def test_a_timm_model_serves_and_its_jobs_ask_for_a_gpu(project):
     task, name = project.folder / "results/s/spot", "resnet18.a1_in1k"
     write_eyes(project.folder, "new.csv", range(100, 104))
-    project.configure(network=name, gpu=True, apply={"new": "new.csv"})
+    project.configure(network=name, gpu=True, batch_size=20, apply={"new": "new.csv"})
     project.run()
     [log] = project.folder.glob(".snakemake/log/*.log")
-    jobs = [job for job in log.read_text().split("\n\n") if "gpu=1" in job]
-    assert jobs and all("rule measure:" in job for job in jobs)
+    asking = re.findall(r"rule (\w+):(?:\n +.*)+gpu=1", log.read_text())
+    assert set(asking) == {"measure", "measure_new"}
     assert predicted_in_three_ways(project, task) == ["clear", "spotted"] * 2
     assert f"A frozen {name} from timm" in (task.parent / "report.html").read_text("utf-8")
 

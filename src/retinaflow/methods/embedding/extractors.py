@@ -1,6 +1,5 @@
 """The kinds of picture that the network is shown, and the features that it gives."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -16,8 +15,6 @@ from retinaflow.study.samples import Sample, SheetRules
 ModalityName = Literal["bscan", "octa", "fundus", "plain"]
 
 RECIPE = "patches"
-# About ten seconds of work, which is worth starting a job for, and leaves some for every core.
-PICTURES_A_BATCH, VOLUMES_A_BATCH = 32, 2
 SECONDS_A_PICTURE: dict[ModalityName, float] = {
     "bscan": 0.4,
     "octa": 0.5,
@@ -26,23 +23,13 @@ SECONDS_A_PICTURE: dict[ModalityName, float] = {
 }
 
 
-class NetworkPictures(Modality):
-    def batch_size(self, samples: Sequence[Sample]) -> int:
-        return PICTURES_A_BATCH // max((len(sample.scans) for sample in samples), default=1) or 1
-
-
-class NetworkVolumes(Volumes):
-    def batch_size(self, samples: Sequence[Sample]) -> int:
-        return PICTURES_A_BATCH if all(map(is_single, samples)) else VOLUMES_A_BATCH
-
-
-class ColourPictures(NetworkPictures):
+class ColourPictures(Modality):
     grey = False
 
 
 MODALITIES: dict[ModalityName, Modality] = {
-    "bscan": NetworkVolumes(),
-    "octa": NetworkPictures(kind="octa", sheet=SheetRules(slot="layer")),
+    "bscan": Volumes(),
+    "octa": Modality(kind="octa", sheet=SheetRules(slot="layer")),
     "fundus": ColourPictures(kind="fundus"),
     "plain": ColourPictures(),
 }

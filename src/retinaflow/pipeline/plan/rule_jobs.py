@@ -8,7 +8,7 @@ from functools import cache
 from snakemake.io import get_wildcard_names
 
 from retinaflow.pipeline.folders import WORK
-from retinaflow.pipeline.jobs.arguments import Measure
+from retinaflow.pipeline.jobs.arguments import Measure, MeasureNew
 from retinaflow.pipeline.plan.job import Job, seconds_to_end
 from retinaflow.pipeline.plan.plan import Plan
 
@@ -79,6 +79,8 @@ class RuleJobs:
     def gpus(self, wildcards: Wildcards) -> int | None:
         """Of a job that measures. None leaves the resource out."""
         arguments = self.job(wildcards).arguments
+        if isinstance(arguments, MeasureNew):
+            return max((each.gpus for each in arguments.recipes.extractors), default=0) or None
         assert isinstance(arguments, Measure)
         return arguments.extractor.gpus or None
 
