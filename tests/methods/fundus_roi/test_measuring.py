@@ -7,7 +7,6 @@ from support.dictionary import undescribed
 from retinaflow import measure_image
 from retinaflow.demo.fundus import LAYOUT, generate_eye, mosaic_frame
 from retinaflow.errors import InputError
-from retinaflow.methods.fundus_roi.measuring import preview
 from retinaflow.methods.fundus_roi.method import FundusRoi
 from retinaflow.study.samples import Scan
 
@@ -107,7 +106,7 @@ def test_the_mask_of_a_mosaic_may_fit_a_band_or_the_frame(save):
 def test_a_mask_of_the_wrong_size_is_found_before_the_long_work(save, pixels):
     scan = Scan(save("eye.png", pixels), values={"mask": save("mask.png", EYE.lesions[1:])})
     with pytest.raises(InputError, match=r"mask\.png.*eye\.png"):
-        preview(scan)
+        FundusRoi.modality.preview(scan)
 
 
 def test_a_mask_of_specks_is_refused(save):

@@ -37,12 +37,12 @@ def logistic(arrays: Arrays, x: np.ndarray) -> np.ndarray:
 
 def fit_naive_bayes(rows: Rows) -> Arrays:
     """Each class's `prior`, and its Gaussians' `mean` and `variance` (classes, features)."""
-    from sklearn.naive_bayes import GaussianNB
-
-    # Its own smoothing is a share of the greatest variance, which is 0 if no feature varies.
-    model = GaussianNB(var_smoothing=0).fit(rows.x, rows.y)
-    variance = model.var_ + LEAST_VARIANCE
-    return {"prior": model.class_prior_, "mean": model.theta_, "variance": variance}
+    classes = [rows.x[rows.y == label] for label in range(rows.classes)]
+    return {
+        "prior": np.bincount(rows.y) / len(rows.y),
+        "mean": np.array([x.mean(axis=0) for x in classes]),
+        "variance": np.array([x.var(axis=0) for x in classes]) + LEAST_VARIANCE,
+    }
 
 
 def naive_bayes(arrays: Arrays, x: np.ndarray) -> np.ndarray:

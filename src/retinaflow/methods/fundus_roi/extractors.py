@@ -1,39 +1,29 @@
 """Photographs and cubes with their masks, and the features of their regions."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from retinaflow.framework.cubes import Cubes
 from retinaflow.framework.extractor import Extractor, Measurement
-from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import Cost
-from retinaflow.io.envi_files import envi_data, envi_header
 from retinaflow.measure.exports.choices import Kind
 from retinaflow.study.samples import Sample, Scan, SheetRules
 
 if TYPE_CHECKING:
-    from retinaflow.study.quality import Preview
+    from retinaflow.io.cubes import Cube
 
 
-class Photographs(Modality):
+class Photographs(Cubes):
     sheet: SheetRules = SheetRules(files=("mask", "healthy_mask"))
     kind: Kind = "fundus"
 
-    grey = False
-    reading_seconds = 0.3
-
     def batch_size(self, samples: Sequence[Sample]) -> int:
-        # A large photograph takes half as long as starting a job, and a small cohort needs cores.
-        return 8 if len(samples) <= 128 else 64
+        return 64
 
-    def companions(self, path: Path) -> Iterable[Path]:
-        header = envi_header(path)
-        return filter(None, [header, envi_data(header)]) if header else ()
+    def check_row(self, scan: Scan, cube: "Cube") -> None:
+        from retinaflow.methods.fundus_roi.measuring import check_masks
 
-    def preview(self, scan: Scan) -> "Preview":
-        from retinaflow.methods.fundus_roi.measuring import preview
-
-        return preview(scan)
+        check_masks(scan, cube)
 
 
 class RegionFeatures(Extractor):

@@ -24,7 +24,6 @@ from retinaflow.measure.fundus.region_features import (
 from retinaflow.measure.fundus.regions import Regions, find_regions, relabelled
 from retinaflow.methods.fundus_roi.columns import column_names
 from retinaflow.methods.fundus_roi.extractors import RegionFeatures
-from retinaflow.study.quality import Preview
 from retinaflow.study.samples import Sample, Scan, Severity
 
 MAX_REGIONS = 100_000  # in one mask
@@ -47,25 +46,13 @@ class Measured(NamedTuple):
     table: pd.DataFrame
 
 
-def preview(scan: Scan) -> Preview:
-    cube = read_cube(scan.path)
+def check_masks(scan: Scan, cube: Cube) -> None:
     height, width, bands = cube.pixels.shape
     for column in scan.values.keys() & {"mask", "healthy_mask"}:
         # Only the study knows whether a grey picture is a mosaic, whose masks may be smaller.
         rows, columns = (bands == 1 and mask_shape(scan.values[column])) or (height, width)
         if (rows, columns) == (height, width) or height % rows or width % columns:
             read_labels(scan.values[column], scan.path, [(height, width)], cube.orientation)
-    # Only a colour photograph is put right: a grey picture may be a mosaic, which must stay whole.
-    photographs = [cube.pixels] if bands == 3 and cube.format != "ENVI" else []
-    return Preview(picture(cube.pixels), cube.format, cube.pixels, photographs)
-
-
-def picture(pixels: np.ndarray) -> np.ndarray:
-    """A cube to look at: grey, colour, or its last, middle and first bands as colour."""
-    bands = pixels.shape[2]
-    if bands < 3:
-        return pixels[..., 0]
-    return pixels if bands == 3 else pixels[..., [-1, bands // 2, 0]]
 
 
 def measure_sample(sample: Sample, settings: RegionFeatures) -> Measurement:

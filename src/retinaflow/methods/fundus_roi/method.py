@@ -1,5 +1,6 @@
 """The settings of fundus_roi, and the extractor and candidates that they ask for."""
 
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from retinaflow.framework.view import Picture, View
     from retinaflow.report.results import Reporter
 
-REPEATS_A_JOB = 5  # which take about as long as a search of 20 photographs
+MOST_JOBS = 30  # among which the paper's repeats are shared
 PAPER_CLASSIFIERS = by_name("decision_tree", "naive_bayes", "adaboost", "random_forest")
 
 
@@ -95,7 +96,7 @@ class FundusRoi(Method[Settings]):
 
     def procedure(self, task: Task) -> Procedure:
         [regions], paper = self.tables(*self.extractors()), self.settings.published
-        repeats = range(paper.repeats)
+        repeats, step = range(paper.repeats), ceil(paper.repeats / MOST_JOBS)
         splits = [
             RandomSplits(
                 name=f"published-{first}",
@@ -103,9 +104,9 @@ class FundusRoi(Method[Settings]):
                 classifiers=paper.classifiers(self.settings.classifiers),
                 max_rows=paper.max_rows,
                 train_percent=sorted(set(paper.train_percent), reverse=True),
-                repeats=repeats[first:][:REPEATS_A_JOB],
+                repeats=repeats[first:][:step],
             )
-            for first in repeats[::REPEATS_A_JOB]
+            for first in repeats[::step]
         ]
         forest = ForestInspection(
             regions=regions, classifiers=[paper.forest()], max_rows=paper.max_rows

@@ -6,7 +6,6 @@ import pandas as pd
 
 from retinaflow.measure.fundus.healthy import resized
 from retinaflow.measure.fundus.regions import Regions
-from retinaflow.methods.fundus_roi.measuring import picture
 from retinaflow.report.images import square_around
 
 INKS = {"lesion": (255, 255, 255), "healthy": (0, 230, 255), "left out": (255, 0, 255)}
@@ -17,7 +16,7 @@ SURROUND = 0.04  # of the picture's width, on each side of a region in its close
 
 
 def outlined(pixels: np.ndarray, regions: Regions, table: pd.DataFrame) -> np.ndarray:
-    """The whole cube as RGB, with all its regions. `table` has their rows of regions.csv."""
+    """The whole picture as RGB, with all its regions. `table` has their rows of regions.csv."""
     inks = table["label"].where(table["left_out"] == "", "left out")
     masks = [
         (ink, regions.select((inks == ink).to_numpy()).mask(pixels.shape)) for ink in inks.unique()
@@ -36,7 +35,7 @@ def close_up(pixels: np.ndarray, regions: Regions, table: pd.DataFrame, region: 
 def _drawn(pixels: np.ndarray, masks: list[tuple[str, np.ndarray]], longer_px: int) -> np.ndarray:
     scale = longer_px / max(pixels.shape[:2])
     size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-    bands = np.moveaxis(np.atleast_3d(picture(pixels)), 2, 0)
+    bands = np.moveaxis(np.atleast_3d(pixels), 2, 0)
     sized = np.dstack([resized(band, size) for band in bands])
     sized = 255 * np.clip(sized / (np.percentile(sized, 99.9) or 1), 0, 1)
     canvas = np.broadcast_to(sized, (*size[::-1], 3)).astype(np.uint8, order="C")

@@ -60,7 +60,7 @@ class RegionReporter(ClassificationReporter):
         table = details.table("regions").query("sample == @sample")
         columns, rows = np.array(details.array("region_pixels", sample), int)
         regions = Regions(rows, columns, np.append(0, table["area_px"].cumsum()))
-        return read_cube(scan.path, self.method.settings.mosaic).pixels, regions, table
+        return read_cube(scan.path, self.method.settings.mosaic).picture, regions, table
 
     def answer(self, task: TaskResults) -> str:
         lesions, healthy = task.metric("sensitivity")[0], task.metric("specificity")[0]

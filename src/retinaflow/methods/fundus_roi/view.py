@@ -3,7 +3,6 @@
 from retinaflow.framework.view import Picture, Tools, View
 from retinaflow.methods.fundus_roi.extractors import RegionFeatures
 from retinaflow.methods.fundus_roi.measuring import measure_regions, measurement_of
-from retinaflow.methods.fundus_roi.measuring import picture as to_look_at
 from retinaflow.study.samples import Sample
 
 
@@ -11,7 +10,7 @@ def annotated(sample: Sample, pictures: dict[str, Picture], settings: RegionFeat
     cube, lesions, healthy = measure_regions(sample, settings)
     [picture], measurement = pictures.values(), measurement_of(sample, cube, lesions, healthy)
     if settings.mosaic:  # its regions lie on the bands, and not on the raw frame
-        picture.pixels = to_look_at(cube.pixels)
+        picture.pixels = cube.picture
     has_own_healthy = "healthy_mask" in sample.scans[0].values
     picture.tools = Tools(paint=["lesion", "healthy"] if has_own_healthy else ["lesion"])
     for name, each in (("lesion", lesions), ("healthy", healthy)):
