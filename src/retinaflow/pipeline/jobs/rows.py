@@ -15,11 +15,16 @@ def classified_rows(
     samples: pd.DataFrame, flags: pd.DataFrame, recipes: Collection[Details]
 ) -> pd.DataFrame:
     """The samples that no flag excludes, or their regions if one of the recipes lists some."""
-    flags = pd.concat([flags, *(recipe.table("flags") for recipe in recipes)])
-    rows = samples[~samples["sample"].isin(flags.loc[flags["severity"] == "excluded", "sample"])]
+    rows = samples[~samples["sample"].isin(excluding_flags(flags, recipes)["sample"])]
     for recipe in (recipe for recipe in recipes if "rows" in recipe):
         rows = rows.drop(columns="label").merge(recipe.table("rows"), on="sample")
     return rows.reset_index(drop=True)
+
+
+def excluding_flags(flags: pd.DataFrame, recipes: Collection[Details]) -> pd.DataFrame:
+    """Those of the quality checks' `flags` and of the recipes' that leave a sample out."""
+    flags = pd.concat([flags, *(recipe.table("flags") for recipe in recipes)])
+    return flags[flags["severity"] == "excluded"]
 
 
 def patient_groups(rows: pd.DataFrame, twins: pd.DataFrame) -> np.ndarray:

@@ -12,15 +12,17 @@ from retinaflow.io.bundle import Bundle, write_bundle
 from retinaflow.io.bundles import details_by_recipe
 from retinaflow.learn.splits import TEST, TooFewPatients, nested_design
 from retinaflow.pipeline.jobs.arguments import Split
-from retinaflow.pipeline.jobs.rows import classified_rows, patient_groups
+from retinaflow.pipeline.jobs.rows import classified_rows, excluding_flags, patient_groups
 
 SCALE_TOLERANCE = 1.03
+MOST_CAUSES = 20
 
 
 def split_task(job: Split, checks: str, details: list[str], output: str) -> None:
     checked, classes, where = Bundle(checks), job.classes, job.task
     table = pd.DataFrame(job.samples, columns=["sample", "patient", "eye", "label", "part"])
-    rows = classified_rows(table, checked["flags"], details_by_recipe(details).values())
+    recipes = details_by_recipe(details).values()
+    rows = classified_rows(table, checked["flags"], recipes)
     if "ids" in checked:  # of a fusion
         rows = rows.merge(checked["ids"], on="sample")
     pictures = checked["pictures"]
@@ -39,9 +41,14 @@ def split_task(job: Split, checks: str, details: list[str], output: str) -> None
         design = nested_design(rows["y"].to_numpy(), rows["group"].to_numpy(), **options)
     except TooFewPatients as error:
         remedy = "Add patients, or change `validation`; patients who share a picture count as one"
-        raise InputError(
-            Problem(where, f"no honest estimate can be made: {error}", remedy)
-        ) from None
+        too_few = Problem(where, f"no honest estimate can be made: {error}", remedy)
+        # A study's qc.csv may wait for this task, so the causes are given here.
+        lost = excluding_flags(checked["flags"], recipes).merge(table[["sample"]])
+        causes = (
+            Problem(f"sample {flag.sample} was left out", str(flag.message), "Mend or replace it")
+            for flag in lost.head(MOST_CAUSES).itertuples()
+        )
+        raise InputError(too_few, *causes) from None
     tested_classes = (rows.loc[role == TEST, "y"].nunique() for role in design.roles)
     if len(classes) > 1 and max(tested_classes) < 2:
         what = "no held-out part has two classes, so there is no AUC to count"
