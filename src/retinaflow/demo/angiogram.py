@@ -96,6 +96,13 @@ def generate_eye(
     )
 
 
+def with_scar_beside_lesion(eye: Eye, angle: float) -> Eye:
+    """With a scar of the lesion's shape, a little smaller, that adjoins it in that direction."""
+    away = 1.5 * np.sqrt(np.sum(eye.lesion < 1) / np.pi) * np.array([np.sin(angle), np.cos(angle)])
+    scar = np.roll(_inside(eye.lesion / 0.8), tuple(away.astype(int)), axis=(0, 1))
+    return eye._replace(scar=scar * (1 - _inside(eye.lesion)))
+
+
 def film(eye: Eye, rng: np.random.Generator, leakage: float = 1.0) -> Angiogram:
     """One visit. `leakage` is the share of the lesion's dye that is left after treatment."""
     shape = eye.field.shape

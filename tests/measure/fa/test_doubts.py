@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from retinaflow.demo.angiogram import film, generate_background, generate_eye, with_automatic_gain
 from retinaflow.measure.fa import doubts
 from retinaflow.measure.fa.sequence import align, register_sequence, working_grid
+from retinaflow.measure.fa.spreading import FADES, LEAKS, STAINS, late_course
 
 
 @pytest.fixture(scope="module")
@@ -34,24 +36,47 @@ def test_automatic_gain_is_told_from_a_fixed_one(scarred):
     assert np.isnan(doubts.late_brightness(np.ones((2, 8, 8)), np.array([20, 40])))
 
 
-def test_a_part_that_brightens_within_its_borders_is_a_stain():
-    leak, scar = disc(30, 30, 11), disc(70, 70, 8)
-    frames = np.stack([20 + 50 * (disc(30, 30, 10) | scar), 10 + 120 * (leak | scar)]).astype(float)
-    times = np.array([100, 400])
-    share = doubts.staining_share(frames, times, leak | scar)
-    assert share == pytest.approx(scar.sum() / (leak | scar).sum())
-    assert doubts.staining_share(frames, times, leak) == 0
-    assert np.isnan(doubts.staining_share(frames, np.array([100, 200]), leak))
+def course_of(filled, earlier, later, times=(45, 100, 400)):
+    """Of a retina that fades from 100 to 40, with that much dye on top."""
+    frames = np.array([100.0, 70, 40])[:, None, None] + np.array([filled, earlier, later])
+    soft = ndimage.gaussian_filter(frames, (0, 1, 1)).astype(np.float32)
+    return late_course(soft, np.array(times))
 
 
-def test_a_likely_patch_is_faint_unless_most_of_it_is_outlined():
-    patch, nothing = disc(40, 40, 12), np.zeros((96, 96), bool)
+def test_what_fades_stains_and_leaks_is_told_apart():
+    scar, window = disc(70, 70, 10), disc(20, 75, 9)
+    course = course_of(
+        40 * (disc(30, 30, 11) | scar) + 100 * window,
+        50 * (disc(30, 30, 12) | scar) + 70 * window,
+        70 * (disc(30, 30, 14) | scar) + 40 * window,
+    )
+    assert (course[disc(30, 30, 13)] == LEAKS).all() and (course[scar] == STAINS).all()
+    assert (course[~(disc(30, 30, 17) | disc(70, 70, 13))] == FADES).all()
 
-    def found(severity, lesion):
-        return doubts.faint_patches(severity, lesion, min_px=10).sum()
 
-    assert found(0.7 * patch, nothing) == found(0.7 * patch, disc(40, 40, 5)) == patch.sum()
-    assert found(0.7 * patch, disc(40, 40, 11)) == found(0.3 * patch, nothing) == 0
+def test_a_stain_that_touches_a_leak_is_no_part_of_it():
+    scar = disc(48, 62, 12)
+    course = course_of(
+        *(dye * (disc(48, 40, r) | scar) for dye, r in [(40, 13), (50, 14), (70, 17)])
+    )
+    assert course[48, 32] == LEAKS and course[48, 68] == STAINS
+    assert doubts.outlines_stain(course, disc(48, 40, 15) | scar)
+
+
+@pytest.mark.parametrize("times", [(20, 45, 400), (45, 300, 400), (70, 100, 400)])
+def test_spreading_needs_a_frame_of_the_filling_and_two_well_apart_after_it(times):
+    assert course_of(*[50 * disc(48, 48, 10)] * 3, times) is None
+
+
+def test_a_leak_is_missed_unless_most_of_it_is_outlined():
+    course, nothing = LEAKS * disc(40, 40, 14), np.zeros((96, 96), bool)
+
+    def missed(severity, lesion):
+        return doubts.missed_leak(course, severity * disc(40, 40, 14), lesion)
+
+    assert missed(0.1, nothing) and missed(0.1, disc(40, 40, 5)) and missed(0.7, disc(40, 40, 11))
+    assert not missed(0.1, disc(40, 40, 11))  # the dye that has spread beyond its border
+    assert not doubts.missed_leak(STAINS * disc(40, 40, 14), np.ones((96, 96)), nothing)
 
 
 def test_a_clipped_lesion_is_saturated_but_one_clipped_vessel_is_not():

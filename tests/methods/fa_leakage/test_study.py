@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pydantic import ValidationError
+from support.dictionary import undescribed
 from support.places import MODELS
 
 import retinaflow
@@ -152,6 +153,29 @@ def test_the_report_gives_areas_and_names_nobody(folder):
     report = (folder / "results/cnv/report.html").read_text()
     assert "area mm2" in report
     assert not any(f">{name}" in report or f'"{name}' in report for name in ("p001", "p003"))
+
+
+def test_a_task_that_fails_names_the_faults_that_qc_would_have_held(folder, tmp_path, run_workflow):
+    sheet = pd.read_csv(folder / "samples.csv").query("sample in @LEAKING and 150 < time_s < 300")
+    for column in ("path", "mask"):
+        sheet[column] = f"{folder}/" + sheet[column]
+    sheet.to_csv(tmp_path / "late.csv", index=False)
+    config = "studies: {cnv: {method: fa_leakage, samples: late.csv, width: 128}}"
+    said = run_workflow(tmp_path, config, fails=True)
+    assert "no traced lesion that can be assessed" in said and "Traceback" not in said
+    assert sum(f"sample {name}: Leakage needs three phases" in said for name in LEAKING) >= 3
+
+    cv2.imwrite(tmp_path / "black.png", np.zeros((WIDTH, WIDTH), np.uint8))
+    sheet.loc[sheet["sample"].isin(LEAKING[:2]), "path"] = "black.png"
+    sheet.to_csv(tmp_path / "late.csv", index=False)
+    said = run_workflow(tmp_path, config, fails=True)
+    assert "no honest estimate" in said and f"sample {LEAKING[0]} was left out" in said
+
+
+def test_measurements_hold_the_lesions_values_and_every_column_is_described(folder):
+    measured, lesions = table(folder, "cnv/measurements"), table(folder, "cnv/lesions")
+    np.testing.assert_equal(measured["area_mm2"].to_numpy(), lesions["area_mm2"].to_numpy())
+    assert undescribed("fa_leakage", measured.columns) == []
 
 
 def sequence(name, *rows, patient="a", eye=""):

@@ -98,14 +98,15 @@ def unit_range(values: np.ndarray) -> np.ndarray:
 
 def fit_line(frames: np.ndarray, times: np.ndarray) -> np.ndarray:
     """(2, ...): the least-squares slope per second and the intercept of (T, ...) intensities."""
-    when = np.where(
-        np.isnan(frames), np.nan, np.float32(times).reshape(-1, *[1] * (frames.ndim - 1))
-    )
-    mean_time = mean_present(when)
-    lag = when - mean_time
-    with np.errstate(invalid="ignore"):
-        slope = mean_present(lag * frames) / mean_present(lag * lag)
-    return np.stack([slope, mean_present(frames) - slope * mean_time])
+    seen = np.isfinite(frames)
+    middle = np.mean(times) if len(times) else 0.0
+    powers = (np.asarray(times, float) - middle) ** np.arange(3)[:, None]
+    count, lag, lag_squared = np.tensordot(powers, seen.astype(float), 1)
+    total, moment = np.tensordot(powers[:2], np.where(seen, frames, 0).astype(float), 1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        slope = np.where(count > 1, count * moment - lag * total, np.nan)
+        slope /= count * lag_squared - lag**2
+        return np.stack([slope, (total - slope * lag) / count - slope * middle])
 
 
 def late_growth(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
@@ -181,16 +182,19 @@ def region_curve(frames: np.ndarray, region: np.ndarray) -> np.ndarray:
 
 def mean_present(values: np.ndarray) -> np.ndarray:
     """The mean along the first axis of the values that are not NaN."""
+    seen = np.isfinite(values)
     with np.errstate(invalid="ignore"):
-        return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0, dtype=values.dtype)
+        return values.sum(axis=0, where=seen) / seen.sum(axis=0, dtype=values.dtype)
 
 
 def _rate(frames: np.ndarray, times: np.ndarray) -> np.ndarray:
     """The mean change per second, from the first to the last frame that covers each pixel."""
-    if len(frames) < 2:
-        return np.full(frames.shape[1:], np.nan, np.float32)
-    seen = np.isfinite(frames)
-    ends = np.stack([seen.argmax(axis=0), len(frames) - 1 - seen[::-1].argmax(axis=0)])
-    first, last = np.take_along_axis(frames, ends, axis=0)
+    ends = np.full((2, 2, *frames.shape[1:]), np.nan, np.float32)
+    for (value, time), way in zip(ends, (-1, 1), strict=True):
+        for frame, when in zip(frames[::way], times[::way], strict=True):
+            seen = np.isfinite(frame)
+            np.copyto(value, frame, where=seen)
+            time[seen] = when
+    change, span = ends[1] - ends[0]
     with np.errstate(invalid="ignore"):
-        return (last - first) / (times[ends[1]] - times[ends[0]])
+        return change / span

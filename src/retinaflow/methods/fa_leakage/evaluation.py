@@ -1,6 +1,5 @@
 """Outline each traced sequence with a model that never saw its patient, and score the outlines."""
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -10,7 +9,6 @@ import pandas as pd
 
 from retinaflow.framework.measuring import mask_runs, masks_table
 from retinaflow.framework.task import Context, Evaluator, Outcome, TaskData, metric_table
-from retinaflow.learn import stumps
 from retinaflow.learn.nested import HeldOutRows
 from retinaflow.methods.fa_leakage.model import (
     FAINT_LEAK,
@@ -19,7 +17,6 @@ from retinaflow.methods.fa_leakage.model import (
     SCORES,
     LesionModel,
     Measured,
-    Pixels,
     Row,
     Sequences,
     describe,
@@ -29,8 +26,7 @@ from retinaflow.methods.fa_leakage.steps import LesionEvaluation, LesionPredicto
 from retinaflow.stats.outlines import mean_share, spread
 from retinaflow.study.samples import Flag
 
-PAPER_FEATURES = 12
-CURVE_SEQUENCES = 20  # on which every number of rounds is tried
+MEASUREMENTS = ["area_mm2", "area_px", "leakage_speed", "mean_severity"]
 PICTURED, PAIRS_PICTURED = 12, 8
 HEALED = 0.85  # the fall in leakage from which a lesion without an outline is taken to be gone
 
@@ -41,22 +37,13 @@ class LesionEvaluator(Evaluator):
 
     def evaluate(self, task: TaskData, context: Context) -> Outcome:
         sequences, rows = Sequences(task.details[self.step.sequences.recipe]), task.rows
-        eyes = [sequences[sample].pixels for sample in rows["sample"]]
         tested = HeldOutRows.of(task.design)
         tests = rows.iloc[tested.row].assign(repeat=tested.repeat, fold=tested.fold)
         tests = tests.assign(outer_fold=tested.outer_fold).reset_index(drop=True)
         first_pass = tests[tests["repeat"] == 0]
-        for_curve = first_pass.iloc[:: math.ceil(len(first_pass) / CURVE_SEQUENCES)]
-
-        models, curve = [], []
-        for outer_fold, split in enumerate(task.design.outer_splits()):
-            samples = for_curve.loc[for_curve["outer_fold"] == outer_fold, "sample"]
-            pixels = self._pooled(eyes[n] for n in split.train)
-            usual = _late_brightness(sequences, rows.iloc[split.train])
-            models.append(self._train(pixels)._replace(late_brightness=usual))
-            curve += self._by_rounds(pixels, [sequences[sample] for sample in samples])
-        final = self._train(self._pooled(eyes))
-        final = final._replace(late_brightness=_late_brightness(sequences, rows))
+        splits = task.design.outer_splits()
+        models = [self._train(sequences, rows.iloc[split.train]) for split in splits]
+        final = self._train(sequences, rows)
         held_out = {row.sample: models[row.outer_fold] for row in first_pass.itertuples()}
 
         def model_for(sample: str) -> LesionModel:
@@ -74,8 +61,9 @@ class LesionEvaluator(Evaluator):
             for row in tests.itertuples()
         ]
         predictions = tests.join(pd.DataFrame(found)).sort_values(["repeat", "sample"])
-        published = self._published(rows, eyes, sequences)
-        by_rounds = pd.DataFrame(curve, columns=["rounds", "accuracy", "dice"]).groupby("rounds")
+        published = rows.merge(task.analyses.table("published"), on="sample")
+        curve = task.analyses.table("curve").reindex(columns=["rounds", "accuracy", "dice"])
+        by_rounds = curve.groupby("rounds")
         table = pd.DataFrame.from_dict(lesions, orient="index").reset_index(names="sample")
         details = {
             "lesions": table,
@@ -100,41 +88,13 @@ class LesionEvaluator(Evaluator):
             details,
             flags=pd.DataFrame(doubt_flags(table), columns=Flag._fields),
             masks=[masks],
+            values=table.set_index("sample")[MEASUREMENTS],
         )
 
-    def _pooled(self, eyes: Iterable[Pixels | None]) -> Pixels:
-        return Pixels.pooled(eyes, self.step.boosting.look_alikes)
-
-    def _train(self, pixels: Pixels) -> LesionModel:
-        boosting = self.step.boosting
-        rounds = pixels.boost(boosting.rounds, boosting.smoothing)
-        return LesionModel.of(rounds, pixels, self.step.outline)
-
-    def _by_rounds(self, pixels: Pixels, tests: list[Measured]) -> list[Row]:
-        """Scores of traced lesions after each round. They are shown, and choose nothing."""
-        tests = [test for test in tests if test.mask is not None and test.mask.any()]
-        if not tests:
-            return []
-        smoothing = self.step.boosting.smoothing
-        rounds = pixels.boost(pixels.lesion.shape[1], smoothing)
-        scores = []
-        for count in range(1, len(rounds["feature"]) + 1):
-            first = stumps.first_rounds(rounds, count)
-            model = LesionModel.of(first, pixels, self.step.outline)
-            scores += [{"rounds": count} | _row(model, test) for test in tests]
-        return scores
-
-    def _published(
-        self, rows: pd.DataFrame, eyes: list[Pixels | None], sequences: Sequences
-    ) -> pd.DataFrame:
-        """One patient out, on twelve features and an even background, with fixed seed levels."""
-        found: dict[int, Row] = {}
-        for group, own in rows.groupby("group"):
-            others = [eyes[n] for n in np.flatnonzero(rows["group"] != group)]
-            pixels = Pixels.pooled(others, look_alikes=False)
-            model = self._train(Pixels(*(x[:, :PAPER_FEATURES] for x in pixels)))
-            found |= {n: _row(model, sequences[sample]) for n, sample in own["sample"].items()}
-        return rows.join(pd.DataFrame.from_dict(found, orient="index"))
+    def _train(self, sequences: Sequences, rows: pd.DataFrame) -> LesionModel:
+        pixels = sequences.training_pixels(rows["sample"], self.step.boosting.look_alikes)
+        model = LesionModel.trained(pixels, self.step.boosting, self.step.outline)
+        return model._replace(late_brightness=_late_brightness(sequences, rows))
 
 
 def predict_lesions(model: LesionModel, sequences: Sequences, rows: pd.DataFrame) -> pd.DataFrame:

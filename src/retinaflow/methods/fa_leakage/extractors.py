@@ -54,7 +54,7 @@ class PixelCourses(Extractor):
         return None  # a pixel's curve is the same at any scale
 
     def cost(self, sample: Sample) -> Cost:
-        return Cost(0.15 * len(sample.scans), 200 + 30 * len(sample.scans))
+        return Cost(0.08 * len(sample.scans), 200 + 30 * len(sample.scans))
 
     def measure(self, sample: Sample) -> Measurement:
         from retinaflow.methods.fa_leakage.measuring import measure_sequence

@@ -15,6 +15,7 @@ from retinaflow.measure.exports.filling import thick_parts
 from retinaflow.measure.fa import doubts, leakage
 from retinaflow.measure.fa.quadratic import fit_quadratic, lattice, move
 from retinaflow.measure.fa.sequence import align, align_mask, register_sequence, working_grid
+from retinaflow.measure.fa.spreading import late_course
 from retinaflow.methods.fa_leakage.checks import baselines, sequence_problems
 from retinaflow.methods.fa_leakage.extractors import PixelCourses
 from retinaflow.study.quality import Preview, preview_image
@@ -46,7 +47,8 @@ def measure_sequence(sample: Sample, settings: PixelCourses) -> Measurement:
     design = settings.phases_s, settings.growth
     maps = leakage.features(frames, times[ok], *design).astype(np.float16)
     arrays = {"frames": frames.astype(np.float16), "times": times[ok], "features": maps}
-    arrays["phases_s"] = np.array(settings.phases_s)
+    if (course := late_course(frames, times[ok], settings.phases_s)) is not None:
+        arrays["late_course"] = course
     arrays["origin"] = correction_of(sample.scans[reference]).points_to_input(np.zeros(2))
 
     flags = [

@@ -11,7 +11,13 @@ from retinaflow.framework.method import Method
 from retinaflow.framework.steps import Procedure
 from retinaflow.methods.fa_leakage.checks import follow_up_problems, sequence_problems
 from retinaflow.methods.fa_leakage.extractors import Angiograms, PixelCourses
-from retinaflow.methods.fa_leakage.steps import Boosting, LesionEvaluation, Outline
+from retinaflow.methods.fa_leakage.steps import (
+    PARTS,
+    Boosting,
+    FurtherScores,
+    LesionEvaluation,
+    Outline,
+)
 from retinaflow.study.samples import Sample
 from retinaflow.study.settings import OneOrMore, StudySettings, Validation
 from retinaflow.study.tasks import OwnTask, Task
@@ -51,7 +57,7 @@ class FaLeakage(Method[Settings]):
     )
     settings_type = Settings
     modality = Angiograms()
-    own_task = OwnTask("lesion", "mask")
+    own_task = OwnTask("lesion", "mask", gives_values=True)
 
     def extractors(self) -> list[PixelCourses]:
         settings, growth = self.settings, "extended" in self.settings.features
@@ -60,11 +66,11 @@ class FaLeakage(Method[Settings]):
         ]
 
     def procedure(self, task: Task) -> Procedure:
-        [sequences], settings = self.tables(*self.extractors()), self.settings
-        evaluation = LesionEvaluation(
-            sequences=sequences, boosting=settings.boosting, outline=settings.outline
-        )
-        return Procedure(evaluation=evaluation)
+        [sequences] = self.tables(*self.extractors())
+        shared = self.settings.model_dump(include={"boosting", "outline"})
+        shared["sequences"] = sequences
+        scores = [FurtherScores(name=f"scores-{n}", part=n, **shared) for n in range(PARTS)]
+        return Procedure(analyses=scores, evaluation=LesionEvaluation(**shared))
 
     def annotated(
         self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path | None

@@ -21,26 +21,31 @@ from retinaflow.measure.fa.lesion import compare, outline, seed_level
 from retinaflow.measure.fa.orientation import structure
 from retinaflow.measure.fa.quadratic import WorkingGrid
 from retinaflow.measure.fa.registration import register
-from retinaflow.methods.fa_leakage.steps import Outline
+from retinaflow.methods.fa_leakage.steps import Boosting, Outline
 from retinaflow.study.samples import Flag
 
 LESION, NO_LESION, NOT_ASSESSABLE = "lesion", "no lesion", "not assessable"
-FAINT_LEAK = "faint leak"
+FAINT_LEAK, STAINING, FEW_LATE_FRAMES = "faint leak", "staining", "few late frames"
 DOUBTS = {
     FAINT_LEAK: "Something leaks more faintly than the model outlines, so the area is empty",
-    "staining": "Outlined tissue does not spread. If another part does, the area is empty",
+    STAINING: "Outlined tissue does not spread, like a scar or the disc, so its values are empty",
+    FEW_LATE_FRAMES: "Too few late frames to tell a leak from a stain, so the area is empty",
     "cut off": "The outline reaches the edge of what was seen, so the area is empty",
     "saturated": "A frame clips over a quarter of the lesion, so leakage_speed is empty",
     "automatic gain": "It fades much less than the training eyes, so it is not assessable",
 }
+# For the checks that keep a tracing from teaching
+REMEDIES = {
+    "mask_lost": "Trace the lesion on another frame",
+    "not_assessable": "Add frames, or check time_s",
+}
+MOST_FAULTS_LISTED = 20
 SCORES = ["over", "under", "accuracy", "dice"]
 MOST_PIXELS = 250_000  # a dozen thresholds gain nothing from more
 LEAST_ASSESSED = 0.5  # of the reference's field
 SEED_WIDTH = 512  # at which `min_seed_px` is given
-MOST_STAINING = 0.15  # of an outline's area
-OTHER_GAIN = (
-    1.3  # a levelled retina this much brighter late than the training eyes' misleads a model
-)
+# A levelled retina this much brighter late than the training eyes' misleads a model.
+OTHER_GAIN = 1.3
 
 Row = dict[str, float | str]  # of a table
 
@@ -63,9 +68,9 @@ class Measured:
     def times(self) -> np.ndarray:
         return self._array("times")
 
-    @property
-    def phases_s(self) -> list[float]:
-        return self._array("phases_s").tolist()
+    @cached_property
+    def late_course(self) -> np.ndarray | None:
+        return self._array("late_course")
 
     @property
     def levelled(self) -> bool:
@@ -104,9 +109,25 @@ class Sequences:
 
     def __init__(self, details: Details) -> None:
         self.details, self.facts = details, details.values
+        self._pixels: dict[str, Pixels | None] = {}
 
     def __getitem__(self, sample: str) -> Measured:
         return Measured(self.details, self.facts.loc[sample])
+
+    def training_pixels(self, samples: Iterable[str], look_alikes: bool) -> "Pixels":
+        """If they teach nothing, the error gives their faults, since no qc.csv will be written."""
+        names = list(samples)
+        self._pixels |= {name: self[name].pixels for name in names if name not in self._pixels}
+        try:
+            return Pixels.pooled((self._pixels[name] for name in names), look_alikes)
+        except InputError as error:
+            flags = self.details.table("flags").reindex(columns=Flag._fields)
+            faults = flags[flags["sample"].isin(names) & flags["check"].isin(list(REMEDIES))]
+            causes = [
+                Problem(f"sample {fault.sample}", fault.message, REMEDIES[fault.check])
+                for fault in faults.head(MOST_FAULTS_LISTED).itertuples()
+            ]
+            raise InputError(*error.problems, *causes) from None
 
 
 class Pixels(NamedTuple):
@@ -140,7 +161,7 @@ class LesionMap(NamedTuple):
     severity: np.ndarray
     lesion: np.ndarray
     assessed: float  # the share of the field that has a severity
-    doubt: str = ""  # why the outline, or the lack of one, cannot be taken at its word
+    doubt: str = ""  # why the sequence cannot be assessed, if not for want of frames
 
     @property
     def status(self) -> str:
@@ -163,6 +184,10 @@ class LesionModel(NamedTuple):
         level = seed_level(lesion, rivals, outlining.lesion_seed)
         return cls(rounds, outlining.model_copy(update={"lesion_seed": level}))
 
+    @classmethod
+    def trained(cls, pixels: Pixels, boosting: Boosting, outlining: Outline) -> "LesionModel":
+        return cls.of(pixels.boost(boosting.rounds, boosting.smoothing), pixels, outlining)
+
     def find(self, sequence: Measured) -> LesionMap:
         severity = stumps.severity(self.rounds, sequence.features)
         assessed = np.isfinite(severity).sum() / max(np.isfinite(sequence.reference).sum(), 1)
@@ -173,18 +198,15 @@ class LesionModel(NamedTuple):
             return LesionMap(severity * np.nan, nothing, 0.0, "automatic gain")
         least = self.outlining.min_seed_px * (severity.shape[1] / SEED_WIDTH) ** 2
         lesion = outline(severity, sequence.frames, **dict(self.outlining) | {"min_seed_px": least})
-        faint = doubts.faint_patches(severity, lesion, least)
-        # A faint stain, such as the disc's, casts no doubt.
-        stains = doubts.staining_share(sequence.frames, sequence.times, faint, sequence.phases_s)
-        missed = (faint & ~lesion).sum() * (1 - np.nan_to_num(stains))
-        doubt = FAINT_LEAK if missed > doubts.MOST_LEFT_OUT * lesion.sum() else ""
-        return LesionMap(severity, lesion, min(assessed, 1), doubt)
+        return LesionMap(severity, lesion, min(assessed, 1))
 
     def follow(self, before: Measured, after: Measured) -> Row:
         """The treatment's effect inside the lesion that this model outlines `before`."""
         first = self.find(before)
         if first.status != LESION:
             return {"follow_up": f"baseline: {first.status}"}
+        if STAINING in outline_doubts(before, first):  # a stain would hide the fall in leakage
+            return {"follow_up": f"baseline: {STAINING}"}
         pose = register(*(structure(np.nan_to_num(s.reference)) for s in (before, after)))
         if not pose.ok:
             return {"follow_up": "visits not registered"}
@@ -199,29 +221,38 @@ class LesionModel(NamedTuple):
         return {"follow_up": "measured", **effect}
 
 
+def outline_doubts(sequence: Measured, found: LesionMap) -> list[str]:
+    """Why the outline, or the lack of one, cannot be taken for all that leaks and no more."""
+    severity, lesion, course = found.severity, found.lesion, sequence.late_course
+    if found.status == NOT_ASSESSABLE:
+        return [found.doubt] if found.doubt else []
+    causes = {
+        FEW_LATE_FRAMES: course is None,
+        FAINT_LEAK: course is not None and doubts.missed_leak(course, severity, lesion),
+        STAINING: course is not None and doubts.outlines_stain(course, lesion),
+        "cut off": np.isnan(severity[binary_dilation(lesion)]).any(),
+    }
+    return [cause for cause, holds in causes.items() if holds]
+
+
 def describe(sequence: Measured, found: LesionMap, scored: bool = True) -> Row:
     """A row of lesions.csv, in the input's pixels. What is unknown or doubted is NaN, never 0."""
     severity, lesion, frames = found.severity, found.lesion, sequence.frames
     cell = sequence.grid.step.prod() if found.status != NOT_ASSESSABLE else np.nan
-    area = lesion.sum() * cell
-    speed = pd.Series(fit_line(frames[:, lesion], sequence.times)[0], dtype=float).mean()
-    staining = doubts.staining_share(frames, sequence.times, lesion, sequence.phases_s)
-    cut_off = bool(np.isnan(severity[binary_dilation(lesion)]).any())
-    saturated = doubts.is_saturated(frames, lesion)
-    causes = {"staining": staining > MOST_STAINING, "cut off": cut_off, "saturated": saturated}
-    # Where no part spreads, the frames may be too soft to show it, and the area stands.
-    if found.doubt or cut_off or MOST_STAINING < staining < 1:
-        area = np.nan
+    causes, saturated = outline_doubts(sequence, found), doubts.is_saturated(frames, lesion)
+    area = np.nan if causes else lesion.sum() * cell
+    leaking = lesion & (STAINING not in causes)
+    speed = pd.Series(fit_line(frames[:, leaking], sequence.times)[0], dtype=float).mean()
     row: Row = {
         "area_px": area,
-        "mean_severity": pd.Series(severity[lesion]).mean(),
+        "mean_severity": pd.Series(severity[leaking]).mean(),
         "leakage_speed": np.nan if saturated or sequence.levelled else speed,
         **dict.fromkeys([*SCORES, "traced_px"], np.nan),
         "area_mm2": area * sequence.facts["pixel_mm"] ** 2,
         "status": found.status,
         "assessed": found.assessed,
-        "cut_off": cut_off,
-        "doubt": ", ".join(filter(None, [found.doubt, *filter(causes.get, causes)])),
+        "cut_off": "cut off" in causes,
+        "doubt": ", ".join(causes + ["saturated"] * saturated),
     }
     if scored and sequence.mask is not None and found.status != NOT_ASSESSABLE:
         row |= compare(lesion, sequence.mask) | {"traced_px": sequence.mask.sum() * cell}

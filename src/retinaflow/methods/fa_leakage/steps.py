@@ -1,4 +1,4 @@
-"""The one step of a leakage task, and the settings of the model that it saves."""
+"""The steps of a leakage task, and the settings of the model that it saves."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Self
@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Annotated, Self
 from pydantic import Field, model_validator
 
 from retinaflow.framework.spec import Cost, Source
-from retinaflow.framework.steps import Evaluation, Predictor, TaskSize
+from retinaflow.framework.steps import Analysis, Evaluation, Predictor, TaskSize
 from retinaflow.study.settings import Strict
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from retinaflow.framework.features import FeatureShards
-    from retinaflow.framework.task import Evaluator
+    from retinaflow.framework.task import Evaluator, Tables, TaskData
     from retinaflow.io.bundles import Details
     from retinaflow.learn.candidates import Arrays
     from retinaflow.study.samples import Flag
 
 Severity = Annotated[float, Field(gt=0, lt=1)]
+PARTS = 8  # the jobs among which further scores are shared
 
 
 class Boosting(Strict):
@@ -40,6 +41,27 @@ class Outline(Strict):
         return self
 
 
+class FurtherScores(Analysis):
+    """The paper's protocol and the accuracy by rounds, for one in `PARTS` of the patients."""
+
+    sequences: Source
+    boosting: Boosting
+    outline: Outline
+    part: int
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return (self.sequences,)
+
+    def cost(self, size: TaskSize) -> Cost:
+        return Cost(3 + 0.5 * size.rows / PARTS, 800 + size.rows)
+
+    def run(self, task: "TaskData") -> "Tables":
+        from retinaflow.methods.fa_leakage.published import further_scores
+
+        return further_scores(task, self)
+
+
 class LesionEvaluation(Evaluation):
     sequences: Source
     boosting: Boosting
@@ -52,7 +74,7 @@ class LesionEvaluation(Evaluation):
         return (self.sequences,)
 
     def cost(self, size: TaskSize) -> Cost:
-        return Cost(0.5 * (1 + size.repeats) * size.rows + min(size.rows, 50), 800 + size.rows)
+        return Cost(0.3 * size.repeats * size.rows + 5, 800 + size.rows)
 
     def evaluator(self) -> "Evaluator":
         from retinaflow.methods.fa_leakage.evaluation import LesionEvaluator
