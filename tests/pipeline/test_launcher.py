@@ -31,7 +31,9 @@ def test_a_job_starts_with_the_libraries_in_the_callers_folders(run, tmp_path):
     assert (tmp_path / "here").exists() and len(list(tmp_path.glob("*ours"))) == 1
 
 
-def test_it_is_forked_from_a_process_of_one_thread(run):
+def test_it_is_forked_from_a_process_of_one_thread_with_any_further_library(launcher, run):
+    launcher.load("sklearn.linear_model")
+    assert run("assert 'sklearn' in sys.modules")
     assert run("assert len(os.listdir(f'/proc/{os.getppid()}/task')) == 1")
 
 

@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import traceback
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
@@ -36,6 +37,7 @@ SHARED_MODULES = (
     *(f"retinaflow.pipeline.jobs.{name}" for name in (*SHARED_JOBS, "numba_cache")),
     "retinaflow.framework.classification",
     "retinaflow.io.decoders.bitmaps",
+    "scipy.ndimage",
     "matplotlib.figure",
 )
 MOST_REQUEST_BYTES = 2**16
@@ -55,6 +57,10 @@ class Launcher:
             )
         self._used = False
         atexit.register(self.stop)
+
+    def load(self, module: str) -> None:
+        """One more, which several of this run's jobs will need."""
+        self._requests.send(module.encode())
 
     def run(self, script: str, temporary_folder: str) -> bool:
         """Whether the script ran to its end. Several threads may call this at once."""
@@ -79,7 +85,8 @@ class Launcher:
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it with no traceback
-    _load_libraries()
+    share_compiled_code()
+    _load(SHARED_MODULES)
     signal.signal(signal.SIGCHLD, lambda *_: _reap(os.WNOHANG))
     requests = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -88,16 +95,18 @@ def serve() -> None:
         if not request:
             _reap(0)
             os._exit(0)
+        if not answers:
+            _load([request.decode()])
+            continue
         if os.fork() == 0:
             requests.close()
             _run_job(answers[0], *json.loads(request))
         os.close(answers[0])
 
 
-def _load_libraries() -> None:
+def _load(modules: Iterable[str]) -> None:
     gc.disable()
-    share_compiled_code()
-    for name in SHARED_MODULES:
+    for name in modules:
         import_module(name)
     start_numba()
     gc.freeze()  # or a job's first collection would touch, and so copy, every page

@@ -14,8 +14,10 @@ from snakemake.utils import update_config
 from retinaflow import patches
 from retinaflow.demo.writing import write_demo_eyes
 from retinaflow.errors import InputError, Problem
+from retinaflow.framework.searches import ClassifierSearch
 from retinaflow.pipeline.folders import RESULTS
 from retinaflow.pipeline.jobs import running
+from retinaflow.pipeline.jobs.arguments import TaskStep
 from retinaflow.pipeline.jobs.launcher import Launcher
 from retinaflow.pipeline.plan.ownership import lock_results, prepare_results
 from retinaflow.pipeline.plan.plan import Plan
@@ -25,7 +27,8 @@ from retinaflow.pipeline.plan.project import usable_project
 def read_plan(workflow: Any, config: dict[str, Any], demo: Path) -> Plan:
     """Of the config that Snakemake, or the workflow around this module, gave. Else of the demo."""
     patches.call_python_by_name()
-    if workflow.is_main_process and sys.platform == "linux":  # elsewhere a fork is not safe
+    forks = workflow.is_main_process and sys.platform == "linux"  # elsewhere that is not safe
+    if forks:
         patches.launch_scripts_by(_launcher().run, marker=running.__name__)
     files, overrides = workflow.configfiles, dict(workflow.config_settings.config)
     as_given: dict[str, Any] = {}
@@ -38,7 +41,11 @@ def read_plan(workflow: Any, config: dict[str, Any], demo: Path) -> Plan:
         elif not files and "studies" not in config:
             files = [demo]  # not a `configfile:`, which Snakemake would merge into the user's own
             write_demo_eyes(demo)
-        return Plan(usable_project(files, overrides))
+        plan = Plan(usable_project(files, overrides))
+    steps = (job.arguments.step for job in plan.jobs if isinstance(job.arguments, TaskStep))
+    if forks and any(isinstance(step, ClassifierSearch) for step in steps):
+        _launcher().load("sklearn.linear_model")
+    return plan
 
 
 @cache
