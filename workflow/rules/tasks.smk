@@ -2,13 +2,19 @@
 # `rules.measure.output` stands for the like outputs of `segment` too, and
 # `rules.quality.output` for that of `unite`.
 
+# Outputs that are read by their own rule, or by one above it.
+ANALYSIS = "results/.work/{study}/analyse/{task}/{analysis}-{fingerprint}.zip"
+MODEL = "results/{study}/{task}/model.zip"
+FOUND = "results/.work/{study}/tabulate/{task}/{recipe}/{fingerprint}.parquet"
+TRACED = "results/.work/{study}/tabulate/{task}/{recipe}/{fingerprint}.zip"
+
 
 # For a fusion: its sources' flags and duplicates, under its own ids.
 rule unite:
     input:
         checks=UNITE.needs(rules.quality.output.checks),
         details=UNITE.needs(
-            rules.measure_layer.output.details, rules.measure.output.details
+            rules.measure_layer.output.details, rules.measure.output.details, TRACED
         ),
     output:
         checks="results/.work/{study}/quality/{fingerprint}.zip",
@@ -60,7 +66,7 @@ rule search:
     input:
         folds=SEARCH.needs(rules.split.output.folds),
         shards=SEARCH.needs(
-            rules.measure_layer.output.features, rules.measure.output.features
+            rules.measure_layer.output.features, rules.measure.output.features, FOUND
         ),
     output:
         scores="results/.work/{study}/search/{task}/{search}-{fingerprint}.zip",
@@ -80,15 +86,12 @@ rule search:
         "../scripts/search.py"
 
 
-ANALYSIS = "results/.work/{study}/analyse/{task}/{analysis}-{fingerprint}.zip"
-
-
 # Run a paper's own protocol, explanations or permutations; or train and use pixel classifiers.
 rule analyse:
     input:
         folds=ANALYSE.needs(rules.split.output.folds),
         shards=ANALYSE.needs(
-            rules.measure_layer.output.features, rules.measure.output.features
+            rules.measure_layer.output.features, rules.measure.output.features, FOUND
         ),
         details=ANALYSE.needs(
             rules.measure_layer.output.details, rules.measure.output.details
@@ -118,7 +121,7 @@ rule evaluate:
     input:
         folds=EVALUATE.needs(rules.split.output.folds),
         shards=EVALUATE.needs(
-            rules.measure_layer.output.features, rules.measure.output.features
+            rules.measure_layer.output.features, rules.measure.output.features, FOUND
         ),
         details=EVALUATE.needs(
             rules.measure_layer.output.details, rules.measure.output.details
@@ -126,6 +129,7 @@ rule evaluate:
         searches=EVALUATE.needs(rules.search.output.scores),
         analyses=EVALUATE.needs(rules.analyse.output.tables),
         checks=EVALUATE.needs(rules.quality.output.checks),
+        finders=EVALUATE.needs(MODEL),
         stamp=EVALUATE.stamp,
     output:
         metrics="results/{study}/{task}/metrics.csv",
@@ -133,7 +137,7 @@ rule evaluate:
         cohort="results/{study}/{task}/cohort.csv",
         folds="results/{study}/{task}/folds.csv",
         leaderboard="results/{study}/{task}/leaderboard.parquet",
-        model="results/{study}/{task}/model.zip",
+        model=MODEL,
         evaluation="results/.work/{study}/evaluate/{task}.zip",
     log:
         "results/.work/{study}/logs/evaluate/{task}.log",
@@ -147,6 +151,31 @@ rule evaluate:
         job=EVALUATE.arguments,
     script:
         "../scripts/evaluate.py"
+
+
+# For a fusion: the lesions that a source's own model found, as features, and whom it must leave out.
+rule tabulate:
+    input:
+        folds=TABULATE.needs(rules.split.output.folds),
+        evaluation=TABULATE.needs(rules.evaluate.output.evaluation),
+        model=TABULATE.needs(MODEL),
+    output:
+        features=FOUND,
+        details=TRACED,
+    log:
+        "results/.work/{study}/logs/tabulate/{task}/{recipe}/{fingerprint}.log",
+    priority: TABULATE.priority
+    group:
+        TABULATE.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=TABULATE.mem_mb,
+        runtime=TABULATE.runtime,
+    params:
+        job=TABULATE.arguments,
+    script:
+        "../scripts/tabulate.py"
 
 
 # Check and measure a batch of a further sheet. It has no need of the model, so it does not wait.

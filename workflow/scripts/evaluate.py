@@ -12,5 +12,6 @@ with running(snakemake):
         snakemake.input.details,
         snakemake.input.searches,
         snakemake.input.analyses,
+        snakemake.input.finders,
     )
     evaluate(snakemake.params.job, files, snakemake.input.checks[0], dict(snakemake.output))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -93,6 +94,11 @@ class RecalibratedPredictor(Predictor):
         scores = recalibrated_scores(local, probabilities, self.profile(features, rows))
         columns = decision_columns(decider(local), scores, rows["unit"].to_numpy(), self.classes)
         return columns.assign(unusual=before["unusual"])
+
+    def find_features(
+        self, arrays: Arrays, details: Mapping[str, Details], rows: pd.DataFrame, folder: Path
+    ) -> list[Path]:
+        return self.base.find_features(under("base", arrays), details, rows, folder)
 
     def profile(self, features: FeatureShards, rows: pd.DataFrame) -> np.ndarray:
         return self.base.profile(features, rows)

@@ -55,6 +55,10 @@ class Method(ABC, Generic[Settings]):
     @abstractmethod
     def procedure(self, task: Task) -> Procedure: ...
 
+    def procedure_in_fusion(self, task: Task) -> Procedure:
+        """How it answers a fusion's task, if that is not how it answers its own."""
+        return self.procedure(task)
+
     def reporter(self) -> "Reporter":
         from retinaflow.report.classification import ClassificationReporter
 

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from retinaflow.framework.spec import Cost, Source, Spec
@@ -147,6 +148,12 @@ class Predictor(Spec):
         One named `masks` holds each sample's rows of masks/, as a table in a cell.
         `rows` has sample, region (if any), patient, label (a class, or empty), group and unit.
         """
+
+    def find_features(
+        self, arrays: "Arrays", details: "Mapping[str, Details]", rows: "pd.DataFrame", folder: Path
+    ) -> list[Path]:
+        """Shards of the features that no extractor gives but the model itself, in `folder`."""
+        return []
 
     def flags(self, predictions: "pd.DataFrame") -> "list[Flag]":
         """The rows of qc.csv that the predictions themselves call for."""

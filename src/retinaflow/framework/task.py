@@ -33,6 +33,7 @@ class TaskFiles(NamedTuple):
     details: Sequence[str] = ()
     searches: Sequence[str] = ()
     analyses: Sequence[str] = ()
+    finders: Sequence[str] = ()  # the models of a fusion's sources that have a task of their own
 
 
 class TaskData:

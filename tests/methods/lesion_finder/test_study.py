@@ -36,9 +36,17 @@ def folder(tmp_path_factory, run_workflow):
     ]
     pd.DataFrame(rows).to_csv(folder / "s.csv", index=False)
     new = [write_spotted(folder, f"n{n}-a", 200 + n, traced=n < 3) for n in range(4)]
-    pd.DataFrame(new).assign(fov_mm=9.6).to_csv(folder / "new.csv", index=False)
+    pd.DataFrame(new).assign(fov_mm=9.6, age=60).to_csv(folder / "new.csv", index=False)
     compared = {"tasks": {"ab": {"classes": ["A", "B"]}}, "apply": {"new": "new.csv"}}
     studies = {"s": STUDY | compared, "random": STUDY | {"samples": "r.csv"}}
+    labels = {name: "AB"[n % 2] for n, name in enumerate([*OTHERS, *TRACED[::2], "copy-a"])}
+    clinic = pd.DataFrame({"sample": list(labels), "label": list(labels.values())})
+    clinic = clinic.assign(patient=clinic["sample"].str[:-2], age=60 + clinic.index // 2)
+    clinic.to_csv(folder / "clinic.csv", index=False)
+    studies["clinic"] = {"method": "table", "samples": "clinic.csv", "inputs": ["age"]}
+    studies["both"] = {"method": "fusion", "sources": ["s", "clinic"], "validation": {"folds": 3}}
+    studies["both"]["tasks"] = {"ab": {"classes": ["A", "B"], "positive": "B"}}
+    studies["both"]["apply"] = {"new": {"samples": "new.csv"}}
     run_workflow(folder, {"studies": studies})
     return folder
 
@@ -134,3 +142,27 @@ def test_a_grey_model_takes_grey_saved_as_colour_and_refuses_colour(folder, tmp_
     assert model.predict(tmp_path / "grey.png", cores=1).predictions.at[0, "lesion_count"] == 3
     with pytest.raises(InputError, match="number of bands"):
         model.predict(tmp_path / "colour.png", cores=1)
+
+
+def test_a_fusion_leaves_out_everyone_whose_tracings_trained_its_areas(folder):
+    results = folder / "results/both"
+    assert set(read_csv(results / "ab/folds.csv")["sample"]) == set(OTHERS)
+    flags = read_csv(results / "qc.csv").query("check == 'traced'")
+    assert set(flags["sample"]) == {*TRACED[::2], "copy-a"}  # the others have no row in the clinic
+    auc = read_csv(results / "ab/metrics.csv").query("metric == 'auc'").set_index("protocol")
+    assert auc.at["nested", "value"] == auc.at["source_s", "value"] == 1
+
+
+def test_a_fused_model_outlines_new_pictures_itself_and_knows_the_traced_ones(folder, tmp_path):
+    assert set(read_csv(folder / "results/both/ab/applied/new/predictions.csv")["predicted"]) == {
+        "B"
+    }
+    rows = [
+        write_spotted(tmp_path, f"m{n}-a", 300 + n, 5 * (n % 2), traced=False) for n in range(4)
+    ]
+    rows.append(write_spotted(tmp_path, "again-a", 0, traced=False))
+    pd.DataFrame(rows).assign(fov_mm=9.6, age=60).to_csv(tmp_path / "m.csv", index=False)
+    model = retinaflow.load_model(folder / "results/both/ab/model.zip")
+    found = model.predict(tmp_path / "m.csv", cores=1).predictions.set_index("sample")
+    assert found["predicted"].drop("again-a").tolist() == list("ABAB")
+    assert "in_training" in found.at["again-a", "flags"]

@@ -1,8 +1,9 @@
 """Each source chooses its own ensemble; the ensembles are then weighed and pooled."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,12 @@ from retinaflow.framework.classification import (
 )
 from retinaflow.framework.features import FeatureShards
 from retinaflow.framework.final_model import decision_columns, fit_final_model
+from retinaflow.framework.finders import ValuePredictor
 from retinaflow.framework.learners import prefixed, under
+from retinaflow.framework.model import Model
 from retinaflow.framework.searching import leaderboard_table, saved_results, shortlist_length
 from retinaflow.framework.task import Context, Outcome, TaskData, metric_table
+from retinaflow.io.bundles import Details
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.ensemble import Ensemble, OperatingPoint, log_odds
 from retinaflow.learn.nested import FoldResult, HeldOutRows, evaluate_fold
@@ -28,6 +32,7 @@ from retinaflow.methods.fusion.steps import FusedPredictor, SourceSelection
 from retinaflow.stats.auc import within_fold_auc
 from retinaflow.stats.intervals import Estimate, paired_difference
 from retinaflow.stats.predictions import scored_rows, table_metrics
+from retinaflow.study.samples import id_column
 
 COMPARED = ("auc", "balanced_accuracy")
 SCORES = [f"{name}{suffix}" for name in PAPER_METRICS for suffix in ("", "_sd")]
@@ -130,6 +135,22 @@ def predict_fused(
     return columns.assign(unusual=np.any([own["unusual"] for own in each], axis=0))
 
 
+def write_found(
+    finder: ValuePredictor,
+    arrays: Arrays,
+    details: Mapping[str, Details],
+    rows: pd.DataFrame,
+    folder: Path,
+) -> Path:
+    """A shard of what a source's own model finds in the fusion's samples."""
+    study = finder.sources[0].study
+    own = {source.recipe: details[f"{study}/{source.recipe}"] for source in finder.sources}
+    samples = pd.DataFrame({"sample": rows[id_column(study)].unique()})
+    values = finder.predict(under(f"finder/{study}", arrays), FeatureShards([]), own, samples)
+    finder.write_features(values.set_index(samples["sample"]), path := folder / f"{study}.parquet")
+    return path
+
+
 def _study_of(search: str) -> str:
     return search.partition(".")[0]
 
@@ -169,7 +190,14 @@ def _fit_final_model(
         model, own = fit_final_model(source.task, source.folds[-1])
         models.append((source.study, model))
         arrays |= prefixed(f"source/{source.study}", own)
-    return FusedPredictor(classes=task.classes, models=list(models)), arrays
+    finders = []
+    for saved in map(Model.load, task.files.finders):
+        assert isinstance(saved.predictor, ValuePredictor)
+        if (study := saved.predictor.sources[0].study) in dict(models):
+            finders.append(saved.predictor)
+            arrays |= prefixed(f"finder/{study}", saved.arrays)
+    predictor = FusedPredictor(classes=task.classes, models=list(models), finders=tuple(finders))
+    return predictor, arrays
 
 
 def _leaderboard(sources: Sequence[Alone]) -> pd.DataFrame:

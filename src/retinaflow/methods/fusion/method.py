@@ -35,7 +35,7 @@ class Fusion(Method[FusionSettings]):
     def procedure(self, task: Task) -> Procedure:
         searches, selections = [], []
         for study, source in sorted(self.sources.items()):
-            own = source.procedure(source.task_named(task.name))
+            own = source.procedure_in_fusion(source.task_named(task.name))
             searches += [s.model_copy(update={"name": f"{study}.{s.name}"}) for s in own.searches]
             top = source.settings.selection.top
             selections.append(SourceSelection(study=study, evaluation=own.evaluation, top=top))

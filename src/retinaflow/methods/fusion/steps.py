@@ -1,8 +1,10 @@
 """The evaluation of a fused task, and its saved model."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from retinaflow.framework.finders import ValuePredictor
 from retinaflow.framework.spec import Cost, Source, Spec
 from retinaflow.framework.steps import Evaluation, Predictor, TaskSize
 
@@ -41,6 +43,7 @@ class FusedPredictor(Predictor):
 
     classes: list[str]
     models: list[tuple[str, Predictor]]  # with their studies
+    finders: tuple[ValuePredictor, ...] = ()  # which give some of them their features
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -56,6 +59,13 @@ class FusedPredictor(Predictor):
         from retinaflow.methods.fusion.evaluation import predict_fused
 
         return predict_fused(self, arrays, features, rows)
+
+    def find_features(
+        self, arrays: "Arrays", details: "Mapping[str, Details]", rows: "pd.DataFrame", folder: Path
+    ) -> list[Path]:
+        from retinaflow.methods.fusion.evaluation import write_found
+
+        return [write_found(finder, arrays, details, rows, folder) for finder in self.finders]
 
     def profile(self, features: "FeatureShards", rows: "pd.DataFrame") -> "np.ndarray":
         import numpy as np

@@ -28,9 +28,6 @@ class TracedVolumes(Volumes):
         files=("mask",), numbers=(*Spacing._fields, "fov_mm", "volume", *LENGTH_COLUMNS)
     )
 
-    def batch_size(self, samples: Sequence[Sample]) -> int:
-        return super().batch_size(samples) // 2  # so that a small study has work for two cores
-
     def check_row(self, scan: Scan, volume: "Volume") -> None:
         from retinaflow.framework.spacing import stated_spacing
         from retinaflow.methods.lesion_finder.tracings import sheet_masks
@@ -43,7 +40,7 @@ class TracedPictures(Cubes):
     sheet: SheetRules = SheetRules(files=("mask",), numbers=("fov_mm", *LENGTH_COLUMNS))
 
     def batch_size(self, samples: Sequence[Sample]) -> int:
-        return 12
+        return 32
 
     def check_row(self, scan: Scan, cube: "Cube") -> None:
         from retinaflow.methods.lesion_finder.tracings import sheet_masks

@@ -9,10 +9,13 @@ from pydantic import Field, model_validator
 
 from retinaflow.errors import Problem
 from retinaflow.framework.axial_length import length_problems
+from retinaflow.framework.finders import FOUND
 from retinaflow.framework.method import Method
 from retinaflow.framework.modality import Modality
-from retinaflow.framework.spec import Cost
+from retinaflow.framework.searches import ClassifierSearch, FeatureSet
+from retinaflow.framework.spec import Cost, Source
 from retinaflow.framework.steps import Analysis, Procedure
+from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.measure.oct.spacing import PLAUSIBLE_UM, Spacing
 from retinaflow.methods.lesion_finder import steps
 from retinaflow.methods.lesion_finder.extractors import (
@@ -116,6 +119,11 @@ class LesionFinder(Method[Settings]):
         outlining = shared_out(steps.Outlining, "outlines", every, [*fits, *trials])
         evaluation = steps.OutlineEvaluation(planes=planes)
         return Procedure(analyses=[*fits, *curve, *trials, *outlining], evaluation=evaluation)
+
+    def procedure_in_fusion(self, task: Task) -> Procedure:
+        found = FeatureSet(name="lesions", sources=(Source(self.study.name, FOUND),))
+        linear = Classifier(kind="logistic_regression")
+        return Procedure([ClassifierSearch(name="lesions", sets=(found,), classifiers=(linear,))])
 
     def annotated(
         self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path | None

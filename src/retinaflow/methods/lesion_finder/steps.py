@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import Field
 
+from retinaflow.errors import InputError, Problem
+from retinaflow.framework.extractor import Scale
+from retinaflow.framework.finders import ValuePredictor
 from retinaflow.framework.spec import Cost, Source
-from retinaflow.framework.steps import Analysis, Evaluation, Predictor, Step, TaskSize
+from retinaflow.framework.steps import Analysis, Evaluation, Step, TaskSize
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,7 +89,7 @@ class OutlineEvaluation(Evaluation, OnPlanes):
         return OutlineEvaluator(self)
 
 
-class OutlinePredictor(Predictor):
+class OutlinePredictor(ValuePredictor):
     planes: Source
     bands: int
     threshold: float = Field(gt=0, lt=1)
@@ -107,6 +110,15 @@ class OutlinePredictor(Predictor):
         from retinaflow.methods.lesion_finder.evaluation import predict_outlines
 
         return predict_outlines(self, arrays, details[self.planes.recipe], rows)
+
+    def as_features(self, values: "pd.DataFrame") -> "tuple[pd.DataFrame, dict[str, Scale]]":
+        from retinaflow.methods.lesion_finder.totals import POOREST_DICE, lesion_features
+
+        if self.is_poor:
+            what = f"its outlines have a Dice under {POOREST_DICE}, so a fusion has no areas to use"
+            remedy = "Check its masks, trace more patients, or remove it from `sources`"
+            raise InputError(Problem(self.planes.study, what, remedy))
+        return lesion_features(values)
 
     def flags(self, predictions: "pd.DataFrame") -> "list[Flag]":
         from retinaflow.methods.lesion_finder.totals import doubt_flags

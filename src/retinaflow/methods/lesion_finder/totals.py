@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from retinaflow.framework.extractor import Scale
 from retinaflow.measure.lesions.outlines import Agreement
 from retinaflow.methods.lesion_finder.tracings import DRAWN
 from retinaflow.study.samples import Flag
@@ -64,6 +65,19 @@ def in_known_units(values: pd.DataFrame) -> pd.DataFrame:
     if known.any() and values.loc[known, "lesion_area_mm2"].notna().all():
         unknown += [column for column in values if column.endswith("_area_px")]
     return values.drop(columns=unknown)
+
+
+def lesion_features(values: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Scale]]:
+    """For a classifier, on scales on which one large lesion does not outweigh all others."""
+    count = values["lesion_count"].astype(float)
+    sizes = values.reindex(columns=AMOUNTS[:0:-1]).astype(float)  # the best unit first
+    features = {
+        "has_lesion": np.sign(count),
+        "log_lesion_count": np.log1p(count),
+        "root_lesion_size": np.sqrt(sizes.bfill(axis=1).iloc[:, 0]),
+    }
+    best = sizes.dropna(how="all").notna().idxmax(axis=1)
+    return pd.DataFrame(features), {name: {"sizes as": column} for name, column in best.items()}
 
 
 def doubt_flags(values: pd.DataFrame) -> list[Flag]:

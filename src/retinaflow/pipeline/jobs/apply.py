@@ -167,14 +167,15 @@ def _verdict(model: Model, sheet: Sheet, seen: Collection[str], measured: Path) 
     listed["group"] = patient_groups(listed.assign(patient=listed.pop("person")), twins)
     familiar = familiar_flags(listed, found.copies, seen)
     flags = [*sheet.flags, *familiar, *_other_labels(card, sheet.samples)]
-    rows = classified_rows(listed, checks[0], found.details.values())
+    rows = classified_rows(listed, checks[0], () if sheet.parts else found.details.values())
     if rows.empty:
         reasons = "; ".join(all_flags([], checks, twins)["message"].unique()[:3])
         raise InputError(Problem(sheet.name, f"no sample can be used ({reasons})", "Check it"))
     rows["unit"] = unit_numbers(rows, card.unit)
     named = rows.merge(id_table(links_of(sheet.samples, sheet.parts))) if sheet.parts else rows
     with blaming_unchecked(model.saved_shapes, model.source):
-        features = FeatureShards(found.shards)
+        shards = predictor.find_features(model.arrays, found.details, named, measured)
+        features = FeatureShards([*found.shards, *shards])
         predictions = rows.join(predictor.predict(model.arrays, features, found.details, named))
         profile = predictor.profile(features, named)
 

@@ -64,7 +64,12 @@ def _model(job: Evaluate, task: TaskData, outcome: Outcome, pictures: pd.DataFra
     arrays, profile = outcome.arrays, outcome.predictor.profile(task.features, task.rows)
     if profile.size:
         arrays = arrays | prefixed("shift", fit_shift(profile, task.y, task.groups))
-    return Model(_card(job, job.provenance, pictures), needed, outcome.predictor, arrays)
+    card = _card(job, job.provenance, pictures)
+    for finder in map(Model.load, task.files.finders):  # its traced pictures trained the fusion too
+        own = card.sources[finder.extractors[0][0]]
+        own.picture_hashes.extend(finder.card.picture_hashes)
+        own.picture_simhashes.extend(finder.card.picture_simhashes)
+    return Model(card, needed, outcome.predictor, arrays)
 
 
 def _card(job: Evaluate, study: Provenance, pictures: pd.DataFrame) -> Card:

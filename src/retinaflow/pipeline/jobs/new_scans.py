@@ -37,7 +37,7 @@ class NewScans(NamedTuple):
     checks: Checks  # with the flags of measuring too
     copies: set[str]  # the samples that hold a training picture
     shards: list[Path]  # of features
-    details: dict[str, Details]  # by recipe
+    details: dict[str, Details]  # by recipe; of a fusion, by STUDY/RECIPE
 
 
 def measure_new(job: MeasureNew, output: str) -> None:
@@ -115,7 +115,7 @@ def gather(model: Model, sheet: Sheet, folder: Path) -> NewScans:
         united(links, {study: part.checks for study, part in parts.items()}),
         {name for s, link in links.items() for name, own in link.items() if own in parts[s].copies},
         [shard for part in parts.values() for shard in part.shards],
-        details={},
+        {f"{s}/{name}": each for s, part in parts.items() for name, each in part.details.items()},
     )
 
 

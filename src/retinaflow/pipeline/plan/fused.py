@@ -28,7 +28,7 @@ def sources_of(
         place = where("sources", number)
         if name not in written:
             problems.append(Problem(place, f"'{name}' is no study", suggest(name, written)))
-        elif name in methods and methods[name].own_task:
+        elif name in methods and (own := methods[name].own_task) and not own.gives_values:
             what = f"{methods[name].settings.method} classifies no whole sample"
             problems.append(Problem(place, what, "Remove this source"))
         elif name not in methods or methods[name].study.problems:
@@ -37,6 +37,13 @@ def sources_of(
     if problems:
         raise InputError(*problems)
     return {name: methods[name] for name in settings.sources}
+
+
+def refuse_untraced(sources: Mapping[str, Method], where: Where) -> None:
+    for name, source in sources.items():
+        if source.own_task and not source.study.tasks:
+            what = f"'{name}' has no tracings to learn from, and so finds nothing"
+            raise InputError(Problem(where("sources"), what, "Trace some scans, or remove it"))
 
 
 def fused_sheet(sources: Mapping[str, Method], settings: StudySettings) -> Sheet:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from retinaflow.biomarkers.questions import cohort_of
 from retinaflow.framework.dictionary import dictionary_module
-from retinaflow.framework.spec import Cost
+from retinaflow.framework.finders import FOUND
+from retinaflow.framework.spec import Cost, Source
 from retinaflow.pipeline.fingerprint import PACKAGE, digest, imported, versions
 from retinaflow.pipeline.jobs.arguments import Index, Publish, Report
 from retinaflow.pipeline.plan.job import Job
@@ -18,16 +19,20 @@ class Plan:
     def __init__(self, project: Project) -> None:
         self.project, self.digests = project, project.digests
         self._scans: dict[str, ScanJobs] = {}
-        for each in project.methods:  # a fusion comes after its sources
-            jobs = (
-                FusedScanJobs(each, self._scans) if each.sources else ScanJobs(each, self.digests)
-            )
-            self._scans[each.study.name] = jobs
         self._tasks: dict[str, TaskJobs] = {}  # by STUDY/TASK
         self.jobs: list[Job] = []
-        for name, scans in self._scans.items():
-            tasks = [TaskJobs(name, t, self._scans, self.digests) for t in scans.method.study.tasks]
+        fused = {name for method in project.methods for name in method.sources}
+        for method in project.methods:  # a fusion comes after its sources
+            name = method.study.name
+            self._scans[name] = scans = (
+                FusedScanJobs(method, self._scans)
+                if method.sources
+                else ScanJobs(method, self.digests)
+            )
+            tasks = [TaskJobs(name, t, self._scans, self.digests) for t in method.study.tasks]
             self._tasks |= {f"{name}/{each.task.name}": each for each in tasks}
+            if method.own_task and name in fused:
+                scans.shards[Source(name, FOUND)] = [tasks[0].add_tabulation()]
             distinct = {(job.title, job.fingerprint): job for task in tasks for job in task.jobs}
             own = [*scans.jobs, *distinct.values()]
             own.append(_publish(scans, tasks))

@@ -14,7 +14,7 @@ from retinaflow.framework.modality import Modality
 from retinaflow.io.digests import Digests
 from retinaflow.pipeline.fingerprint import digest
 from retinaflow.pipeline.folders import WORK
-from retinaflow.pipeline.plan.fused import fused_sheet, sources_of, with_tasks_of
+from retinaflow.pipeline.plan.fused import fused_sheet, refuse_untraced, sources_of, with_tasks_of
 from retinaflow.study import reviews
 from retinaflow.study.cohort import Study, add_applied, build_study, fields_of_view
 from retinaflow.study.config import ConfigText
@@ -140,6 +140,8 @@ def _read_study(
     modality = chosen.modality_for(settings)
     store = stores(name, modality) if stores and modality.sheet.has_scans else None
     sources = sources_of(settings, earlier, config.studies, where)
+    if stores:  # else this is for `review`, in which they may yet be traced
+        refuse_untraced(sources, where)
     sheet = fused_sheet(sources, settings) if sources else None
     study = build_study(
         name, config.seed, settings, modality.sheet, chosen.own_task, where, store, sheet

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from retinaflow.framework.extractor import Extractor
+from retinaflow.framework.finders import FOUND
 from retinaflow.framework.method import Method
 from retinaflow.framework.modality import Modality
 from retinaflow.framework.spec import Cost, Source
@@ -153,6 +154,11 @@ class FusedScanJobs(ScanJobs):
         self.scans = _joined(study.samples, {name: s.scans for name, s in self._sources.items()})
         self.memory_mb = max(source.memory_mb for source in sources)
         needs = [source.quality for source in sources]
+        needs += [
+            job
+            for name in self._sources
+            for job in studies[name].shards.get(Source(name, FOUND), ())
+        ]
         for source, extractor in self.all_extractors.items():
             needs += studies[source.study].shards[source] if extractor.selects_rows else []
         unite = Unite(links_of(study.samples, self._sources))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from retinaflow.framework.extractor import Extractor
+from retinaflow.framework.finders import FOUND, FOUND_WIDTH
 from retinaflow.framework.method import Method
 from retinaflow.framework.spec import Cost, Source
 from retinaflow.framework.steps import Analysis, Permutations, Scoring, Search, TaskSize
@@ -38,6 +39,9 @@ class TaskJobs:
             e.rows_per_sample for e in self._scans.all_extractors.values()
         )
         widths = {source: extractor.width for source, extractor in self._extractors.items()}
+        # The sources whose features are what their own models find.
+        self._finders = [name for name, each in self._method.sources.items() if each.own_task]
+        widths |= {Source(name, FOUND): FOUND_WIDTH for name in self._finders}
         validation = settings.validation
         self._size = TaskSize(rows, len(task.classes), validation.folds, validation.repeats, widths)
         aims = task.settings.threshold.model_dump(exclude_none=True).items()
@@ -65,6 +69,12 @@ class TaskJobs:
         measuring = [job for each in self.applied for job in each.needs if job.rule != "evaluate"]
         self.jobs = [self.split, *self.searches, *self.analyses, self.evaluation]
         self.jobs += [*measuring, *self.applied]
+
+    def add_tabulation(self) -> Job:
+        """For a fusion, of what this task's model found."""
+        names = self._names | {"recipe": FOUND}
+        self.jobs.append(Job("tabulate", names, None, [self.split, self.evaluation]))
+        return self.jobs[-1]
 
     def _shards(self, sources: Iterable[Source]) -> list[Job]:
         return [job for s in sorted(set(sources)) for job in self._studies[s.study].shards[s]]
@@ -131,7 +141,10 @@ class TaskJobs:
         steps = (self._procedure.evaluation, *self._parts)
         read = {source for step in steps for source in step.sources}
         read |= {source for source, e in self._scans.all_extractors.items() if e.selects_rows}
-        return {source[:2]: self._extractors[source] for source in sorted(read)}
+        return {
+            source[:2]: self._extractors[source]
+            for source in sorted(read & self._extractors.keys())
+        }
 
     def _evaluation(self) -> Job:
         task, settings, step = self.task, self._settings, self._procedure.evaluation
@@ -148,12 +161,16 @@ class TaskJobs:
         seconds = own.seconds + REFITS * searching.seconds / self._size.fits
         cost = Cost(seconds, own.memory_mb + searching.memory_mb)
         needs += [self._scans.quality, *self.analyses]
+        tabulations = self._shards(Source(name, FOUND) for name in self._finders)
+        needs += [job for each in tabulations for job in each.needs if job.rule == "evaluate"]
         return Job("evaluate", self._names, evaluate, needs, cost)
 
     def _apply(self, name: str, sheet: Sheet) -> Job:
         samples, same_patients = sheet.samples, self._settings.apply[name].same_patients
+        tasks = [self.task, *(self._studies[s].method.study.tasks[0] for s in self._finders)]
+        trained = [sample for task in tasks for sample in task.samples]
         apply = Apply(
-            seen=maybe_trained_on(samples, self.task.samples) if same_patients else [],
+            seen=maybe_trained_on(samples, trained) if same_patients else [],
             description=[
                 sheet.flags,
                 [(s.patient, s.eye, s.label, field_of_view(s)) for s in samples],
