@@ -1,11 +1,12 @@
 """How often exported pictures are put right, how often clean ones are touched, and the cost.
 
-python benchmarks/exports.py [clean] [traits] [kinds] [cost] [SEED]
+python benchmarks/exports.py [clean] [traits] [faint] [kinds] [cost] [SEED]
 """
 
 import sys
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +16,7 @@ import pandas as pd
 from PIL import Image
 
 from retinaflow import load_model, measure_image
-from retinaflow.demo import angiogram
+from retinaflow.demo import angiogram, exports
 from retinaflow.demo.export_forms import traits
 from retinaflow.io.images import read_image
 from retinaflow.measure.exports.examine import examine
@@ -130,8 +131,34 @@ def _film_under(trait, film, folder):
     return measure_film(frames, film.times[1::2], folder)
 
 
-def with_traits():
+def faint_traits(kind):
+    """Those that the rules often or always miss."""
+    word = partial(exports.writing, text="Superficial", at=(0.35, 0.47), size=15)
+    forms = {
+        "grey letters": partial(word, colour=140, at=(0.1, 0.3)),
+        "grey letters in the middle": partial(word, colour=140),
+        "black letters in the middle": partial(word, colour=exports.BLACK),
+        "thin letters in the middle, JPEG": exports.together(
+            partial(word, font="STIXGeneral"), partial(exports.jpeg, quality=75)
+        ),
+        "jet at other levels": lambda p: exports.false_colour(np.uint8(255 * (p / 255) ** 0.8)),
+        "JPEG of quality 60": partial(exports.jpeg, quality=60),
+    }
+    if kind == "bscan":
+        forms["smoothed white tracing"] = smoothed_tracing
+    return {} if kind == "angiogram" else {("", form): trait for form, trait in forms.items()}
+
+
+def smoothed_tracing(bscan):
+    line = (exports.surface_line(bscan) == exports.RED).all(axis=2).astype(np.float32)
+    cover = (2 * cv2.GaussianBlur(line, (3, 3), 0.6)).clip(0, 1)
+    return np.uint8(bscan + 0.9 * cover * (255 - bscan))
+
+
+def with_traits(traits=traits):
     for kind, tolerance in TOLERANCE.items():
+        if not traits(kind):
+            continue
         tally, measured = Counter(), 0
         with TemporaryDirectory() as folder:
             for name, under in eyes(kind, Path(folder)):
@@ -190,7 +217,13 @@ def cost():
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    parts = {"clean": clean, "traits": with_traits, "kinds": kinds, "cost": cost}
+    parts = {
+        "clean": clean,
+        "traits": with_traits,
+        "faint": partial(with_traits, faint_traits),
+        "kinds": kinds,
+        "cost": cost,
+    }
     for part in [name for name in parts if name in sys.argv] or parts:
         print(f"\n{part}")
         parts[part]()
