@@ -36,6 +36,9 @@ def find_overlays(grey: np.ndarray, kind: Kind, known: np.ndarray) -> np.ndarray
     if kind == "bscan":
         drawn |= curves_on_bscan(grey, lines | known) | find_insets(grey)
     elif kind == "octa":
+        # An eye that moves leaves such lines too, but in one direction only.
+        if (rows := _veiled_rows(grey)).any() and (columns := _veiled_rows(grey.T)).any():
+            drawn |= rows[:, None] | columns
         rest = fill(grey, drawn) if drawn.any() else grey
         drawn |= ruled_lines(rest) | words_on_speckle(rest) | strokes_in_fovea(rest)
     elif kind == "angiogram":
@@ -88,7 +91,7 @@ def _mark_lines(grey: np.ndarray, kind: Kind, drawn: np.ndarray) -> None:
                 end = _mark_line(grey, kind, drawn, int(y), columns[0], inwards)
                 columns = columns[columns >= end]
     if kind in ("octa", "bscan"):
-        drawn[_smooth_rows(half, kind)] = True
+        drawn[_smooth_rows(half)] = True
     if kind in ("bscan", "angiogram"):
         _mark_translucent(grey, drawn)
 
@@ -154,16 +157,25 @@ def _is_drawn(rows: np.ndarray, first: int, thickness: int, level: int, kind: Ki
     return rows.shape[1] >= 2 * RUN and (is_black_box or is_line)
 
 
-def _smooth_rows(speckle: np.ndarray, kind: Kind) -> np.ndarray:
-    """Rows with hardly any of the speckle of those near them: faint or compressed lines."""
+def _roughness(speckle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(H, 1) each: the speckle of each row, and of the rows near it."""
     steps = cv2.absdiff(speckle[:, 1:], speckle[:, :-1])
     roughness = cv2.reduce(steps, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
-    around = cv2.morphologyEx(roughness, cv2.MORPH_CLOSE, np.ones((THIN + 2, 1), np.uint8))
+    return roughness, cv2.morphologyEx(roughness, cv2.MORPH_CLOSE, np.ones((THIN + 2, 1), np.uint8))
+
+
+def _veiled_rows(speckle: np.ndarray) -> np.ndarray:
+    """Rows that are brighter and smoother than those near them, as under a translucent line."""
+    roughness, around = _roughness(speckle)
+    means = cv2.reduce(speckle, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
+    added = cv2.morphologyEx(means, cv2.MORPH_TOPHAT, np.ones((THIN + 2, 1), np.uint8)).ravel()
+    veiled = (added > TRANSLUCENT) & (roughness < VEILED * around).ravel()
+    return np.asarray((np.convolve(veiled, np.ones(3), "same") > 0) & (added > TRANSLUCENT / 2))
+
+
+def _smooth_rows(speckle: np.ndarray) -> np.ndarray:
+    """Rows with hardly any of the speckle of those near them: faint or compressed lines."""
+    roughness, around = _roughness(speckle)
     smooth = (roughness < np.minimum(0.35 * around - 2, RIPPLE / 2)).ravel()
-    if kind == "octa":  # an eye that moves brightens a row too, but leaves it as rough
-        means = cv2.reduce(speckle, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
-        added = cv2.morphologyEx(means, cv2.MORPH_TOPHAT, np.ones((THIN + 2, 1), np.uint8)).ravel()
-        veiled = (added > TRANSLUCENT) & (roughness < VEILED * around).ravel()
-        smooth |= (np.convolve(veiled, np.ones(3), "same") > 0) & (added > TRANSLUCENT / 2)
     smooth[:THIN] = smooth[-THIN:] = False
     return smooth & (speckle.shape[1] >= 2 * RUN)  # a short row may be smooth by chance

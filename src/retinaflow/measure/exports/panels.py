@@ -107,14 +107,19 @@ def _by_shape(lines: np.ndarray, sides: tuple[str, ...]) -> dict[str, int]:
         lit = cells[::step] > DARK
         is_shown = np.count_nonzero(lit, axis=1) > 0
         gap = int(np.argmax(~is_shown & np.logical_or.accumulate(is_shown)))
-        for cut in sorted([*(at if step > 0 else count - at for at in breaks), gap]):
+        cuts = [gap, *(at if step > 0 else count - at for at in breaks)]
+        if length < count and not lit[[0, length - CELL]][:, [0, -1]].any():
+            cuts.append(length)  # a round field in a square may touch the scan
+        for cut in sorted(cuts):
             if not (2 * SMALLEST <= cut <= count - 2 * SMALLEST and (patch := _patch(lit[:cut]))):
                 continue
             end = np.flatnonzero(is_shown[:cut])[-1] + 1
             if is_across:  # a gap would count in the scan's width
                 cut += int(np.flatnonzero(~is_shown[cut : cut + SMALLEST]).max(initial=0))
                 cut += int(np.argmax(is_shown[cut:]))
-            if _goes_on(cells[::step][:end], cells[::step][cut:]):
+            is_round = not lit[[0, end - 1]][:, [0, -1]].any()
+            is_sliver = count - cut < length / (2 if is_across else 5)
+            if is_sliver or (not is_round and _goes_on(cells[::step][:end], cells[::step][cut:])):
                 continue
             parts = patch.of(lines[::step]), lines[::step][cut:]
             panel, rest = (Appearance(part.T if is_across else part) for part in parts)

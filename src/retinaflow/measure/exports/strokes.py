@@ -58,7 +58,7 @@ def _thin_strokes(height: np.ndarray, ground: np.ndarray) -> np.ndarray:
     faint = (height >= np.clip(0.8 * capillaries, FAINTEST, PLAINEST)).view(np.uint8)
     plain = (floor & (height >= np.clip(1.3 * capillaries, FAINTEST, PLAINEST))).view(np.uint8)
     counts = cv2.boxFilter(plain, -1, (WORD[0], WORD[1] + 4), normalize=False)
-    words = plain & (counts >= STROKE_PIXELS)
+    words = (plain & (counts >= STROKE_PIXELS)) | _row_of_letters(height >= FAINTEST, level < usual)
     curves = _long_pieces(faint & floor, STROKE_LENGTH)[0]
     if not (words.any() or curves.any()):
         return words
@@ -67,6 +67,18 @@ def _thin_strokes(height: np.ndarray, ground: np.ndarray) -> np.ndarray:
         floor, height >= FAINTEST, faint
     )
     return np.asarray(near | touching(faint, curves))
+
+
+def _row_of_letters(strokes: np.ndarray, is_dark: np.ndarray) -> np.ndarray:
+    """The pieces on dark ground that stand side by side, with one top and one foot."""
+    _, pieces, boxes, _ = cv2.connectedComponentsWithStats(strokes.view(np.uint8))
+    xs, tops, widths, heights, areas = boxes.T
+    on_dark = np.bincount(pieces[is_dark], minlength=len(boxes)) > 0.8 * areas
+    is_letter = on_dark & (heights >= LETTER) & (heights > widths) & (areas >= 1.8 * heights)
+    letters = np.flatnonzero(is_letter[1:]) + 1
+    x, top, foot = (each[letters] for each in (xs, tops, tops + heights))
+    beside = (top == top[:, None]) & (foot == foot[:, None]) & (abs(x - x[:, None]) < WORD[0])
+    return np.isin(pieces, letters[beside.sum(axis=1) >= 3]).view(np.uint8)
 
 
 def _small_crosses(grey: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from retinaflow.measure.octa import vessels
 from retinaflow.measure.octa.zone import Zone, zone_mask
 
-SAME_AREA = 0.05  # by which a zone may depend on what an overlay hides
+SAME_AREA = 0.07  # by which a zone may depend on what an overlay hides
 NEAR = 10  # pixels round the zone, in which a hidden capillary could move its edge
 MOST_HIDDEN = 0.1  # of the zone's wall
 
