@@ -210,3 +210,15 @@ def test_odd_pictures_raise_nothing(kind, shape):
     for picture in (noise, noise * 0, noise | 255, noise // 128 * 255, noise / 255 - 0.5):
         correction = examine([picture], kind)
         assert correction.apply(picture).missing.shape in (correction.inner_shape, shape[1::-1])
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("gap", [0, 8])
+def test_two_octa_slabs_side_by_side_are_left_out_until_one_is_chosen(turned, gap):
+    slabs = octa.generate_eye("healthy", layers=("superficial", "deep"), seed=2)
+    first = exports.margin(slabs["superficial"], (0, 0, gap, 0))
+    both = np.hstack([first, slabs["deep"]])
+    both = np.ascontiguousarray(both.T) if turned else both
+    correction = examine([both], "octa")
+    assert correction.left_out and checks(correction) == ["frame"]
+    assert not examine([both], "octa", Overrides(box=Box(0, 0, 320, 320))).left_out

@@ -20,6 +20,7 @@ LOOKED_AT = 3  # pictures of a volume or a sequence, which decide for all
 # The shares that overlays may hide: of a scan, of an OCTA picture's middle, where the avascular
 # zone is, and of a B-scan's columns. What is left of the last two stands badly for the whole.
 MOST_COVERED, MOST_OF_FOVEA, MOST_COLUMNS = 0.25, 0.15, 0.1
+LONGEST_OCTA = 1.9  # its longer side over its shorter; devices scan squares, or at most 15 × 9 mm
 UPSIDE_DOWN = -0.05  # the `uprightness` under which a B-scan is turned over
 NAMES: dict[Kind, str] = {
     "bscan": "a B-scan",
@@ -66,6 +67,9 @@ def examine(pictures: Pictures, kind: Kind, overrides: Overrides = NO_OVERRIDES)
         looks = [Appearance(grey) for grey in greys]
     if overrides.kind == "auto" and (other := _other_kind(looks, kind)):
         return _left_out(correction, "wrong_kind", f"It looks like {other}, not {NAMES[kind]}")
+    if kind == "octa" and overrides.box == "auto" and _is_row_of_scans(greys[0]):
+        cause = "It has the shape of several scans side by side: give its `picture_box`"
+        return _left_out(correction, "frame", cause)
     if kind == "bscan":
         correction = _with_orientation(correction, greys, looks, overrides)
     if correction.overlays:
@@ -234,6 +238,10 @@ def _other_kind(looks: list[Appearance], expected: Kind) -> str | None:
     if kind == "angiogram":
         return None if expected == "fundus" else "an angiogram or a photograph"
     return NAMES[kind] if kind else None
+
+
+def _is_row_of_scans(grey: np.ndarray) -> bool:
+    return max(grey.shape) > LONGEST_OCTA * min(grey.shape)
 
 
 def _with_orientation(
