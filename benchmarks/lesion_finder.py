@@ -20,7 +20,7 @@ from workflow import print_costs
 MODALITIES = {"oct-duke-dme": "bscan", "fundus-idrid": "fundus"}
 HEALTHY = {"oct-miami": 1, "oct-noor": 4, "oct-octdl": 1}  # every so-manyth row
 MATTERS = 0.001  # of a B-scan's area: at 6 by 1.9 mm, a round cyst 120 µm across
-TIMED = {"bscan": 22, "fundus": 3}
+TIMED = {"bscan": 55, "fundus": 3}
 
 
 def sheet_of(name):

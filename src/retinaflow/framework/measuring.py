@@ -101,8 +101,10 @@ def mask_runs(masks: Mapping[tuple[str, str], np.ndarray]) -> pd.DataFrame:
         column, y = np.nonzero(np.diff(mask[:, columns].T, prepend=False, append=False))
         runs.append(np.column_stack([columns[column[::2]], y[::2], y[1::2]]))
     names = np.repeat(list(masks), [len(own) for own in runs], axis=0)
-    table = pd.DataFrame(names, columns=["picture", "structure"], dtype=str)
-    return table.join(pd.DataFrame(np.vstack(runs), columns=["x", "top", "bottom"], dtype=np.int32))
+    picture, structure = (pd.array(column, dtype="str") for column in names.T)
+    x, top, bottom = np.vstack(runs, dtype=np.int32).T
+    table = {"picture": picture, "structure": structure, "x": x, "top": top, "bottom": bottom}
+    return pd.DataFrame(table)
 
 
 def masks_table(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -102,7 +102,7 @@ def predict_outlines(
             what = "differs from the model's pictures in its colours or its number of bands"
             raise InputError(Problem(f"sample {sample.sample}", what, "Use a model of its kind"))
         outlined.append(outline_sample(sample, finder))
-    pictures = pd.concat(table for table, _ in outlined)
+    pictures = pd.DataFrame([row for own, _ in outlined for row in own])
     values = in_known_units(sample_values(pictures, model.is_poor))
     if len(scores := sample_scores(pictures)):
         values = values.join(scores.astype(dict.fromkeys(scores.select_dtypes(int), "Int64")))

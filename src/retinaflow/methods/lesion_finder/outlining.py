@@ -24,6 +24,8 @@ from retinaflow.methods.lesion_finder.stored import Stored, stored_samples
 NEVER = np.float32(-12)  # the log odds of a cell that is not seen
 COUNTS = ["lesions", "uncertainty", "hidden", *Agreement._fields]
 
+Row = dict[str, float | str]
+
 
 class Finder(NamedTuple):
     """A classifier, and the rule that makes outlines of its probabilities."""
@@ -80,21 +82,21 @@ class Trials:
 def run_outlining(task: TaskData, step: Outlining) -> Saved:
     """Some of the study's samples. A traced one is scored once for each repeat."""
     trials, details = Trials(task), task.details[step.planes.recipe]
-    tables, masks = [], []
+    rows, masks = [], []
     for name in step.share(stored_samples(details)):
         sample, own = Stored(details, name), trials.folds.outlining(name)
         for fold in dict.fromkeys([own, *trials.folds.testing(name)]):
             pictures, runs = outline_sample(sample, trials.finder(fold))
-            tables.append(pictures.assign(outer_fold=fold, is_published=fold == own))
+            rows += [row | {"outer_fold": fold, "is_published": fold == own} for row in pictures]
             masks += [runs] if fold == own else []
-    return {"pictures": pd.concat(tables), "masks": masks_table(masks)} if tables else {}
+    return {"pictures": pd.DataFrame(rows), "masks": masks_table(masks)} if rows else {}
 
 
-def outline_sample(sample: Stored, finder: Finder) -> tuple[pd.DataFrame, pd.DataFrame]:
+def outline_sample(sample: Stored, finder: Finder) -> tuple[list[Row], pd.DataFrame]:
     """A row for each picture, with NaN for one that shows nothing; and the rows of masks/."""
     contents, rows, runs = sample.contents, [], []
+    scale = {"pixel_mm2": contents.pixel_mm2 or np.nan, "bscan_mm": contents.bscan_mm or np.nan}
     for picture in contents.pictures:
-        row = {"sample": sample.sample, "picture": picture.name, "tracing": picture.tracing}
         counts: dict[str, float] = dict.fromkeys(COUNTS, np.nan)
         if picture.box:
             planes = sample.planes(picture)
@@ -103,13 +105,12 @@ def outline_sample(sample: Stored, finder: Finder) -> tuple[pd.DataFrame, pd.Dat
             counts |= _describe(mask, odds, planes, finder.rule)
             if picture.tracing:
                 counts |= outlines.agreement(mask, sample.tracing(picture))._asdict()
-            placed = {(picture.name, LESION): contents.correction.mask_to_input(mask)}
-            runs.append(mask_runs(placed).assign(sample=sample.sample))
-        rows.append(row | counts)
-    scale = {"pixel_mm2": contents.pixel_mm2 or np.nan, "bscan_mm": contents.bscan_mm or np.nan}
-    return pd.DataFrame(rows).astype(dict.fromkeys(COUNTS, float)).assign(**scale), masks_table(
-        runs
-    )
+            runs.append(
+                mask_runs({(picture.name, LESION): contents.correction.mask_to_input(mask)})
+            )
+        row: Row = {"sample": sample.sample, "picture": picture.name, "tracing": picture.tracing}
+        rows.append(row | {name: float(value) for name, value in (counts | scale).items()})
+    return rows, pd.concat(runs).assign(sample=sample.sample)
 
 
 def _describe(

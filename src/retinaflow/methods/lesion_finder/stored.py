@@ -13,8 +13,9 @@ from retinaflow.measure.exports.correction import Correction
 from retinaflow.measure.lesions.examples import Examples
 from retinaflow.measure.lesions.planes import Planes
 
-# Planes are kept as whole numbers of such steps, which pack to a fraction of their size.
-GREY_STEP, CONTEXT_STEP = np.float32(1 / 256), np.float32(1 / 64)
+# Planes are kept as whole numbers, which pack to a fraction of their size.
+GREY_STEP = np.float32(1 / 256)
+CONTEXT_LEVELS = 64  # from 0 to each map's greatest value
 
 
 class PictureEntry(NamedTuple):
@@ -36,9 +37,11 @@ class Contents(BaseModel):
 
 
 def packed(planes: Planes) -> dict[str, np.ndarray]:
+    steps = np.abs(planes.context).max(axis=(1, 2), keepdims=True).clip(min=0.1) / CONTEXT_LEVELS
     return {
         "greys": np.rint(planes.greys / GREY_STEP).astype(np.int16),
-        "context": np.rint(planes.context / CONTEXT_STEP).astype(np.int16),
+        "context": np.rint(planes.context / steps).astype(np.int8),
+        "steps": steps,
         "state": planes.state,
     }
 
@@ -64,11 +67,10 @@ class Stored:
 
     def planes(self, picture: PictureEntry) -> Planes:
         assert picture.box
-        greys, context, state = (
-            self._array(picture.name, k) for k in ("greys", "context", "state")
+        greys, context, steps, state = (
+            self._array(picture.name, name) for name in ("greys", "context", "steps", "state")
         )
-        upright = self.contents.upright
-        return Planes(greys * GREY_STEP, context * CONTEXT_STEP, state, picture.box, upright)
+        return Planes(greys * GREY_STEP, context * steps, state, picture.box, self.contents.upright)
 
     def tracing(self, picture: PictureEntry) -> np.ndarray:
         return self._array(picture.name, "tracing")

@@ -23,26 +23,32 @@ AMOUNTS = ["lesion_count", "lesion_area_px", "lesion_area_mm2", "lesion_volume_m
 
 def sample_values(pictures: pd.DataFrame, is_poor: bool) -> pd.DataFrame:
     """By sample, from the rows of `outline_sample`. A volume's area is the mean of its B-scans'."""
-    rows = {name: _values(own, is_poor) for name, own in pictures.groupby("sample", sort=False)}
-    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("sample")
-    return table.astype({"lesion_count": "Int64"})
-
-
-def _values(pictures: pd.DataFrame, is_poor: bool) -> dict[str, float | str]:
-    pixel_mm2, bscan_mm = pictures[["pixel_mm2", "bscan_mm"]].iloc[0]
-    area = pictures["found_px"].interpolate(limit_direction="both").mean()
-    volume = area * pixel_mm2 * bscan_mm * len(pictures)
-    amounts = [pictures["lesions"].sum(), area, area * pixel_mm2, volume]
-    applies = is_poor, pictures["hidden"].any(), pictures["found_px"].isna().mean() > MOST_BRIDGED
-    doubts = [doubt for doubt, holds in zip(DOUBTS, applies, strict=True) if holds]
-    traced = pictures["traced_px"].mean(skipna=False)
-    return {
-        **{name: np.nan if doubts else x for name, x in zip(AMOUNTS, amounts, strict=True)},
-        "traced_area_px": traced,
-        "traced_area_mm2": traced * pixel_mm2,
-        "uncertainty": pictures["uncertainty"].max(),
-        "doubt": " ".join(doubts),
+    by_sample = pictures.groupby("sample", sort=False)
+    count, pixel_mm2 = by_sample.size(), by_sample["pixel_mm2"].first()
+    area = by_sample["found_px"].agg(_bridged_mean)
+    volume = area * pixel_mm2 * by_sample["bscan_mm"].first() * count
+    amounts = by_sample["lesions"].sum().astype("Int64"), area, area * pixel_mm2, volume
+    holds = {
+        "poor_model": is_poor,
+        "hidden_lesion": by_sample["hidden"].any(),
+        "too_few_bscans": (count - by_sample["found_px"].count()) / count > MOST_BRIDGED,
     }
+    doubts, traced = pd.DataFrame(holds), by_sample["traced_px"].mean(skipna=False)
+    table = pd.DataFrame(dict(zip(AMOUNTS, amounts, strict=True)))
+    table.loc[doubts.any(axis=1)] = np.nan
+    return table.assign(
+        traced_area_px=traced,
+        traced_area_mm2=traced * pixel_mm2,
+        uncertainty=by_sample["uncertainty"].max(),
+        doubt=[" ".join(doubts.columns[row]) for row in doubts.to_numpy()],
+    )
+
+
+def _bridged_mean(areas: pd.Series) -> float:
+    """With a line across each gap."""
+    values = areas.to_numpy()
+    known = np.flatnonzero(np.isfinite(values))
+    return float(np.interp(np.arange(len(values)), known, values[known]).mean())
 
 
 def sample_scores(pictures: pd.DataFrame) -> pd.DataFrame:
