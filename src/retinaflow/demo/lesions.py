@@ -6,30 +6,26 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from retinaflow.demo.bscan.picture import generate_bscan
+from retinaflow.demo.oct import generate_eye
 
-SHAPE, AXIAL_UM, LATERAL_UM = (256, 192), 3.9, 24.0
+SHAPE = (1, 256, 384)
 
 
-def write_study(folder: Path, patients: int = 12, traced: int = 6, seed: int = 0) -> None:
-    """Both eyes of each patient. Two patients in three have oedema, and the first few are traced.
-
-    Every eye's true mask is written, whether or not the sheet names it.
-    """
-    rng, rows = np.random.default_rng(seed), []
+def write_study(folder: Path, patients: int = 12, traced: int = 6) -> None:
+    """Both eyes of each patient. Two patients in three have oedema; the first few are traced."""
+    rng, rows = np.random.default_rng(0), []
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(patients):
         patient, label = f"P{number + 1:02}", "DME" if number % 3 else "normal"
-        for eye in ("OD", "OS"):
-            traits = ["oedema"] if label == "DME" else []
-            scan, name = (
-                generate_bscan(rng, traits, SHAPE, AXIAL_UM, LATERAL_UM),
-                f"{patient}_{eye}",
-            )
-            Image.fromarray(scan.bscan).save(folder / f"{name}.png")
-            Image.fromarray(scan.fluid).save(folder / f"{name}_mask.png")
-            row = {"sample": name, "patient": patient, "eye": eye, "label": label}
-            mask = f"{name}_mask.png" if number < traced else ""
-            rows.append(row | {"path": f"{name}.png", "mask": mask})
-    sheet = pd.DataFrame(rows).assign(axial_um=AXIAL_UM, lateral_um=LATERAL_UM, generated="yes")
+        for side in ("OD", "OS"):
+            eye = generate_eye(rng, label, SHAPE, 4.5, severity=rng.uniform(0.6, 1.2))
+            name = f"{patient}_{side}"
+            row = {"sample": name, "patient": patient, "eye": side, "label": label}
+            files = {"path": f"{name}.png"}
+            Image.fromarray(eye.bscans[0]).save(folder / files["path"])
+            if number < traced:
+                files["mask"] = f"{name}_mask.png"
+                Image.fromarray(eye.cysts[0]).save(folder / files["mask"])
+            rows.append(row | files | eye.spacing._asdict())
+    sheet = pd.DataFrame(rows).drop(columns="bscan_um").assign(generated="yes")
     sheet.to_csv(folder / "samples.csv", index=False)

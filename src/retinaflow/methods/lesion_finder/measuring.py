@@ -55,12 +55,17 @@ def measure_planes(sample: Sample, settings: PixelPlanes) -> Measurement:
         arrays |= {member(name, key): array for key, array in own.items()}
 
     flags = [*opened.flags, *_empty_flags(entries, settings)]
+    correction = correction_of(sample.scans[0])
+    masks = opened.masks.values() if correction.box else ()
+    if any(correction.mask_to_corrected(mask).sum() < mask.sum() for mask in masks):
+        message = "Part of the mask lies outside the scan, and is not used: check the scan's frame"
+        flags.append(Finding("mask_cut", "warning", message))
     if not arrays:
         return Measurement(flags=flags)
     contents = Contents(
         pictures=entries,
         shape=missing.shape,
-        correction=replace(correction_of(sample.scans[0]), blanks=(), overlays=(), findings=()),
+        correction=replace(correction, blanks=(), overlays=(), findings=()),
         upright=is_bscan,
         bands=bands,
         pixel_mm2=opened.pixel_mm2,
