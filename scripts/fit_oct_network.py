@@ -34,14 +34,16 @@ LEARNING_RATE = 6e-3
 
 # Kinds of eye, each with its share of the scans and the chance of each trait in it.
 EYES = (
-    (0.17, {"traction": 0.2, "pseudodrusen": 0.1}),
-    (0.25, {"drusen": 1, "pseudodrusen": 0.15, "atrophy": 0.15, "exudates": 0.2}),
-    (0.22, {"detachment": 0.85, "drusen": 0.35, "subretinal_fluid": 0.45, "atrophy": 0.12}
+    (0.14, {"traction": 0.2, "pseudodrusen": 0.1}),
+    (0.24, {"drusen": 1, "pseudodrusen": 0.15, "atrophy": 0.15, "exudates": 0.2}),
+    (0.21, {"detachment": 0.85, "drusen": 0.35, "subretinal_fluid": 0.45, "atrophy": 0.12}
      | {"subretinal_material": 0.45, "oedema": 0.2, "exudates": 0.3}),
-    (0.36, {"oedema": 0.9, "exudates": 0.65, "subretinal_fluid": 0.25, "traction": 0.2}
-     | {"atrophy": 0.04}),
+    (0.33, {"oedema": 0.95, "exudates": 0.65, "subretinal_fluid": 0.25, "traction": 0.2}
+     | {"atrophy": 0.04, "solid_swelling": 0.1, "thick_membrane": 0.08}),
+    (0.08, {"solid_swelling": 0.9, "exudates": 0.7, "thick_membrane": 0.15}),
 )  # fmt: skip
-IN_ANY_EYE = {"disc": 0.17, "hyaloid": 0.4, "weak_signal": 0.15, "padding": 0.2}
+IN_ANY_EYE = {"disc": 0.15, "arcade": 0.18, "thin_choroid": 0.1, "hyaloid": 0.4}
+IN_ANY_EYE |= {"steep": 0.12, "weak_signal": 0.15, "dropouts": 0.25, "padding": 0.2}
 NOT_A_RETINA = 0.015
 PLAIN = 0.07
 FLUID_WEIGHT = 2.0

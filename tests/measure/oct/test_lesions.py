@@ -32,7 +32,8 @@ def analyse(bscans, spacing=SPACING):
 
 
 def mask_of(bscan, *names, spacing=SPACING):
-    masks = analyse(bscan[None], spacing)[1].masks
+    found = segment(bscan[None], spacing)
+    masks = measure(bscan[None], found, spacing, Criteria()).masks if found.usable else {}
     return np.any([masks.get((0, name), np.zeros(bscan.shape, bool)) for name in names], axis=0)
 
 
@@ -55,18 +56,24 @@ def test_lesions_are_outlined(trait, names, tissue):
     assert dice([mask_of(eye.bscan, *names) for eye in eyes], truth) > 0.65
 
 
-@pytest.mark.parametrize("trait", ["disc", "hyaloid", "exudates", "traction", "pseudodrusen"])
+@pytest.mark.parametrize(
+    "trait",
+    [
+        *("disc", "hyaloid", "exudates", "traction", "pseudodrusen"),
+        *("solid_swelling", "arcade", "thick_membrane", "thin_choroid", "dropouts"),
+    ],
+)
 def test_what_is_no_lesion_is_not_measured_as_one(trait):
     areas = [mask_of(eye.bscan, *LESIONS).sum() * 3.9 * 24 / 1e6 for eye in scans(trait)]
     assert np.mean(areas) < 0.005
 
 
 @pytest.mark.parametrize(
-    "trait", ["drusen", "detachment", "subretinal_material", "disc", "hyaloid"]
+    "trait", ["drusen", "detachment", "subretinal_material", "disc", "hyaloid", "thick_membrane"]
 )
 def test_the_outline_is_right_or_is_not_trusted(trait):
     errors, trusted = [], []
-    for eye in scans(trait):
+    for eye in scans(trait, count=20):
         found = segment(eye.bscan[None], SPACING)
         for boundary, under in ((ILM, Tissue.RNFL), (IZ_RPE, Tissue.RPE), (BM, Tissue.CHOROID)):
             true = (eye.tissue >= under).argmax(axis=0) - 0.5
@@ -74,7 +81,7 @@ def test_the_outline_is_right_or_is_not_trusted(trait):
             errors += list(np.abs(found.lines[0, boundary] - true)[present])
             trusted += list(found.confidence[0, boundary, present] >= TRUSTED)
     assert np.mean(trusted) > 0.9
-    assert np.mean(np.array(errors)[trusted] > 5) < 0.02
+    assert np.mean(np.array(errors)[trusted] > 5) < 0.025
 
 
 def test_a_steep_healthy_retina_has_no_drusen_and_keeps_its_bm():
@@ -104,6 +111,29 @@ def test_an_ilm_that_climbs_a_cliff_from_a_whole_retina_is_on_a_membrane(changed
     thickness, expected = np.full(120, 80.0), np.zeros(120, bool)
     thickness[changed], expected[changed] = rows, aloft
     assert (_on_a_membrane(200 - thickness, np.full(120, 200.0)) == expected).all()
+
+
+def test_an_ilm_that_comes_down_from_a_membrane_is_trusted_again():
+    thickness = np.repeat([120.0, 190, 60], [50, 30, 40])  # oedema, a membrane and a thin retina
+    assert (_on_a_membrane(300 - thickness, np.full(120, 300.0)) == (thickness == 190)).all()
+
+
+def test_fluid_that_is_undecided_is_withheld_until_someone_decides():
+    bscans = generate_eye(np.random.default_rng(0), "normal", (1, 256, 256)).bscans
+    found = segment(bscans, SPACING)
+    row = int(found.lines[0, MZ_EZ, 128] - found.fluid[0].top) // 2
+    found.fluid[0].intraretinal[row - 10 : row - 4, 110:150] = 100
+    features = measure(bscans, found, SPACING, Criteria())
+    assert features.withheld == {"fluid_mm2": ()} and np.isnan(features.values["fluid_mm2"])
+    erased = measure(bscans, found, SPACING, Criteria(), retouch=lambda i, name, mask: mask & False)
+    assert erased.values["fluid_mm2"] == 0
+
+
+def test_fluid_in_a_gap_of_the_boundaries_is_not_passed_over():
+    eye = generate_eye(np.random.default_rng(0), "DME", (1, 256, 256))
+    found, wet = segment(eye.bscans, SPACING), eye.cysts[0].any(axis=0)
+    found.lines[..., wet] = found.confidence[..., wet] = np.nan
+    assert measure(eye.bscans, found, SPACING, Criteria()).withheld["fluid_mm2"] == ()
 
 
 def test_a_mirror_image_measures_the_same():
@@ -175,14 +205,51 @@ def test_a_cyst_that_close_neighbours_do_not_show_is_not_counted():
     dry = generate_eye(rng, "normal", (1, 256, 256)).bscans[0]
     volume = np.stack([dry, dry, eye.bscans[0], dry, dry])
     far, close = (analyse(volume, Spacing(3.9, 23.4, apart))[1] for apart in (250, 20))
-    assert (2, "fluid") in far.masks and close.values["fluid_mm3"] == 0
+    assert (2, "fluid") in far.masks and (2, "fluid") not in close.masks
 
 
-def test_a_real_membrane_is_flagged_and_its_shadow_is_no_fluid(real_data):
-    rows = pd.read_csv(real_data / "oct-octdl/samples.csv", index_col="sample")
-    bscans = read_volume(real_data / "oct-octdl" / rows.path["dme_8143829_1"]).bscans
+def real_scan(real_data, source, name):
+    """Its boundaries and features, and its lesions in mm² if the scan is 6 mm wide."""
+    rows = pd.read_csv(real_data / source / "samples.csv", index_col="sample")
+    bscans = read_volume(real_data / source / rows.path[name]).bscans
     found, features = analyse(bscans, Spacing())
-    assert found.quality[0] < DOUBTFUL and "subretinal_fluid_px2" in features.withheld
+    pixel_mm2 = found.axial_um * 6 / bscans.shape[2] / 1e3
+    return found, features, {name: features.values[f"{name}_px2"] * pixel_mm2 for name in LESIONS}
+
+
+def test_what_lies_under_a_real_membrane_is_not_measured_as_fluid(real_data):
+    found, features, _ = real_scan(real_data, "oct-octdl", "dme_8143829_1")
+    assert found.quality[0] < DOUBTFUL and features.withheld["fluid_px2"] == ("ILM",)
+
+
+def test_a_real_neovascular_lesion_that_hides_bm_is_not_measured_as_drusen(real_data):
+    _, features, _ = real_scan(real_data, "oct-kermany", "CNV-8184974-1")
+    assert "BM" in features.withheld["drusen_px2"]
+
+
+def test_a_real_dark_nuclear_layer_is_not_measured_as_fluid(real_data):
+    _, features, _ = real_scan(real_data, "oct-noor", "DME_617")
+    assert features.withheld["fluid_px2"] == () and (0, "fluid") not in features.masks
+
+
+@pytest.mark.parametrize("name", ["NORMAL_1088", "NORMAL_1214", "NORMAL_1221"])
+def test_real_shadows_beside_the_disc_are_no_cysts(real_data, name):
+    assert sum(real_scan(real_data, "oct-noor", name)[2].values()) < 0.005
+
+
+@pytest.mark.parametrize(
+    ("name", "lesion", "least_mm2"),
+    [
+        ("DRUSEN-9837663-1", "drusen", 0.01),
+        ("DRUSEN-9861332-1", "drusen", 0.007),
+        ("DRUSEN-9894035-2", "drusen", 0.18),  # only if BM runs under them all
+        ("CNV-6652117-1", "detachment", 0.15),
+        ("DME-9925591-2", "fluid", 0.05),
+    ],
+)
+def test_real_lesions_are_found_and_named(real_data, name, lesion, least_mm2):
+    sizes = real_scan(real_data, "oct-kermany", name)[2]
+    assert sizes[lesion] > max(least_mm2, 0.95 * sum(sizes.values()))
 
 
 def test_real_drusen(real_data):

@@ -149,6 +149,13 @@ def test_a_spacing_is_checked_against_the_retina(tmp_path, eye, factor, severity
     assert ("retina_mean_px" in values(found)) == (severity == "excluded")
 
 
+def test_swapped_spacings_give_no_micrometres(tmp_path, eye):
+    Image.fromarray(eye.bscans[0].repeat(6, axis=1)).save(tmp_path / "a.png")
+    found = measured(tmp_path / "a.png", axial_um=7.8, lateral_um=3.9)
+    assert "swapped" in flags(found)["implausible_spacing"].message
+    assert "retina_mean_px" in values(found)
+
+
 def test_a_field_that_no_scan_has_is_flagged(tmp_path, eye):
     Image.fromarray(eye.bscans[0]).save(tmp_path / "a.png")
     found = measured(tmp_path / "a.png", axial_um=3.9, lateral_um=3.9)

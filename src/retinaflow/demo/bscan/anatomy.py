@@ -160,6 +160,12 @@ def _set_brightness(section: Section) -> None:
     section.fade([RNFL], level[IPL], between(0, 0.8) * np.exp(-section.thickness[RNFL] / 20))
 
 
+def add_steep_slope(section: Section) -> None:
+    """The wall of a long eye, or a beam that enters by the edge of the pupil."""
+    x = section.x - section.x.mean()
+    section.bm += section.rng.uniform(-0.4, 0.4) * x - section.rng.uniform(0, 9e-5) * x**2
+
+
 def add_disc(section: Section) -> None:
     """Let the scan run into the optic disc, where the RPE dips and ends."""
     rng, thickness = section.rng, section.thickness

@@ -24,12 +24,12 @@ def paint_cysts(canvas: Canvas) -> np.ndarray:
     if thickness[HENLE].max() < rng.uniform(0, MOST_DRY_UM):  # thickened, but as solid as the ONL
         walls = (canvas.rows > top) & (canvas.rows < bottom)
         canvas.image += walls * swollen * np.float32(rng.uniform(0, 0.06))
-    elif kind == "pool":  # hardly darker than the ONL, and crossed by faint strands
+    elif kind == "pool":  # a little darker than the ONL, and crossed by faint strands
         taper = np.clip((thickness[HENLE] - LEAST_POOL_UM) / 15, 0, 1) ** 0.5
         middle, half = (top + bottom) / 2, (bottom - top) / 2 * taper
         pool = np.abs(canvas.rows - middle) < half
         strands = np.clip(canvas.texture(rng.uniform(80, 400), rng.uniform(25, 70)), 0, 2)
-        canvas.image[pool] = (onl * rng.uniform(0.3, 0.95) + rng.uniform(0, 0.12) * strands)[pool]
+        canvas.image[pool] = (onl * rng.uniform(0.25, 0.85) + rng.uniform(0, 0.12) * strands)[pool]
         fluid |= pool
     else:
         walls = (canvas.rows > top) & (canvas.rows < bottom)

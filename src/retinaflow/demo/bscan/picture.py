@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from retinaflow.demo.bscan import anatomy, diseases
+from retinaflow.demo.bscan import anatomy, diseases, mimics
 from retinaflow.demo.bscan.canvas import Canvas
 from retinaflow.demo.bscan.cysts import paint_cysts
 from retinaflow.measure.oct.filters import blur
@@ -21,10 +21,19 @@ CHANGES = {
     "subretinal_material": diseases.add_subretinal_material,
     "subretinal_fluid": diseases.add_subretinal_fluid,
     "oedema": diseases.add_swelling,
+    "solid_swelling": mimics.add_solid_swelling,
     "traction": diseases.add_traction,
+    "steep": anatomy.add_steep_slope,
+    "arcade": mimics.add_arcade,
     "disc": anatomy.add_disc,
 }
-TRAITS = (*CHANGES, "exudates", "hyaloid", "weak_signal", "padding")
+# The traits that are painted on those bands.
+DETAILS = {
+    "thin_choroid": mimics.paint_thin_choroid,
+    "solid_swelling": mimics.paint_henle_fibres,
+    "thick_membrane": mimics.paint_thick_membrane,
+}
+TRAITS = (*CHANGES | DETAILS, "exudates", "hyaloid", "weak_signal", "dropouts", "padding")
 # The tissue of the vitreous, of each band, and of what lies under BM.
 TISSUE_OF_BAND = np.array(
     [
@@ -58,8 +67,13 @@ def generate_bscan(
     canvas = Canvas(section, shape[0], axial_um)
     _paint_choroid(canvas)
     _paint_vitreous(canvas, "hyaloid" in traits, "traction" in traits)
+    for trait, paint in DETAILS.items():
+        if trait in traits:
+            paint(canvas)
     fluid = paint_cysts(canvas) if "oedema" in traits else np.zeros(shape, bool)
     _paint_vessels(canvas)
+    if "arcade" in traits:
+        mimics.paint_great_vessels(canvas)
     if "exudates" in traits:
         fluid &= ~_paint_exudates(canvas)
 
@@ -69,7 +83,7 @@ def generate_bscan(
     tissue = TISSUE_OF_BAND[canvas.count_above(lines)]
     tissue[section.disc & (tissue != Tissue.VITREOUS)] = Tissue.OTHER
     signal = _signal(section, "weak_signal" in traits)
-    bscan = _display(canvas, signal)
+    bscan = _display(canvas, signal, "dropouts" in traits)
     blank = np.broadcast_to(signal < 0.1, shape)
     if "padding" in traits:
         blank = blank | _pad(rng, bscan)
@@ -175,7 +189,7 @@ def _signal(section: anatomy.Section, weak: bool) -> np.ndarray:
     return signal.clip(0).astype(np.float32)
 
 
-def _display(canvas: Canvas, signal: np.ndarray) -> np.ndarray:
+def _display(canvas: Canvas, signal: np.ndarray, dropouts: bool) -> np.ndarray:
     """Blur, speckle, the noise floor and the grey curve of a device."""
     rng = canvas.section.rng
     between = rng.uniform
@@ -188,9 +202,11 @@ def _display(canvas: Canvas, signal: np.ndarray) -> np.ndarray:
         image = np.maximum(image - floor, 0.25 * image) / (1 - floor)
     speckle = blur(rng.standard_normal(image.shape, np.float32), between(0.2, 1.1), between(0, 0.5))
     speckle *= np.exp(between(np.log(0.018), np.log(0.14))) / speckle.std()
-    in_the_dark = between(0.25, 1.4)
+    in_the_dark = between(0.25, 1.4) * (not dropouts)
     image += speckle * (in_the_dark + (1 - in_the_dark) * np.minimum(2 * image, 1))
     background = between(-0.04, 0.3)
+    if dropouts:
+        image, background = mimics.with_dropouts(rng, image), 0
     grey = np.clip(background + image * (between(0.65, 1.08) - background), 0, 1)
     return (255 * grey ** float(np.clip(rng.lognormal(0.05, 0.3), 0.6, 2.3))).astype(np.uint8)
 

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from retinaflow.measure.oct.filters import blur, shift_columns
 from retinaflow.measure.oct.network import ROWS_PER_CELL, TissueMap
@@ -15,9 +14,9 @@ CELL_BLUR, SURROUND_BLUR = (0.8, 0.6), (1.5, 5.0)
 SPECKLE_MARGIN = 3.0  # times the usual darkness of speckle, which does not count
 LOG_ODDS_PER_GREY = 40.0
 MOST_LOG_ODDS = 3.0
-# Rows of nerve fibres from which a column is at the rim of the disc. The shadows of the great
-# vessels there look like cysts. Those vessels also hide the fibres, so the columns near by count.
-RIM_OF_DISC, RIM_REACH = 36, 15
+# Fluid gathers. The odds also rise among other fluid, most where a quarter of the cells are wet.
+NEIGHBOURHOOD, WET_SHARE, LOG_ODDS_AMONG_FLUID = (5.0, 8.0), 0.25, 1.5
+SHADOW_COLUMNS, DEEPEST_SHADOW = 8.0, 0.4
 PLEXIFORM_GREY = 0.5  # a cell that is nearer this than the outer nuclear layer's grey is solid
 
 
@@ -47,16 +46,29 @@ def fluid_chances(image: np.ndarray, seen: TissueMap) -> FluidChances:
     cells, columns = seen.fluid.shape
     rows = shift_columns(image, np.full(columns, seen.top), cells * ROWS_PER_CELL)
     grey = rows.reshape(cells, ROWS_PER_CELL, columns).mean(axis=1)
+    grey /= _light(grey, seen)
     own_grey = blur(grey, *CELL_BLUR)
     darkness = blur(grey, *SURROUND_BLUR) - own_grey
     nuclear = seen.tissue[Tissue.ONL] > 0.5
     if nuclear.any():  # speckle makes dark cells too
         darkness -= SPECKLE_MARGIN * np.median(np.abs(darkness - blur(darkness, 0, 2))[nuclear])
-    raised = seen.fluid * np.exp(np.clip(LOG_ODDS_PER_GREY * darkness, 0, MOST_LOG_ODDS))
-    intraretinal = raised / (raised + 1 - seen.fluid)
-    fibres = seen.tissue[Tissue.RNFL].sum(axis=0) * ROWS_PER_CELL
-    intraretinal *= maximum_filter1d(fibres, 2 * RIM_REACH + 1) < RIM_OF_DISC
+    intraretinal = _raised(seen.fluid, np.clip(LOG_ODDS_PER_GREY * darkness, 0, MOST_LOG_ODDS))
     if nuclear.any():
         intraretinal *= own_grey < (np.median(grey[nuclear]) + PLEXIFORM_GREY) / 2
+    wet = np.minimum(blur(intraretinal, *NEIGHBOURHOOD) / WET_SHARE, 1)
+    intraretinal = _raised(intraretinal, LOG_ODDS_AMONG_FLUID * wet)
     chances = np.stack([intraretinal, seen.tissue[Tissue.SUBRETINAL_FLUID]])
     return FluidChances(seen.top, *np.rint(255 * chances).astype(np.uint8))
+
+
+def _light(grey: np.ndarray, seen: TissueMap) -> np.ndarray:
+    """The share of the usual light in each column. A shadow dims the RPE too; a cyst does not."""
+    outer = seen.tissue[Tissue.PHOTORECEPTORS] + seen.tissue[Tissue.RPE]
+    level = (grey * outer).sum(axis=0, keepdims=True) / np.maximum(outer.sum(axis=0), 1)
+    usual = np.maximum(blur(level, 0, SHADOW_COLUMNS), DEEPEST_SHADOW)
+    return np.clip(level / usual, DEEPEST_SHADOW, 1)
+
+
+def _raised(chances: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    raised = chances * np.exp(log_odds)
+    return raised / (raised + 1 - chances)

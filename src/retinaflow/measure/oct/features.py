@@ -22,10 +22,8 @@ from retinaflow.measure.oct.boundaries import (
     IZ_RPE,
     LAYERS,
     MZ_EZ,
-    ONL_ELM,
-    RNFL_GCL,
 )
-from retinaflow.measure.oct.filters import bridge, percentile
+from retinaflow.measure.oct.filters import bridge
 from retinaflow.measure.oct.grid import resample, rescale, working_image, working_shape
 from retinaflow.measure.oct.macula import Macula, measure_macula
 from retinaflow.measure.oct.quality import TRUSTED
@@ -35,6 +33,7 @@ from retinaflow.measure.oct.spacing import Spacing
 from retinaflow.measure.oct.thickness import (
     MOST_GUESSED,
     USUAL_WIDTH_UM,
+    layer_statistics,
     thickness_map,
     too_often_guessed,
 )
@@ -42,8 +41,8 @@ from retinaflow.measure.oct.threads import for_each
 
 FLUIDS = ("fluid", "subretinal_fluid")
 LESIONS = ("drusen", "detachment", *FLUIDS, "spots")
-STRUCTURES = {"retina": ILM, "ez_to_bm": MZ_EZ, "rpe": IZ_RPE}  # each reaches down to BM
 MOST_GUESSED_LESION = 0.5  # a lesion is withheld if more of it lies between guesses
+MOST_UNDECIDED = 0.75  # fluid is withheld if what may be fluid too is more than this share of it
 SLIGHT_LESION_UM2 = 5000.0  # per B-scan; so little between guesses withholds nothing
 
 Retouch = Callable[[int, str, np.ndarray], np.ndarray]
@@ -66,7 +65,8 @@ class Features:
     values : dict
         Every feature by name. One that could not be measured is NaN.
     withheld : dict
-        For each value that is NaN because of guesses, the boundaries that were guessed.
+        For each value that is NaN because of guesses, the boundaries that were guessed. There are
+        none for fluid that cannot be told from the tissue around it.
     masks : dict
         By B-scan and lesion, the (rows, columns) masks that are neither empty nor withheld.
     thickness, drusen : (B-scans, columns) ndarray
@@ -127,10 +127,15 @@ def measure(
     elevations = lesions.find_elevations(found, spacing)
     retina = thickness_map(found, spacing, ILM, BM)
     features = Features(retina, elevations.drusen * per_row)
-    _measure_bscans(features, bscans, found, spacing, criteria, elevations, retouch)
+    undecided = _measure_bscans(features, bscans, found, spacing, criteria, elevations, retouch)
     depths = _depths(features.masks, found)
+    if undecided > max(MOST_UNDECIDED * depths["fluid"].sum(), 2 * _slight(found, spacing)):
+        features.withhold(f"fluid_{_lesion_unit(spacing, len(bscans))[1]}", [])
     _withhold_guesses(features, found, spacing, elevations, depths)
-    _measure_layers(features, found, spacing, length)
+    for name, value, guesses in layer_statistics(found, spacing):
+        features.values[f"{name}_{length}"] = value
+        if guesses:
+            features.withhold(f"{name}_{length}", guesses)
     features.macula = measure_macula(found, spacing, depths, eye, raster, fovea)
     features.values |= features.macula.values
     return features
@@ -155,29 +160,35 @@ def _measure_bscans(
     criteria: Criteria,
     elevations: lesions.Elevations,
     retouch: Retouch,
-) -> None:
-    """Add the masks, and the values that are measured in each B-scan and then averaged."""
+) -> float:
+    """Add the masks, and the values that are measured in each B-scan and then averaged.
+
+    Returns the pixels that may or may not be fluid, in B-scans where nobody has decided that.
+    """
     count, height, width = bscans.shape
     rows, columns = working_shape((height, width), found.axial_um, spacing.lateral_um)
     fine = rows, 2 * columns  # spots are too small for the working grid
     per_pixel, size = _lesion_unit(spacing, count)
     series: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(count))
-    readable = np.flatnonzero(found.readable).tolist()
+    readable, undecided = np.flatnonzero(found.readable).tolist(), np.zeros(count)
 
     def look(i: int) -> tuple[np.ndarray, float, dict[str, float]]:
         return _looks(bscans[i], found.lines[i], found.confidence[i], fine, criteria)
 
     for i, (spots, bumps, values) in zip(readable, for_each(look, readable), strict=True):
         bm = found.lines[i, BM]
+        *fluids, undecided[i] = lesions.find_fluid(found, i, height, spacing)
         masks = (
             *(lesions.between(height, bm - lift[i], bm) for lift in elevations),
-            *lesions.find_fluid(found, i, height, spacing),
+            *fluids,
             cv2.resize(spots, (width, height), interpolation=cv2.INTER_NEAREST_EXACT) > 0,
         )
         for name, automatic in zip(LESIONS, masks, strict=True):
             mask = retouch(i, name, automatic)
             if name == "drusen" and mask is not automatic:
                 features.drusen[i] = mask.sum(axis=0) * (spacing.axial_um or 1.0)
+            if name == "fluid" and mask is not automatic:
+                undecided[i] = 0
             pixels = np.count_nonzero(mask)
             series[f"{name}_{size}"][i] = pixels * per_pixel
             if pixels:
@@ -194,6 +205,7 @@ def _measure_bscans(
         known = found.readable & np.isfinite(line)
         total = bridge(line, known)[scanned].sum() if known.any() else np.nan
         features.values[name] = float(total / (count if name.endswith("mm3") else scanned.sum()))
+    return float(undecided.sum())
 
 
 @remembered
@@ -224,17 +236,16 @@ def _withhold_guesses(
     _, size = _lesion_unit(spacing, len(found.lines))
     floor_and_roof = [IZ_RPE, BM]
     guessed = found.confidence[:, floor_and_roof].min(axis=1) < TRUSTED
-    lateral_um = spacing.lateral_um or USUAL_WIDTH_UM / guessed.shape[1]
-    slight = SLIGHT_LESION_UM2 * len(guessed) / (found.axial_um * lateral_um)
+    slight = _slight(found, spacing)
     for name, lift in elevations._asdict().items():
         if np.nansum(lift[guessed]) > max(MOST_GUESSED_LESION * np.nansum(lift), slight):
             features.withhold(f"{name}_{size}", floor_and_roof)
     # Under an ILM that has strayed onto a membrane, vitreous and shadows pass for fluid.
     for name in FLUIDS:
         depth = depths[name] * found.readable[:, None]
-        if depth[found.confidence[:, ILM] < TRUSTED].sum() > max(
-            MOST_GUESSED * depth.sum(), slight
-        ):
+        ilm = found.confidence[:, ILM]
+        under_guess, under_stray = depth[ilm < TRUSTED].sum(), depth[ilm == 0].sum()
+        if under_guess > max(MOST_GUESSED * depth.sum(), slight) or under_stray > slight:
             features.withhold(f"{name}_{size}", [ILM])
 
     rests_on = {f"{name}_{size}": floor_and_roof for name in (*elevations._fields, "paper_drusen")}
@@ -257,28 +268,11 @@ def _withhold_guesses(
         features.drusen[:] = np.nan
 
 
-def _measure_layers(features: Features, found: Segmentation, spacing: Spacing, unit: str) -> None:
-    """Add statistics of each layer's thickness, over the columns in which it is trusted."""
-    statistics: dict[str, Callable[[np.ndarray], np.floating | float]] = {
-        "mean": np.mean,
-        "p70": lambda values: percentile(values, 70),
-        "sd": np.std,
-        "p99": lambda values: percentile(values, 99),
-    }
-    layers = [(name, top, BM, list(statistics)) for name, top in STRUCTURES.items()]
-    layers += [(name, top, top + 1, ["mean"]) for top, name in enumerate(LAYERS[:-1])]
-    layers.append(("gcl_and_ipl", RNFL_GCL, IPL_INL, ["mean"]))  # they are often hard to part
-    layers.append(("inl_to_onl", IPL_INL, ONL_ELM, ["sd", "p99"]))  # where oedema gathers
-    for layer, top, bottom, wanted in layers:
-        guesses = too_often_guessed(found, [top, bottom])
-        thickness = thickness_map(found, spacing, top, bottom)
-        known = thickness[np.isfinite(thickness)]
-        for statistic in wanted:
-            name = f"{layer}_{statistic}_{unit}"
-            if guesses:
-                features.withhold(name, guesses)
-            else:
-                features.values[name] = float(statistics[statistic](known))
+def _slight(found: Segmentation, spacing: Spacing) -> float:
+    """The pixels of a lesion that is too small to withhold anything for."""
+    count, _, width = found.lines.shape
+    lateral_um = spacing.lateral_um or USUAL_WIDTH_UM / width
+    return SLIGHT_LESION_UM2 * count / (found.axial_um * lateral_um)
 
 
 def _lesion_unit(spacing: Spacing, count: int) -> tuple[float, str]:

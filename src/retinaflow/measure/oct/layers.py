@@ -54,7 +54,7 @@ EDGES = {
     INL_OPL: (+1, 1, 3.0),
     OPL_ONL: (-1, 1, 3.5),
     MZ_EZ: (+1, 1, 1.5),
-    BM: (-1, 1, 2.0),
+    BM: (-1, 3, 2.0),
 }
 EDGE_STIFFNESS = 0.03
 LIFTED = 2.0  # rows under the RPE from which BM is no longer its underside
@@ -174,6 +174,7 @@ def _on_a_membrane(ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray:
             if retina >= WHOLE_RETINA:
                 top = foot + CLIFF_COLUMNS
                 still_high = thickness[top:] > retina + CLIFF_ROWS
+                still_high[CLIFF_COLUMNS:] &= climb[top:] > -CLIFF_ROWS  # or it has come down
                 aloft[way][top:] |= np.logical_and.accumulate(still_high)
     return aloft
 

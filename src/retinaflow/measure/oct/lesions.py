@@ -29,6 +29,7 @@ COVER_WIDTH_UM = 150.0
 SKIRT_UM = 400.0  # how far the lower part of a detachment reaches from its core
 
 FLUID_CHANCE = 0.5
+PERHAPS_FLUID = 0.25
 SMALLEST_FLUID_UM2 = 1500.0  # a cyst 45 µm across; anything smaller may be speckle
 
 
@@ -98,7 +99,7 @@ def _is_detachment(
 
 def find_fluid(
     found: Segmentation, index: int, height: int, spacing: Spacing
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, float]:
     """Outline the fluid of one B-scan, with the help of those that lie close to it.
 
     Parameters
@@ -116,6 +117,9 @@ def find_fluid(
     -------
     intraretinal, subretinal : (rows, columns) ndarray of bool
         The masks. They lie between the ILM and the RPE, and do not overlap.
+    undecided : float
+        The pixels outside them that may be intraretinal fluid too: those with a chance over a
+        quarter, and fluid in a gap of the boundaries.
     """
     size = height, found.lines.shape[2]
     shape = working_shape(size, found.axial_um, spacing.lateral_um)
@@ -131,9 +135,16 @@ def find_fluid(
 
     ilm, rpe = rescale(found.lines[index, [ILM, IZ_RPE]], size, shape)
     rows = own.top + ROWS_PER_CELL * np.arange(len(chances))[:, None] + 0.5
+    # Fluid between two stretches of retina, as where the frame cuts BM off, cannot be outlined.
+    gaps = ndimage.binary_fill_holes(np.isfinite(ilm)) & np.isnan(ilm)
+    untraced = np.count_nonzero(chances[:, gaps, 0] > FLUID_CHANCE)
     chances[~((rows > ilm) & (rows < rpe))] = 0
     # A space that is surely fluid counts, even if it is not sure on which side of the retina.
     wet = chances.sum(axis=2)
+    perhaps = ((chances[..., 0] > PERHAPS_FLUID) & (wet <= FLUID_CHANCE)).astype(np.uint8)
+    # The rim of every cyst is in doubt. What matters is a field of doubt.
+    cells_in_doubt = cv2.morphologyEx(perhaps, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)).sum()
+    undecided = float((cells_in_doubt + untraced) * ROWS_PER_CELL * np.prod(size) / np.prod(shape))
     count, parts, stats, _ = cv2.connectedComponentsWithStats((wet > FLUID_CHANCE).astype(np.uint8))
     cell_um2 = ROWS_PER_CELL * found.axial_um * height / shape[0] * COLUMN_UM
     specks = (stats[:, cv2.CC_STAT_AREA] * cell_um2 < SMALLEST_FLUID_UM2) & (np.arange(count) > 0)
@@ -141,7 +152,7 @@ def find_fluid(
 
     masks = np.zeros((2, *size), bool)
     if specks[1:].all():
-        return masks[0], masks[1]
+        return masks[0], masks[1], undecided
     top, bottom = int(np.nanmin(found.lines[index, ILM])), int(np.nanmax(found.lines[index, BM]))
     cells = ((np.arange(top, bottom) + 0.5) * shape[0] / height - own.top) / ROWS_PER_CELL - 0.5
     columns = (np.arange(size[1]) + 0.5) * shape[1] / size[1] - 0.5
@@ -150,7 +161,7 @@ def find_fluid(
     is_fluid = (inside + under > FLUID_CHANCE) & np.isfinite(found.lines[index, ILM])
     masks[0, top:bottom] = is_fluid & (inside >= under)
     masks[1, top:bottom] = is_fluid & (inside < under)
-    return masks[0], masks[1]
+    return masks[0], masks[1], undecided
 
 
 def between(height: int, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

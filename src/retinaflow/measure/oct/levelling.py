@@ -12,7 +12,7 @@ from retinaflow.measure.oct.network import ROWS_PER_CELL, TissueMap, label_tissu
 from retinaflow.measure.oct.quality import has_retina
 from retinaflow.measure.oct.tissues import Tissue
 
-STEEP = 1.0  # rows per column, or 9°: more than most of the scans that the network learnt from
+STEEP = 2.0  # rows per column, or 18°: more than most of the scans that the network learnt from
 
 
 def label_levelled(image: np.ndarray) -> TissueMap:

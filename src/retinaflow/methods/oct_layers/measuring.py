@@ -150,8 +150,11 @@ def _withheld_flags(features: Features) -> Iterator[Finding]:
     outline = {BOUNDARIES[boundary] for boundary in OUTLINE}
     for boundaries, names in by_cause.items():
         message = f"Left empty, as too much of {' and '.join(boundaries)} is a guess: "
+        if not boundaries:
+            message = "Left empty, as much of the fluid cannot be outlined; paint it in review: "
+            yield Finding("undecided", "warning", message + ", ".join(names))
         # Faint inner boundaries are often guesses, and no cause to look at the scan.
-        if outline.isdisjoint(boundaries):
+        elif outline.isdisjoint(boundaries):
             yield Finding("faint_layers", "note", message + ", ".join(names))
         else:
             yield Finding("withheld", "warning", message + ", ".join(names))

@@ -44,8 +44,7 @@ def open_and_segment(sample: Sample, settings: LayerFeatures) -> tuple[OpenScan,
     """A sample and its boundaries. An axial spacing that no retina could have is dropped."""
     scan = open_scan(sample, settings)
     found = segment(scan.bscans, scan.spacing, scan.boundaries)
-    axial_um = scan.spacing.axial_um
-    if axial_um and (flag := check_against_retina(scan.bscans, axial_um, found)):
+    if flag := check_against_retina(scan.bscans, scan.spacing, found):
         scan.flags.append(flag)
         if flag.severity == "excluded":
             scan = scan._replace(spacing=Spacing())

@@ -24,7 +24,9 @@ def annotated(sample: Sample, pictures: dict[str, Picture], settings: LayerFeatu
     width = scan.bscans.shape[2]
     lateral_um = scan.spacing.lateral_um or USUAL_WIDTH_UM / width
     # A lesion that is withheld for its boundaries has to wait for those.
-    withheld = {UNIT.sub("", name) for name in features.withheld} if features else set(LESIONS)
+    withheld = set(LESIONS)
+    if features:
+        withheld = {UNIT.sub("", name) for name, guessed in features.withheld.items() if guessed}
     lesions = [name for name in LESIONS if name not in withheld]
     fovea = ["fovea"] if features else []
     trusted = found.confidence >= TRUSTED
