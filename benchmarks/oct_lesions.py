@@ -15,6 +15,7 @@ import pandas as pd
 from oct_sets import JUDGED, analyse, bscans_of, diseased, sheet, spacing_of
 
 from retinaflow.measure.oct.boundaries import BM
+from retinaflow.measure.oct.features import Criteria, measure
 from retinaflow.measure.oct.grid import COLUMN_UM, USUAL_COLUMNS
 
 SET_ASIDE = "--set-aside" in sys.argv
@@ -163,11 +164,19 @@ def grid():
     """The ETDRS measures of the one real raster. Its mirror image is taken as the other eye."""
     (row,) = sheet("oct-bonn-drusen").itertuples()
     bscans, spacing = bscans_of(row)[::3], spacing_of(row)._replace(bscan_um=3 * row.bscan_um)
-    before = pd.Series(analyse(bscans, spacing, "OD")[1].macula.values)
+
+    def around_the_fovea(bscans, eye):
+        found, features = analyse(bscans, spacing, eye)
+        # The pit lies near the raster's edge, so lesions are taken around its middle.
+        middle = (len(bscans) - 1) / 2, (bscans.shape[2] - 1) / 2
+        placed = measure(bscans, found, spacing, Criteria(), eye, fovea=middle).values
+        return pd.Series(features.macula.values | {n: placed[n] for n in placed if "within" in n})
+
+    before = around_the_fovea(bscans, "OD")
     print(f"oct-bonn-drusen, every third B-scan: {before.count()} values around the fovea")
     for change in CHANGES:
         eye = "OS" if change == "mirror" else "OD"
-        after = pd.Series(analyse(changed(bscans, change), spacing, eye)[1].macula.values)
+        after = around_the_fovea(changed(bscans, change), eye)
         moved = (after - before).abs()
         print(
             f"  {change}: thickness moves by at most {moved.filter(regex='_um$').max():.1f} µm,",

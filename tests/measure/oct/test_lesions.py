@@ -227,6 +227,10 @@ def test_a_real_neovascular_lesion_that_hides_bm_is_not_measured_as_drusen(real_
     assert "BM" in features.withheld["drusen_px2"]
 
 
+def test_a_real_thin_choroid_is_not_measured_as_drusen(real_data):
+    assert not real_scan(real_data, "oct-octdl", "no_6946896_1")[2]["drusen"] > 0.005
+
+
 def test_a_real_dark_nuclear_layer_is_not_measured_as_fluid(real_data):
     _, features, _ = real_scan(real_data, "oct-noor", "DME_617")
     assert features.withheld["fluid_px2"] == () and (0, "fluid") not in features.masks

@@ -54,7 +54,7 @@ EDGES = {
     INL_OPL: (+1, 1, 3.0),
     OPL_ONL: (-1, 1, 3.5),
     MZ_EZ: (+1, 1, 1.5),
-    BM: (-1, 3, 2.0),
+    BM: (-1, 2, 2.0),
 }
 EDGE_STIFFNESS = 0.03
 LIFTED = 2.0  # rows under the RPE from which BM is no longer its underside
