@@ -5,6 +5,7 @@ import pytest
 from retinaflow.framework.learners import TableLearner
 from retinaflow.framework.searches import ClassifierSearch, FeatureSet
 from retinaflow.framework.spec import Source
+from retinaflow.framework.steps import TaskSize
 from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.learn.ensemble import Ensemble
 from retinaflow.learn.nested import FoldResult
@@ -15,6 +16,7 @@ from retinaflow.methods.octa_rings.evaluation import RingVote
 from retinaflow.methods.octa_rings.explanations import explain_fold
 from retinaflow.methods.octa_rings.published import majority
 from retinaflow.methods.octa_rings.reporting import lime_summary
+from retinaflow.methods.octa_rings.settings import PAPER_CLASSIFIERS
 
 Y, EACH = np.arange(90) % 2, np.arange(90)
 
@@ -86,3 +88,13 @@ def test_shares_of_the_weight_by_hand():
     first = lime_summary(eyes, ["seed_0", "seed_1"], ["a", "b"]).iloc[0]
     found = first[["mean weight", "all eyes %", "a %", "a SD", "b %", "b SD"]].tolist()
     assert found == pytest.approx([2, 45, 37.5, 25 / 2**0.5, 50, 0])
+
+
+@pytest.mark.parametrize(("rows", "folds", "jobs"), [(40, 3, 1), (189, 10, 7), (20000, 10, 70)])
+def test_a_search_is_cut_to_its_size_and_keeps_each_candidate_once(rows, folds, jobs):
+    sets = [FeatureSet(name=str(n), sources=(), columns=tuple("abcdefghi")) for n in range(7)]
+    search = ClassifierSearch(name="rings", sets=sets, classifiers=PAPER_CLASSIFIERS)
+    parts = search.parts(TaskSize(rows, 2, folds, 1, {}))
+    pairs = [(each.name, one.kind) for p in parts for each in p.sets for one in p.classifiers]
+    assert len({part.name for part in parts}) == jobs
+    assert len(pairs) == len(set(pairs)) == 70

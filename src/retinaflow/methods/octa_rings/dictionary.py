@@ -30,9 +30,9 @@ DICTIONARY = Dictionary(
             "standard",
         ),
         Entry(
-            "{layer}_zone_area_{length}2",
+            "{layer}_zone_area_{area}",
             "FAZ area ({layer})",
-            "{length}²",
+            "{area}",
             "Of the foveal avascular zone.",
             "main",
         ),
@@ -58,9 +58,9 @@ DICTIONARY = Dictionary(
             "main",
         ),
         Entry(
-            "{layer}_nonperfused_area_{length}2",
+            "{layer}_nonperfused_area_{area}",
             "Non-perfused area outside the FAZ ({layer})",
-            "{length}²",
+            "{area}",
             "Of the spaces of 0.01 mm² or more in which a disc 85 µm wide has room between the "
             "vessels. What is not read is taken to have as much as the rest.",
             "main",
@@ -80,9 +80,9 @@ DICTIONARY = Dictionary(
             "standard",
         ),
         Entry(
-            "{layer}_calibre_{width_unit}",
+            "{layer}_calibre_{small_length}",
             "Calibre of large vessels ({layer})",
-            "{width_unit}",
+            "{small_length}",
             "Their mean width at half their height, which includes the blur of the beam. Large "
             "vessels are the layer's most prominent: arterioles and venules, where it has them.",
             "standard",
@@ -110,22 +110,22 @@ DICTIONARY = Dictionary(
             "standard",
         ),
         Entry(
-            "{layer}_flow_deficit_size_{width_unit}2",
+            "{layer}_flow_deficit_size_{small_area}",
             "Mean size of flow deficits ({layer})",
-            "{width_unit}²",
+            "{small_area}",
             "Their area over their number.",
             "standard",
         ),
         Entry(
-            "{layer}_flow_deficits_per_{length}2",
+            "{layer}_flow_deficits_per_{area}",
             "Number of flow deficits ({layer})",
-            "per {length}²",
+            "per {area}",
             "Over the area that is read.",
         ),
         Entry(
-            "{layer}_avascular_area_{length}2",
+            "{layer}_avascular_area_{area}",
             "Total avascular area ({layer})",
-            "{length}²",
+            "{area}",
             "The non-perfused area and the zone. It is given even if the zone has no edge.",
         ),
         Entry(
@@ -202,6 +202,8 @@ DICTIONARY = Dictionary(
         },
         "sector": {f"{r}_{side}": f"{r} {side}" for r in ("inner", "outer") for side in _SIDES},
         "length": {"mm": "mm", "px": "px"},
-        "width_unit": {"um": "µm", "px": "px"},
+        "area": {"mm2": "mm²", "px2": "px²"},
+        "small_length": {"um": "µm", "px": "px"},
+        "small_area": {"um2": "µm²", "px2": "px²"},
     },
 )
