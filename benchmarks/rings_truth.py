@@ -121,8 +121,7 @@ def drawn_eyes():
     nets = [capillaries.drawn_arterioles(*kind, seed=n) for n, kind in enumerate(kinds)]
     truth = {"calibre_um": [1000 * k[0] for k in kinds], "tortuosity": [n.tortuosity for n in nets]}
     found = table(net.image for net in nets)
-    errors("drawn arterioles to 80 µm", found[:9], pd.DataFrame(truth)[:9])
-    errors("of 100 µm", found[9:], pd.DataFrame(truth)[9:])
+    errors("drawn arterioles", found, truth)
     shares = np.array([0, 5, 15, 30, 45, 60])
     sheets = [capillaries.drawn_choriocapillaris(share / 100)[0] for share in shares]
     found = table(sheets, name="cc")

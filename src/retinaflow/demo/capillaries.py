@@ -57,10 +57,10 @@ def drawn_network(
 def drawn_arterioles(width: float, wave: float, seed: int = 0) -> DrawnNetwork:
     """Four bright vessels that cross the capillaries, and sway by `wave` twice in a millimetre."""
     rng = np.random.default_rng(seed)
-    along = np.linspace(-1.35, 1.35, 300)
+    along = np.linspace(-1.15, 1.15, 300)
     sway = wave * np.sin(4 * np.pi * along + rng.uniform(0, 2 * np.pi, (4, 1)))
     across = np.array([[-1.0], [-0.6], [0.6], [1.0]]) + sway
-    lines = _MIDDLE + (across + 1j * along) * np.exp(1j * rng.uniform(-0.1, 0.1))
+    lines = _MIDDLE + (across + 1j * along) * np.exp(1j * rng.uniform(0.2, 0.3))
     cover = _drawn(lines, width)
     capillaries = _shrunk(drawn_network(seed=seed).cover)
     flow = 0.1 + np.maximum(0.3 * capillaries, 0.75 * _shrunk(cover))

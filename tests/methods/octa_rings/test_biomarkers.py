@@ -17,6 +17,8 @@ from retinaflow.demo.capillaries import (
 from retinaflow.demo.octa import generate_eye, spoil, traced_eye
 from retinaflow.errors import InputError
 from retinaflow.io.images import read_grey
+from retinaflow.measure.octa.morphometry import calibre
+from retinaflow.measure.octa.skeleton import skeleton_of
 from retinaflow.methods.octa_rings.extractors import RingFeatures
 
 EYE = traced_eye("moderate", 1)[0]
@@ -161,6 +163,14 @@ def test_missing_pixels_are_no_dropout(measure, fault):
 def test_a_drawn_line_is_no_motion_line(measure, colour):
     marked = exports.lines(EYE, [((0, 0.2), (1, 0.2))], colour=colour)
     assert measure(marked)[1] == {"overlay"}
+
+
+def test_vessels_that_a_gap_cuts_along_their_length_have_no_calibre():
+    vessels, read = np.zeros((100, 100), bool), np.ones((100, 100), bool)
+    vessels[10:90, 40:49] = True
+    assert calibre(vessels, skeleton_of(vessels), read) == pytest.approx(9, abs=0.6)
+    read[:, 44:60] = False
+    assert np.isnan(calibre(vessels & read, skeleton_of(vessels & read), read))
 
 
 def test_under_noise_all_is_empty_and_nothing_is_zero(measure):

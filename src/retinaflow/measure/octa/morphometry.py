@@ -44,13 +44,17 @@ def tortuosity(skeleton: Skeleton) -> float:
     return float(skeleton.arcs[counted].sum() / (skeleton.chords[counted].sum() or np.nan))
 
 
-def calibre(vessels: np.ndarray, skeleton: Skeleton) -> float:
-    """The mean width of (H, W) vessels along their centre lines."""
+def calibre(vessels: np.ndarray, skeleton: Skeleton, read: np.ndarray) -> float:
+    """The mean width of (H, W) vessels along their centre lines, where both walls are read.
+
+    It is NaN if over a third of their length runs beside a gap, which may hide a part of them.
+    """
     lines = skeleton.length > 0
-    if not lines.any():
+    radii, lengths = distance_to(~vessels)[lines], skeleton.length[lines]
+    whole = np.full(len(radii), True) if read.all() else distance_to(~read)[lines] > radii + 1
+    if lengths[whole].sum() <= (1 - MOST_MISSING) * lengths.sum():
         return np.nan
-    radii = np.average(distance_to(~vessels)[lines], weights=skeleton.length[lines])
-    return float(2 * radii - BEYOND_WALLS)
+    return float(2 * np.average(radii[whole], weights=lengths[whole]) - BEYOND_WALLS)
 
 
 def foveal_density(vessels: np.ndarray, zone: np.ndarray, read: np.ndarray) -> float:

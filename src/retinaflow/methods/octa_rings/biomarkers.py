@@ -84,13 +84,13 @@ def biomarkers(layer: Layer, grid: Grid | None, unit: str, per_mm: float) -> dic
     )
     if network.noise >= HIDES_DROPOUT:
         dropout = np.nan
-    large = layer.large_skeleton
+    calibre = morphometry.calibre(network.large_vessels, layer.large_skeleton, layer.read)
     shape = {
         "fractal_dimension": morphometry.fractal_dimension(length > 0, read),
         f"branch_points_per_{unit}": len(layer.skeleton.branch_points)
         / (pixel * float(length.sum()) or np.nan),
-        f"calibre_{small_unit}": small_pixel * morphometry.calibre(network.large_vessels, large),
-        "tortuosity": morphometry.tortuosity(large),
+        f"calibre_{small_unit}": small_pixel * calibre,
+        "tortuosity": np.nan if np.isnan(calibre) else morphometry.tortuosity(layer.large_skeleton),
     }
     values = {
         "vessel_density_pct": 100 * read_mean(network.vessels, read),

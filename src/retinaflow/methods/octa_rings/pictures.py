@@ -18,7 +18,7 @@ ZONE_COLOUR = (255, 221, 0)
 VOTE_OPACITY, WEIGHT_OPACITY, WEIGHT_COLOUR = 0.42, 0.7, "#C028E0"
 MASK_COLOURS = {"non_perfused": "#2F8CFF", "flow_deficits": "#2F8CFF", "left_out": "#8060FF"}
 LINE_COLOUR, LARGE_COLOUR, FORK_COLOUR = "#FF4040", "#FF9600", "#7CFF00"
-ZOOM = 3  # of a traced layer, so that its lines are finer than its vessels
+TRACED_WIDTH = 900  # px, at most, to which a layer is enlarged so that its lines are fine
 TRACING_KEY = (
     "Non-perfused spaces and flow deficits are blue, the avascular zone yellow, and what is left "
     "out violet. Centre lines are red, those of large vessels orange, and branch points green."
@@ -64,21 +64,22 @@ class Canvas:
 
 def traced(layer: Layer) -> Pictures:
     """A layer with its spaces, and again with its centre lines if it has vessels."""
+    zoom = max(1, TRACED_WIDTH // layer.image.shape[1])
 
     def enlarged(mask: np.ndarray) -> np.ndarray:
-        return cv2.resize(mask.view(np.uint8) * 255, None, fx=ZOOM, fy=ZOOM)
+        return cv2.resize(mask.view(np.uint8) * 255, None, fx=zoom, fy=zoom)
 
     def tint(picture: np.ndarray, where: np.ndarray, colour: str, opacity: float) -> None:
         picture[where] += opacity * (255 * np.array(to_rgb(colour)) - picture[where])
 
-    grey = cv2.resize(np.nan_to_num(layer.image), None, fx=ZOOM, fy=ZOOM)
+    grey = cv2.resize(np.nan_to_num(layer.image), None, fx=zoom, fy=zoom)
     spaces = np.dstack([255 * (grey - grey.min()) / (np.ptp(grey) or 1)] * 3)
     lines = spaces.copy()
     for name, mask in layer.masks().items():
         if name in MASK_COLOURS:
             tint(spaces, enlarged(mask) > 127, MASK_COLOURS[name], VOTE_OPACITY)
     if layer.zone:
-        outline = np.rint((layer.zone.outline + 0.5) * ZOOM - 0.5).astype(np.int32)
+        outline = np.rint((layer.zone.outline + 0.5) * zoom - 0.5).astype(np.int32)
         cv2.polylines(spaces, [outline], True, ZONE_COLOUR, 2)
     if layer.network.noisy:
         return [("spaces", spaces.astype(np.uint8))]
