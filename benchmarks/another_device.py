@@ -6,6 +6,7 @@ The saved models predict from the features in RESULTS, so no scan is measured tw
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from timing import REAL_DATA
@@ -38,7 +39,8 @@ class ShardsOf(FeatureShards):
         self.names = asked, name
 
     def table(self, source, rows):
-        return super().table(source._replace(study=source.study.replace(*self.names)), rows)
+        own = source._replace(study=source.study.replace(*self.names))
+        return replace(super().table(own, rows), source=source)
 
 
 def rows_of(name, suffix):
@@ -61,7 +63,8 @@ def sheet_test(training, other, suffix):
     ]
     rows, new = rows_of(training, suffix), rows_of(other, suffix)
     x = thinned(tables[0].loc[rows["sample"]].to_numpy(float))
-    new_x = thinned(tables[1].loc[new["sample"], tables[0].columns].to_numpy(float))
+    # The columns stand in one order, though the sets have their own names for their one layer.
+    new_x = thinned(tables[1].loc[new["sample"]].to_numpy(float))
     y, groups = rows["y"].to_numpy(), rows["group"].to_numpy()
     p = shift_p(fit_shift(x, y, groups), new_x, new["group"].to_numpy())
     print(f"{METHODS[suffix]}, {training} against {other}: p = {p:.2g}")
