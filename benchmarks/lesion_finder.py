@@ -66,6 +66,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("set", choices=MODALITIES)
 parser.add_argument("folder", type=Path)
 parser.add_argument("--random", action="store_true")
+parser.add_argument("--seed", type=int, default=42)
 options = parser.parse_args()
 folder, modality, sheet = options.folder, MODALITIES[options.set], sheet_of(options.set)
 folder.mkdir(parents=True, exist_ok=True)
@@ -73,7 +74,7 @@ if options.random:
     sheet = with_random_masks(sheet, folder)
 sheet.to_csv(folder / "s.csv", index=False)
 study = {"method": "lesion_finder", "samples": "s.csv", "modality": modality}
-(folder / "config.yaml").write_text(yaml.safe_dump({"studies": {"s": study}}))
+(folder / "config.yaml").write_text(yaml.safe_dump({"seed": options.seed, "studies": {"s": study}}))
 print_costs(folder / "config.yaml", cores=1)
 
 results = retinaflow.load_results(folder / "results" / "s")

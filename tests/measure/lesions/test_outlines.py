@@ -54,6 +54,12 @@ def test_specks_are_dropped_while_that_costs_next_to_nothing():
     assert outlines.best_rule(dice.ravel()) == (THRESHOLDS[4], SMALLEST[3])
 
 
+def test_the_usual_threshold_is_left_only_as_far_as_the_tracings_ask():
+    dice = np.zeros((len(THRESHOLDS), len(SMALLEST)))
+    dice[:6, 0] = 0.7, 0.71, 0.705, 0.703, 0.69, 0.6
+    assert outlines.best_rule(dice.ravel()).threshold == 0.4
+
+
 def test_uncertainty_is_the_share_that_could_go_either_way():
     odds = np.full((100, 100), -9, np.float32)
     assert outlines.uncertainty(odds, 0.5) == 0

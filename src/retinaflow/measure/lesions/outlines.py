@@ -10,7 +10,8 @@ from retinaflow.measure.lesions.planes import Planes, resized
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
 SMALLEST = (1, 4, 8, 16, 32, 64, 128, 256)  # cells of the working grid
-NEGLIGIBLE_DICE = 0.002
+USUAL_THRESHOLD = 0.6  # over a half, since lesions are more common in training than in a scan
+UNTELLING_DICE, NEGLIGIBLE_DICE = 0.01, 0.002
 DOUBTED_ODDS = (
     3.0  # a cell whose odds are within this factor of the threshold's could go either way
 )
@@ -86,12 +87,15 @@ def try_rules(odds: np.ndarray, traced: np.ndarray) -> np.ndarray:
 
 
 def best_rule(dice: np.ndarray) -> Rule:
-    """From the Dice of each of `RULES`: the best threshold, and as few specks as cost nothing.
+    """Choose from the Dice of each of `RULES`.
 
-    Pooled Dice hardly feels a speck, but a healthy scan with one is no longer clear.
+    Dice is flat around its best threshold, so that a few patients cannot place it: of those that
+    are as good, the nearest to the usual one is taken. It hardly feels a speck either, but a
+    healthy scan with one is no longer clear: the smallest lesion is as large as costs nothing.
     """
     table = dice.reshape(len(THRESHOLDS), len(SMALLEST))
-    best = int(table.max(axis=1).argmax())
+    as_good = np.flatnonzero(table.max(axis=1) >= table.max() - UNTELLING_DICE)
+    best = min(as_good, key=lambda number: abs(THRESHOLDS[number] - USUAL_THRESHOLD))
     affordable = np.flatnonzero(table[best] >= table[best].max() - NEGLIGIBLE_DICE)
     return Rule(THRESHOLDS[best], SMALLEST[affordable[-1]])
 
