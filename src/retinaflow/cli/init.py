@@ -46,7 +46,8 @@ def start_project(folder: Path, method: str | None, demo: bool) -> None:
         print(f"Wrote config.yaml and samples.csv to {folder}. Describe your scans in them, then:")
         print(f"  retinaflow check {config}")
     print(f"  retinaflow run {config}")
-    kind = method_type(method).modality.kind if method and not demo else None
+    classifies_eyes = method and not demo and not method_type(method).own_task
+    kind = method_type(method).modality.kind if method and classifies_eyes else None
     if method != "embedding" and kind in BEST_WITH_EMBEDDING:
         print(
             f"To classify {BEST_WITH_EMBEDDING[kind]}, `method: embedding` with `modality: {kind}` "

@@ -10,6 +10,7 @@ from retinaflow.demo.export_forms import traits
 from retinaflow.measure.exports.choices import Box, Overrides
 from retinaflow.measure.exports.colour_scales import SCALES
 from retinaflow.measure.exports.examine import examine
+from retinaflow.measure.exports.panels import find_panel
 
 KINDS = ["bscan", "octa", "angiogram"]
 
@@ -85,7 +86,7 @@ def test_generated_eyes_pass_untouched(seed):
 def test_the_columns_that_a_blink_spoils_are_no_panel_or_margin(level, noise):
     bscan = clean("bscan")[0].copy()
     bscan[:, 140:] = np.random.default_rng(0).normal(level, noise, bscan[:, 140:].shape).clip(0)
-    assert examine([bscan], "bscan").box is None
+    assert find_panel(bscan, "bscan") == {}
 
 
 def test_a_slab_with_dark_corners_is_no_angiogram():
@@ -222,3 +223,10 @@ def test_two_octa_slabs_side_by_side_are_left_out_until_one_is_chosen(turned, ga
     correction = examine([both], "octa")
     assert correction.left_out and checks(correction) == ["frame"]
     assert not examine([both], "octa", Overrides(box=Box(0, 0, 320, 320))).left_out
+
+
+def test_a_grey_vitreous_over_a_bright_choroid_is_no_panel():
+    depth, rpe = np.arange(448)[:, None], np.linspace(345, 333, 320)
+    levels = np.select([depth < 290, depth < rpe, depth < rpe + 8], [75, 130, 230], 180)
+    bscan = np.random.default_rng(0).normal(levels, 8).clip(0, 255).astype(np.uint8)
+    assert examine([bscan], "bscan").box is None

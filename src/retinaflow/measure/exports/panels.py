@@ -124,9 +124,15 @@ def _by_shape(lines: np.ndarray, sides: tuple[str, ...]) -> dict[str, int]:
             parts = patch.of(lines[::step]), lines[::step][cut:]
             panel, rest = (Appearance(part.T if is_across else part) for part in parts)
             is_other = abs(panel.layering) < LAYERED and abs(panel.crossing) < 1
+            is_other &= is_across or is_round or not _is_vitreous_of(panel, rest)
             if is_other and panel.kind() != "octa" and _holds_retina(rest):
                 return {side: cut}
     return {}
+
+
+def _is_vitreous_of(part: Appearance, rest: Appearance) -> bool:
+    """A grey vitreous is a solid patch too. Without it, a scan has nothing that is as dark."""
+    return quantile(rest.coarse, 0.05) > quantile(part.coarse, 0.5) + SEAM_STEP
 
 
 def _goes_on(before: np.ndarray, after: np.ndarray) -> bool:
