@@ -1,12 +1,22 @@
 """Sharing work out among this computer's cores, where no workflow does it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WORKER_SECONDS = 2  # about what a further process takes to load the libraries
+ONE_THREAD = {
+    f"{library}_NUM_THREADS": "1" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")
+} | {"VECLIB_MAXIMUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+
+
+class Map(Protocol):
+    def __call__(
+        self, function: Callable[[Item], Result], items: Iterable[Item], /
+    ) -> Iterator[Result]: ...
 
 
 def workers_for(seconds: float, cores: int | None) -> int:
@@ -21,22 +31,18 @@ def workers_for(seconds: float, cores: int | None) -> int:
     return min(worthwhile, cores or cpu_count())
 
 
-def in_parallel(
-    function: Callable[[Item], Result], items: Sequence[Item], workers: int
-) -> Iterator[Result]:
-    """The results in the items' order. With one worker, this process does the work itself."""
-    if min(workers, len(items)) <= 1:
-        yield from map(function, items)
+@contextmanager
+def parallel_map(workers: int) -> Iterator[Map]:
+    """A `map` over so many processes. With one worker, this process does the work itself."""
+    if workers <= 1:
+        yield map
         return
-    from joblib import Parallel, delayed, parallel_config
+    # Unlike the standard pool, this one does not run a user's script again. And unlike those of
+    # joblib.Parallel, its workers are not kept for a later call, made from another folder.
+    from joblib.externals.loky import ProcessPoolExecutor
 
-    with parallel_config("loky", inner_max_num_threads=1):
-        calls = (delayed(_on_one_thread)(function, item) for item in items)
-        yield from Parallel(workers, return_as="generator")(calls)
-
-
-def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
-    import cv2
-
-    cv2.setNumThreads(1)  # joblib limits the other libraries itself
-    return function(item)
+    pool = ProcessPoolExecutor(workers, env=ONE_THREAD)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(kill_workers=True)

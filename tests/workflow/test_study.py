@@ -169,7 +169,7 @@ def test_losses_are_told_by_class_and_cause(results, monkeypatch):
     monkeypatch.chdir(results.parent)
     assert f"    Warning: {told}" in list(_headlines(["lossy"]))
     page = unescape((results / "lossy/report.html").read_text())
-    assert page.count(told) == 2  # in the headline, and in the methods
+    assert page.count(told) == 4  # with the result and the methods, of classifying and comparing
     assert "12 were left out (no file found: 11, blank picture: 1)" in page
     flow = tables(results, "lossy/tables")["some.flow"].set_index("step")
     assert flow["samples"].tolist() == [80, -1, -18, -1, -1, -10, 49]

@@ -16,7 +16,7 @@ from retinaflow.framework.measuring import tables_of
 from retinaflow.framework.method import Method
 from retinaflow.framework.overlay import draw_view, png
 from retinaflow.io.ledger import Ledger, Outputs
-from retinaflow.parallel import in_parallel, workers_for
+from retinaflow.parallel import parallel_map, workers_for
 from retinaflow.pipeline.jobs.bare import bare_study, examine_bare, named_method
 from retinaflow.pipeline.jobs.inspect import picture_rows
 from retinaflow.study.bare import DESCRIBING, OVERLAYS, refuse_without_sheet
@@ -46,15 +46,8 @@ def measure_into(
     ledger = Ledger(folder)
     tables = (folder / f"{table}.csv" for table in ("measurements", "dictionary", "qc"))
     ledger.refuse_taken([*tables, *overlays.values()])
-    seconds = sum(e.cost(s).seconds + DRAWING_SECONDS for e in method.extractors() for s in samples)
     with TemporaryDirectory() as drafts, ledger.writing("measure") as outputs:
-        work = partial(_measure, method, Path(drafts))
-        results = in_parallel(work, samples, workers_for(seconds, cores))
-        quiet = len(samples) == 1 or not CONSOLE.is_terminal
-        bar = track(
-            results, "Measuring", len(samples), console=CONSOLE, transient=True, disable=quiet
-        )
-        found = list(bar)
+        found = _measure_all(method, samples, Path(drafts), cores)
         problems = [problem for each in found for problem in each.problems]
         if all(each.problems for each in found):
             raise InputError(*problems)
@@ -69,6 +62,19 @@ def measure_into(
     print_flags(qc[qc["check"] != "unreadable"])
     if problems:
         raise InputError(*problems)
+
+
+def _measure_all(
+    method: Method, samples: list[Sample], drafts: Path, cores: int | None
+) -> list[Found]:
+    seconds = sum(each.cost(sample).seconds for each in method.extractors() for sample in samples)
+    workers = workers_for(seconds + DRAWING_SECONDS * len(samples), cores)
+    quiet = len(samples) == 1 or not CONSOLE.is_terminal
+    with parallel_map(min(workers, len(samples))) as each:
+        found = each(partial(_measure, method, drafts), samples)
+        return list(
+            track(found, total=len(samples), console=CONSOLE, transient=True, disable=quiet)
+        )
 
 
 def _measure(method: Method, drafts: Path, listed: Sample) -> Found:

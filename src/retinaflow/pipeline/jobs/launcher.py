@@ -21,15 +21,12 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
+from retinaflow.parallel import ONE_THREAD
 from retinaflow.patches import start_numba
 from retinaflow.pipeline.jobs.running import share_compiled_code
 
-ENVIRONMENT = {
-    # As Snakemake sets them for a job of one thread. No thread would survive a fork.
-    **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")},
-    "OPENCV_FOR_THREADS_NUM": "1",
-    "JE_ARROW_MALLOC_CONF": "background_thread:false",
-}
+# No thread would survive a fork.
+ENVIRONMENT = ONE_THREAD | {"JE_ARROW_MALLOC_CONF": "background_thread:false"}
 SHARED_JOBS = ("inspect", "measure", "split", "search", "evaluate", "publish", "report")
 SHARED_MODULES = (
     "snakemake.iocontainers",

@@ -17,7 +17,7 @@ from retinaflow.io.atomic import write_bytes
 from retinaflow.io.bundle import Bundle, write_bundle
 from retinaflow.io.bundles import Bundles, Details, details_by_recipe
 from retinaflow.io.digests import refuse_changed
-from retinaflow.parallel import in_parallel, workers_for
+from retinaflow.parallel import parallel_map, workers_for
 from retinaflow.pipeline.jobs.arguments import MeasureNew, Recipes
 from retinaflow.pipeline.jobs.inspect import Inspection, inspect_samples
 from retinaflow.pipeline.jobs.unite import Checks, united
@@ -70,13 +70,13 @@ def measure_sheet(model: Model, sheet: Sheet, folder: Path, cores: int | None) -
         if workers > 1:
             size = min(size, ceil(len(samples) / (workers * BATCHES_A_WORKER)))
         batches = [samples[start : start + size] for start in range(0, len(samples), size)]
-        inspect = partial(inspect_samples, modality=card.modality)
-        inspections = list(in_parallel(inspect, batches, workers))
-        if problems := [problem for each in inspections for problem in each.problems]:
-            raise InputError(*problems)
         recipes = Recipes(study, card.modality, card.layers, extractors)
-        places = [(folder / f"{study}-{n:06}", each) for n, each in enumerate(inspections)]
-        list(in_parallel(partial(_measure, recipes), places, workers))
+        with parallel_map(min(workers, len(batches))) as each:
+            inspections = list(each(partial(inspect_samples, modality=card.modality), batches))
+            if problems := [problem for one in inspections for problem in one.problems]:
+                raise InputError(*problems)
+            places = [(folder / f"{study}-{n:06}", one) for n, one in enumerate(inspections)]
+            list(each(partial(_measure, recipes), places))
 
 
 def _measure(recipes: Recipes, batch: tuple[Path, Inspection]) -> None:
