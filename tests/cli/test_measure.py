@@ -60,11 +60,11 @@ def test_the_overlay_draws_the_zone_where_it_was_measured():
     measured = retinaflow.measure_image("scans/0.png", "octa_rings", fov_mm=3)
     measure("scans/0.png", fov_mm="3")
     assert Path("out/overlays/0.png").read_bytes() == measured._repr_png_()
-    drawn = np.array(Image.open(BytesIO(measured._repr_png_())))[:900, :900].astype(int)
+    drawn = np.array(Image.open(BytesIO(measured._repr_png_())))[:640, :640].astype(int)
     yellow = np.argwhere((drawn[..., 0] > 200) & (drawn[..., 1] > 170) & (drawn[..., 2] < 60))
     runs = next(iter(measured.values()))["masks"].query("structure == 'zone'")
     box = [[runs["top"].min(), runs["x"].min()], [runs["bottom"].max(), runs["x"].max() + 1]]
-    assert np.array([yellow.min(0), yellow.max(0)]) * 160 / 900 == pytest.approx(
+    assert np.array([yellow.min(0), yellow.max(0)]) * 160 / 640 == pytest.approx(
         np.array(box), abs=1.5
     )
 

@@ -33,7 +33,7 @@ COLOURS = {
 OTHER_COLOURS = ("#5adca0", "#f0e442", "#82beff", "#e6a0e6")  # in turn
 COVERING = {"vessels"}  # masks that would hide the scan
 
-LEAST_WIDTH, MOST_WIDTH = 900, 2048  # px of one panel; lines need room on a small scan
+LEAST_WIDTH, MOST_WIDTH = 640, 2048  # px of one panel; lines need room on a small scan
 MOST_BSCANS = 8  # of a volume, which with its map fill three rows of three
 MASK_OPACITY = 0.45
 SUBPIXEL_BITS = 4
@@ -101,10 +101,10 @@ def _panels(picture: Picture, colours: dict[str, Colour], most_width: int) -> It
         panel = plain.copy()
         for name in (name for name in picture.masks if name in names and name in colours):
             inside = cv2.resize(picture.masks[name].astype(np.uint8) * 255, size, interpolation=how)
-            where = np.nonzero(inside > 127)
-            panel[where] = (1 - MASK_OPACITY) * panel[where] + MASK_OPACITY * np.array(
-                colours[name]
+            tint = np.column_stack(
+                [(1 - MASK_OPACITY) * np.eye(3), MASK_OPACITY * np.array(colours[name])]
             )
+            cv2.copyTo(cv2.transform(panel, tint), (inside > 127).view(np.uint8), panel)
         return panel
 
     marked = tinted(picture.masks.keys() - COVERING)
