@@ -136,6 +136,7 @@ def test_samples_are_found_and_named(files, volumes, names):
         ("scans", {"method": "octa_ring"}, "Write 'octa_rings'"),
         ("scans", {"method": "table"}, "in a sheet"),
         ("scans", {"method": "fa_leakage"}, "time_s"),
+        ("scans", {"method": "lesion_finder", "modality": "plain"}, "retinaflow predict"),
         ("scans", {"fov": "3"}, "Write 'fov_mm'"),
         ("scans", {"fov_mm": "3 mm"}, "not a number"),
         ("scans", {"eye": "both"}, "not an eye"),

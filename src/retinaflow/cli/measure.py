@@ -40,7 +40,11 @@ def measure_into(
     folder: Path, paths: list[Path], name: str, given: Mapping[str, object], cores: int | None
 ) -> None:
     """A scan that cannot be read is an error, once all the others are written."""
-    refuse_without_sheet(named_method(name).modality.sheet, given)
+    chosen = named_method(name)
+    refuse_without_sheet(chosen.modality.sheet, given)
+    if chosen.own_task and chosen.own_task.gives_values:
+        remedy = "Train one with `retinaflow run`, and give it to `retinaflow predict`"
+        raise InputError(Problem(name, "measures by a model that learnt from tracings", remedy))
     method, samples = bare_study(name, paths, given)
     overlays = {s.id: folder / OVERLAYS / f"{s.id}.png" for s in samples}
     ledger = Ledger(folder)
@@ -92,8 +96,8 @@ def _measure(method: Method, drafts: Path, listed: Sample) -> Found:
         found.values.update(measurement.values)
         found.flags.extend(Flag(sample.id, *finding) for finding in measurement.flags)
         own = {f"{name}.csv": table for name, table in measurement.tables.items()}
-        if not measurement.values and "features" in (tables := tables_of(measurement)):
-            own[f"features/{recipe}.parquet"] = tables["features"]  # they are all that it gives
+        if "features" in (tables := tables_of(measurement)):
+            own[f"features/{recipe}.parquet"] = tables["features"]
         found.tables.update(own)
     return found
 
