@@ -24,3 +24,9 @@ def test_empty_values_are_counted_by_label_among_the_samples_that_were_measured(
 def test_nothing_is_listed_if_nothing_is_empty():
     assert count_empty(pd.DataFrame({"x": [1.0]}, index=["a"]), LABELS).empty
     assert count_empty(pd.DataFrame(), LABELS).empty
+
+
+def test_technical_columns_are_not_listed():
+    values = pd.DataFrame({"bscans": [1], "magnification": np.nan, "fluid": np.nan}, index=["a"])
+    table = count_empty(values, LABELS, ["bscans", "magnification", "patient"])
+    assert table.to_dict("index") == {"fluid": {"normal": "1 of 1"}}

@@ -3,20 +3,15 @@
 import cv2
 import numpy as np
 
-from retinaflow.measure.oct.boundaries import BM, BOUNDARIES, ILM
+from retinaflow.framework.overlay import COLOURS, OTHER_COLOURS
+from retinaflow.measure.oct.boundaries import BOUNDARIES
 from retinaflow.measure.oct.filters import percentile, runs
 from retinaflow.measure.oct.quality import TRUSTED
 
 WIDTH, HEIGHT = 832, 512
 MARGIN_UM, LEAST_DEPTH_UM = 110, 620
-OUTLINE, LAYERS = (255, 80, 60), [(90, 220, 160), (240, 228, 66), (130, 190, 255)]
-LESIONS = {
-    "drusen": (255, 150, 0),
-    "detachment": (255, 235, 0),
-    "fluid": (0, 110, 255),
-    "subretinal_fluid": (0, 230, 210),
-    "spots": (255, 0, 255),
-}
+RGB = {name: tuple(bytes.fromhex(code[1:])) for name, code in COLOURS.items()}
+LAYERS = [tuple(bytes.fromhex(code[1:])) for code in OTHER_COLOURS[:3]]
 KEY = (
     "ILM and BM are red, drusen orange, detachments of the RPE yellow, intraretinal fluid blue, "
     "subretinal fluid turquoise and hyper-reflective spots magenta. A dotted boundary is a guess."
@@ -44,18 +39,18 @@ def overlay(
     plain = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     for name, mask in masks.items():
         inside = np.nonzero(cv2.resize(mask[rows].astype(np.uint8), (WIDTH, HEIGHT)))
-        plain[inside] = (plain[inside] + np.array(LESIONS[name])) // 2
+        plain[inside] = (plain[inside] + np.array(RGB[name])) // 2
 
     drawn = plain.copy()
     scale = np.array([WIDTH, HEIGHT]) / bscan[rows].shape[::-1]
     columns = np.arange(lines.shape[1])
     dots = columns * scale[0] % DOT_SPACING < max(scale[0], DOT_LENGTH)
-    for boundary in range(len(BOUNDARIES)):
+    for boundary, name in enumerate(BOUNDARIES):
         points = np.column_stack([columns, lines[boundary] - rows.start])
         points = ((points + 0.5) * scale - 0.5) * 2**SUBPIXEL_BITS
         shown = np.isfinite(lines[boundary]) & ((confidence[boundary] >= TRUSTED) | dots)
         doubled = points.repeat(2, axis=0)  # or a dot of one column would not be drawn
         parts = [doubled[2 * part.start : 2 * part.stop].astype(np.int32) for part in runs(shown)]
-        colour = OUTLINE if boundary in (ILM, BM) else LAYERS[boundary % len(LAYERS)]
+        colour = RGB.get(name, LAYERS[boundary % len(LAYERS)])
         cv2.polylines(drawn, parts, False, colour, 1, cv2.LINE_AA, shift=SUBPIXEL_BITS)
     return cv2.addWeighted(drawn, 0.85, plain, 0.15, 0)

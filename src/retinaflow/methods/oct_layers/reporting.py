@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from retinaflow.framework.dictionary import describe_columns
 from retinaflow.learn.classifiers.catalogue import TITLES
 from retinaflow.methods.oct_layers.evaluation import headline_classifier
 from retinaflow.methods.oct_layers.maps import map_figure
@@ -152,13 +153,17 @@ def _summary(shown: dict[str, list[str]], measured: pd.DataFrame) -> Table:
     table = pd.DataFrame(
         {label: measured.loc[samples, names].apply(quartiles) for label, samples in shown.items()}
     )
+    titles = {
+        entry.column: f"{entry.title} ({entry.unit})" if entry.unit else entry.title
+        for entry in describe_columns("oct_layers", names).itertuples()
+    }
+    table = table.rename(index=titles)
     caption = (
-        "Median (quartiles) by label. A name ends in its unit: px and px2 are pixels, where the "
-        "spacing is unknown, and an area is the mean cross-section per B-scan. etdrs_centre is the "
-        "central subfield thickness, and centre_point the thickness at the fovea of a line scan."
+        "Median (quartiles) by label. Units are pixels where the spacing is unknown, and an area "
+        "is the mean cross-section per B-scan."
     )
     return Table(
-        "features_by_label", caption, table.reset_index(names="feature", allow_duplicates=True)
+        "features_by_label", caption, table.reset_index(names="measurement", allow_duplicates=True)
     )
 
 
