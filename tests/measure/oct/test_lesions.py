@@ -12,7 +12,7 @@ from retinaflow.measure.oct.boundaries import BM, ILM, IZ_RPE, MZ_EZ
 from retinaflow.measure.oct.features import Criteria, measure
 from retinaflow.measure.oct.filters import shift_columns
 from retinaflow.measure.oct.layers import _on_a_membrane
-from retinaflow.measure.oct.lesions import find_elevations
+from retinaflow.measure.oct.lesions import find_elevations, find_fluid
 from retinaflow.measure.oct.quality import DOUBTFUL, TRUSTED
 from retinaflow.measure.oct.segment import Segmentation, segment
 from retinaflow.measure.oct.spacing import Spacing
@@ -127,6 +127,16 @@ def test_fluid_that_is_undecided_is_withheld_until_someone_decides():
     assert features.withheld == {"fluid_mm2": ()} and np.isnan(features.values["fluid_mm2"])
     erased = measure(bscans, found, SPACING, Criteria(), retouch=lambda i, name, mask: mask & False)
     assert erased.values["fluid_mm2"] == 0
+
+
+def test_doubt_of_fluid_grows_by_degrees_with_its_chance():
+    found = segment(generate_eye(np.random.default_rng(0), "normal", (1, 256, 256)).bscans, SPACING)
+    row, doubts = int(found.lines[0, MZ_EZ, 128] - found.fluid[0].top) // 2, []
+    for chance in range(0, 121, 10):
+        found.fluid[0].intraretinal[row - 10 : row - 4, 110:150] = chance
+        doubts.append(find_fluid(found, 0, 256, SPACING)[2])
+    assert doubts[0] == 0 and doubts[-1] == pytest.approx(12 * 40)
+    assert np.diff(doubts).min() >= 0 and np.diff(doubts).max() < 0.15 * doubts[-1]
 
 
 def test_fluid_in_a_gap_of_the_boundaries_is_not_passed_over():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from retinaflow.demo.oct import generate_eye
+from retinaflow.demo.oct import GREY, THICKNESS_UM, generate_eye
 from retinaflow.io.volumes import read_volume
 from retinaflow.measure.memo import remembering
 from retinaflow.measure.oct.boundaries import (
@@ -17,7 +17,10 @@ from retinaflow.measure.oct.boundaries import (
     MZ_EZ,
     ONL_ELM,
     OPL_ONL,
+    RNFL_GCL,
 )
+from retinaflow.measure.oct.bruch import settle_bm
+from retinaflow.measure.oct.grid import working_images
 from retinaflow.measure.oct.quality import DOUBTFUL, TRUSTED
 from retinaflow.measure.oct.segment import segment
 from retinaflow.measure.oct.spacing import Spacing
@@ -48,6 +51,37 @@ def test_other_axial_scales(axial_um, height, known):
     truth = eye(shape=(1, height, 400), axial_um=axial_um)
     found = segment(truth.bscans, truth.spacing if known else Spacing())
     assert outline_error(found, truth.lines) * axial_um < 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_thin_dim_rnfl_is_not_lost_in_the_layers_under_it(monkeypatch, seed):
+    monkeypatch.setattr("retinaflow.demo.oct.THICKNESS_UM", np.r_[12, THICKNESS_UM[1:]])
+    monkeypatch.setattr("retinaflow.demo.oct.GREY", np.float32([GREY[0], 135, 125, *GREY[3:]]))
+    truth = eye(seed=seed)
+    assert (segment(truth.bscans, truth.spacing).lines - truth.lines)[:, RNFL_GCL].max() < 4
+
+
+def test_edges_are_sought_under_the_pictures_own_grey_curve_only_if_that_is_a_usual_one():
+    grey = eye().bscans[0] / 255
+
+    def likeness(picture):
+        """How nearly each working image is the picture, but for its brightness and contrast."""
+        unclipped = grey > 0.1
+        images = working_images(picture, picture.shape)
+        return [np.corrcoef(image[unclipped], picture[unclipped])[0, 1] for image in images]
+
+    standard, displayed = likeness(grey**0.55)
+    assert displayed > 0.9999 > standard
+    standard, displayed = likeness(grey**3)
+    assert displayed == standard < 0.99
+
+
+@pytest.mark.parametrize(("radius", "is_guess"), [(5, True), (25, False)])
+def test_bm_is_a_guess_in_a_narrow_dip_but_not_in_an_excavation(radius, is_guess):
+    bm = 200 + 12 * np.exp(-(((np.arange(256) - 100) / radius) ** 2))
+    _, confidence = settle_bm(bm, np.ones(256), bm - 6, np.zeros(256))
+    assert (confidence[97:104] < TRUSTED).tolist() == [is_guess] * 7
+    assert min(confidence[:85].min(), confidence[116:].min()) > TRUSTED
 
 
 def test_a_retina_swollen_to_twice_its_thickness():

@@ -19,6 +19,11 @@ RPE_ROWS = (5.0, 8.0)  # the least and greatest thickness of an RPE that lies fl
 SLACK = 2.0  # rows by which that thickness varies
 LEAST_BULGE = 0.4  # the share of a gap under the RPE that must show as a bulge of the RPE
 
+# The choroid is never excavated as narrowly as BM dips where it strays into a bright vessel wall.
+DIP_SMOOTHING = 5.0  # columns
+DIP_RIM, DIP_DEPTH = 1.5, 4.0  # rows under BM's course
+DIP_WEIGHT = 0.02
+
 
 def settle_bm(
     bm: np.ndarray, confidence: np.ndarray, rpe: np.ndarray, lift: np.ndarray
@@ -37,7 +42,7 @@ def settle_bm(
     Returns
     -------
     bm, confidence : (columns,) ndarray
-        BM, and a confidence that is lower where it had to be moved far.
+        BM, and a confidence that is lower where it had to be moved far, and 0 in a narrow dip.
     """
     sure = np.maximum(confidence, LEAST_CONFIDENCE) ** 4
     lifted = np.minimum(lift / FULLY_LIFTED, 1)
@@ -48,7 +53,19 @@ def settle_bm(
     settled = _close_false_gaps(settled, rpe)
     # Under a high detachment, a few rows more or less matter little.
     moved = (settled - bm) / np.maximum(OVERRULED, (settled - rpe) / 2)
-    return settled, confidence * np.exp(-(moved**2))
+    return settled, confidence * np.exp(-(moved**2)) * ~_in_a_dip(settled)
+
+
+def _in_a_dip(bm: np.ndarray) -> np.ndarray:
+    """The columns in which BM drops under its course and comes back, within half a millimetre."""
+    dip = np.zeros(len(bm), bool)
+    for _ in range(REFITS):
+        depth = bm - spline(bm, np.where(dip, DIP_WEIGHT, 1), DIP_SMOOTHING)
+        if not (dip := depth > DIP_RIM).any():
+            break
+    for part in runs(dip):
+        dip[part] = depth[part].max() > DIP_DEPTH and part.start > 0 and part.stop < len(bm)
+    return dip
 
 
 def _close_false_gaps(bm: np.ndarray, rpe: np.ndarray) -> np.ndarray:

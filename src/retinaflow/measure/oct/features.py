@@ -129,7 +129,7 @@ def measure(
     features = Features(retina, elevations.drusen * per_row)
     undecided = _measure_bscans(features, bscans, found, spacing, criteria, elevations, retouch)
     depths = _depths(features.masks, found)
-    if undecided > max(MOST_UNDECIDED * depths["fluid"].sum(), 2 * _slight(found, spacing)):
+    if undecided > max(MOST_UNDECIDED * depths["fluid"].sum(), 3 * _slight(found, spacing)):
         features.withhold(f"fluid_{_lesion_unit(spacing, len(bscans))[1]}", [])
     _withhold_guesses(features, found, spacing, elevations, depths)
     for name, value, guesses in layer_statistics(found, spacing):

@@ -19,6 +19,8 @@ BACKGROUND_PERCENTILE = 15
 BRIGHT_PERCENTILE = 75  # of the columns' brightest pixels
 MIDDLE_ROWS = 48  # about so many rows of a column are brighter than the plexiform layers
 MIDDLE_RANGE = (0.15, 0.7)  # limits how far the grey curve is bent
+DISPLAYED_MIDDLE = (0.45, 0.6)  # where devices display the plexiform layers
+DARKEST_DISPLAY = 0.35  # an export in which they are darker tells nothing of the display
 GREY_RANGE = (-0.25, 1.5)
 
 
@@ -63,6 +65,35 @@ def working_image(bscan: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         The background and white margins are near 0, the plexiform layers near 0.5 and the
         brightest layers near 1.
     """
+    return standard_greys(_resized(bscan, shape))
+
+
+def working_images(bscan: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Resample a B-scan, and give it both on the standard grey scale and as it is displayed.
+
+    A grey curve moves an edge by a fraction of a row. Graders and devices put it where it is
+    displayed, so that is where it is sought.
+
+    Parameters
+    ----------
+    bscan : (rows, columns) ndarray
+        The B-scan, in any grey scale.
+    shape : (int, int)
+        The size to give it.
+
+    Returns
+    -------
+    standard, displayed : ndarray of float32
+        The `working_image`, and one that keeps its own grey curve as far as that is a usual one.
+    """
+    linear, middle = _stretched(_resized(bscan, shape))
+    standard = _bent(linear, middle)
+    if middle < DARKEST_DISPLAY:
+        return standard, standard
+    return standard, _bent(standard, 1 - float(np.clip(middle, *DISPLAYED_MIDDLE)))
+
+
+def _resized(bscan: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     image: np.ndarray = bscan.astype(np.float32)
     margins = _white_margins(bscan)
     if margins.any() and not margins.all():
@@ -70,7 +101,7 @@ def working_image(bscan: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     rows, columns = shape
     image = cv2.resize(image, (columns, len(image)), interpolation=cv2.INTER_AREA)
     interpolation = cv2.INTER_AREA if rows < len(image) else cv2.INTER_LINEAR
-    return standard_greys(cv2.resize(image, (columns, rows), interpolation=interpolation))
+    return cv2.resize(image, (columns, rows), interpolation=interpolation)
 
 
 def standard_greys(image: np.ndarray) -> np.ndarray:
@@ -88,17 +119,25 @@ def standard_greys(image: np.ndarray) -> np.ndarray:
     (rows, columns) ndarray of float32
         The picture, or zeros if it has no contrast.
     """
+    return _bent(*_stretched(image))
+
+
+def _stretched(image: np.ndarray) -> tuple[np.ndarray, float]:
+    """The picture from its background to its brightest layers, and the plexiform layers' grey."""
     ranked = np.sort(blur(image, 1.5, 1.5)[::2].T, axis=1)
     background = percentile(ranked[:, ::4], BACKGROUND_PERCENTILE)
     bright = percentile(ranked[:, -1], BRIGHT_PERCENTILE)
     if not bright > background:
-        return np.zeros_like(image)
+        return np.zeros_like(image), 0.5
     middle = percentile(ranked[:, -MIDDLE_ROWS // 2], BRIGHT_PERCENTILE)
     middle = float(np.clip((middle - background) / (bright - background), *MIDDLE_RANGE))
-    linear = (image - background) / (bright - background)
-    inside = np.clip(linear, 0, 1)
-    bent = linear / (inside + middle / (1 - middle) * (1 - inside))
-    return np.clip(bent, *GREY_RANGE)
+    return (image - background) / (bright - background), middle
+
+
+def _bent(image: np.ndarray, middle: float) -> np.ndarray:
+    """Under a grey curve that keeps 0 and 1, and takes `middle` to 0.5."""
+    inside = np.clip(image, 0, 1)
+    return np.clip(image / (inside + middle / (1 - middle) * (1 - inside)), *GREY_RANGE)
 
 
 def resample(lines: np.ndarray, width: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from retinaflow.measure.oct.boundaries import (
     BM,
@@ -25,7 +25,7 @@ from retinaflow.measure.oct.boundaries import (
     RNFL_GCL,
 )
 from retinaflow.measure.oct.bruch import settle_bm
-from retinaflow.measure.oct.filters import blur, shift_columns, smooth, window_mean
+from retinaflow.measure.oct.filters import blur, bridge, shift_columns, smooth, window_mean
 from retinaflow.measure.oct.network import ROWS_PER_CELL, TissueMap
 from retinaflow.measure.oct.paths import between_rows, refine, shortest_path
 from retinaflow.measure.oct.tissues import Tissue
@@ -46,17 +46,19 @@ STEEPEST = 8  # cells from one column to the next, as on the flank of a detachme
 TOLERANCE = 2  # cells: a confidence is the chance that the boundary lies within 16 µm
 
 # Boundaries that are moved onto the picture's own edge: whether that gets brighter (+1) or darker
-# (-1) downwards, the rows by which they may move, and the blur along them in columns.
+# (-1) downwards, the rows by which they may move, and the blur in columns and in rows.
 EDGES = {
-    ILM: (+1, 2, 1.0),
-    RNFL_GCL: (-1, 1, 1.5),
-    IPL_INL: (-1, 1, 3.0),
-    INL_OPL: (+1, 1, 3.0),
-    OPL_ONL: (-1, 1, 3.5),
-    MZ_EZ: (+1, 1, 1.5),
-    BM: (-1, 2, 2.0),
+    ILM: (+1, 2, 1.0, 1.0),
+    RNFL_GCL: (-1, 1, 1.5, 0.5),
+    IPL_INL: (-1, 1, 4.0, 1.2),
+    INL_OPL: (+1, 1, 4.0, 1.2),
+    OPL_ONL: (-1, 1, 3.5, 1.0),
+    MZ_EZ: (+1, 1, 1.5, 0.7),
+    BM: (-1, 2, 2.0, 1.0),
 }
 EDGE_STIFFNESS = 0.03
+THIN_RNFL = 8.0  # rows, as around the fovea and temporal to it
+PLAIN_RNFL = 0.95  # the confidence from which the network's RNFL-GCL stands even there
 LIFTED = 2.0  # rows under the RPE from which BM is no longer its underside
 JUMP = 9.0  # rows by which a step exceeds those around it
 JUMP_REACH = 7  # columns
@@ -83,7 +85,7 @@ class Layers(NamedTuple):
     confidence: np.ndarray
 
 
-def find_layers(image: np.ndarray, seen: TissueMap) -> Layers:
+def find_layers(image: np.ndarray, displayed: np.ndarray, seen: TissueMap) -> Layers:
     """Trace the boundaries across a stretch of retina.
 
     Each boundary that the network sees is the shortest path that leaves the fewest pixels on its
@@ -91,8 +93,8 @@ def find_layers(image: np.ndarray, seen: TissueMap) -> Layers:
 
     Parameters
     ----------
-    image : (rows, columns) ndarray of float32
-        The stretch, from `working_image`.
+    image, displayed : (rows, columns) ndarray of float32
+        The stretch, from `working_images`.
     seen : TissueMap
         The network's chances for the same columns.
 
@@ -109,14 +111,14 @@ def find_layers(image: np.ndarray, seen: TissueMap) -> Layers:
         lines[boundary] = seen.top + cells * ROWS_PER_CELL - 0.5
         if ILM < boundary < MZ_EZ:  # a cyst has no layers in it
             confidence[boundary] *= 1 - _around(seen.fluid, cells, 1).min(axis=0)
+    lines[RNFL_GCL] = _keep_rnfl_thin(lines[ILM], lines[RNFL_GCL], confidence[RNFL_GCL])
 
     thickness = seen.tissue.sum(axis=1) * ROWS_PER_CELL
     lift = smooth(thickness[Tissue.UNDER_RPE], 1)
     lifted = np.minimum(lift / LIFTED, 1)
-    for boundary, (sign, span, across) in EDGES.items():
-        edge = refine(
-            image, smooth(lines[boundary], across / 2), sign, span, EDGE_STIFFNESS, across
-        )
+    for boundary, (sign, span, across, down) in EDGES.items():
+        start = smooth(lines[boundary], across / 2)
+        edge = refine(displayed, start, sign, span, EDGE_STIFFNESS, across, down)
         lines[boundary] += (edge - lines[boundary]) * (1 - lifted if boundary == BM else 1)
     lines[BM], confidence[BM] = settle_bm(lines[BM], confidence[BM], lines[IZ_RPE], lift)
     for boundary in (ILM, IZ_RPE):
@@ -153,6 +155,16 @@ def _around(chances: np.ndarray, cells: np.ndarray, reach: int) -> np.ndarray:
     """The `reach` cells above a line and the `reach` cells under it: (2 × reach, columns)."""
     rows = np.rint(cells).astype(int) + np.arange(-reach, reach)[:, None]
     return chances[np.clip(rows, 0, len(chances) - 1), np.arange(len(cells))]
+
+
+def _keep_rnfl_thin(ilm: np.ndarray, line: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """RNFL-GCL without the dives where the network loses a thin RNFL, and takes the IPL for it."""
+    plain = minimum_filter1d(confidence, 3) >= PLAIN_RNFL
+    if not plain.any():
+        return line
+    surface = smooth(ilm, 1)
+    beside = bridge(line - surface, plain)
+    return np.where(beside < THIN_RNFL, np.minimum(line, surface + beside), line)
 
 
 def _near_a_jump(line: np.ndarray) -> np.ndarray:

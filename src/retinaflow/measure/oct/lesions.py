@@ -29,7 +29,7 @@ COVER_WIDTH_UM = 150.0
 SKIRT_UM = 400.0  # how far the lower part of a detachment reaches from its core
 
 FLUID_CHANCE = 0.5
-PERHAPS_FLUID = 0.25
+PERHAPS_FLUID = (0.1, 0.4)  # between these chances, a cell counts more and more as in doubt
 SMALLEST_FLUID_UM2 = 1500.0  # a cyst 45 µm across; anything smaller may be speckle
 
 
@@ -118,8 +118,8 @@ def find_fluid(
     intraretinal, subretinal : (rows, columns) ndarray of bool
         The masks. They lie between the ILM and the RPE, and do not overlap.
     undecided : float
-        The pixels outside them that may be intraretinal fluid too: those with a chance over a
-        quarter, and fluid in a gap of the boundaries.
+        The pixels outside them that may be intraretinal fluid too: those with a fair chance of
+        it, and fluid in a gap of the boundaries.
     """
     size = height, found.lines.shape[2]
     shape = working_shape(size, found.axial_um, spacing.lateral_um)
@@ -141,7 +141,8 @@ def find_fluid(
     chances[~((rows > ilm) & (rows < rpe))] = 0
     # A space that is surely fluid counts, even if it is not sure on which side of the retina.
     wet = chances.sum(axis=2)
-    perhaps = ((chances[..., 0] > PERHAPS_FLUID) & (wet <= FLUID_CHANCE)).astype(np.uint8)
+    least, most = PERHAPS_FLUID
+    perhaps = np.clip((chances[..., 0] - least) / (most - least), 0, 1) * (wet <= FLUID_CHANCE)
     # The rim of every cyst is in doubt. What matters is a field of doubt.
     cells_in_doubt = cv2.morphologyEx(perhaps, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)).sum()
     undecided = float((cells_in_doubt + untraced) * ROWS_PER_CELL * np.prod(size) / np.prod(shape))

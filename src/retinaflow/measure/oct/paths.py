@@ -68,7 +68,13 @@ def _cheapest_rows(cost: np.ndarray, stiffness: np.float32, reach: int) -> np.nd
 
 
 def refine(
-    image: np.ndarray, line: np.ndarray, sign: int, span: int, stiffness: float, across: float = 1.0
+    image: np.ndarray,
+    line: np.ndarray,
+    sign: int,
+    span: int,
+    stiffness: float,
+    across: float = 1.0,
+    down: float = 1.0,
 ) -> np.ndarray:
     """Move a line onto the nearest edge of a picture.
 
@@ -84,8 +90,8 @@ def refine(
         The greatest move, in rows.
     stiffness : float
         As in `shortest_path`.
-    across : float
-        The standard deviation, in columns, of the blur along the line.
+    across, down : float
+        The standard deviations of the blur along the line, in columns, and across it, in rows.
 
     Returns
     -------
@@ -93,7 +99,7 @@ def refine(
         The edge's fractional rows.
     """
     margin = span + FILTER_MARGIN
-    cost = -sign * edges(shift_columns(image, line - margin, 2 * margin + 1), across)
+    cost = -sign * edges(shift_columns(image, line - margin, 2 * margin + 1), across, down)
     rows = shortest_path(cost, stiffness, FILTER_MARGIN)
     return smooth(line - margin + between_rows(cost, rows), across)
 

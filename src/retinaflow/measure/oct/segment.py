@@ -16,6 +16,7 @@ from retinaflow.measure.oct.grid import (
     resample,
     rescale,
     working_image,
+    working_images,
     working_shape,
 )
 from retinaflow.measure.oct.layers import Layers, find_layers
@@ -132,9 +133,9 @@ def _segment_bscan(
 ) -> tuple[Layers, FluidChances]:
     """Traced on a working grid of `shape`, and given in the B-scan's own pixels."""
     height, width = bscan.shape
-    image = working_image(bscan, shape)
+    image, displayed = working_images(bscan, shape)
     seen = label_levelled(image)
-    found = _trace(image, seen, *rescale(outline, (height, width), shape))
+    found = _trace(image, displayed, seen, *rescale(outline, (height, width), shape))
     lines = np.clip(rescale(found.lines, shape, (height, width)), 0, height - 1)
     return Layers(lines, resample(found.confidence, width)), fluid_chances(image, seen)
 
@@ -168,7 +169,9 @@ def guess_axial_um(bscans: np.ndarray) -> float:
     return float(np.clip(guess, USUAL_THICKNESS_UM[0] / thick, USUAL_THICKNESS_UM[1] / thin))
 
 
-def _trace(image: np.ndarray, seen: TissueMap, ilm: np.ndarray, bm: np.ndarray) -> Layers:
+def _trace(
+    image: np.ndarray, displayed: np.ndarray, seen: TissueMap, ilm: np.ndarray, bm: np.ndarray
+) -> Layers:
     """The boundaries in each stretch of retina, inside an ILM and a BM where those are given."""
     is_given = np.isfinite(ilm) | np.isfinite(bm)
     if is_given.any():
@@ -181,7 +184,7 @@ def _trace(image: np.ndarray, seen: TissueMap, ilm: np.ndarray, bm: np.ndarray) 
         if part.stop - part.start < quality.NARROWEST:
             continue
         piece = TissueMap(seen.top, seen.tissue[..., part], seen.fluid[:, part])
-        found = find_layers(np.ascontiguousarray(image[:, part]), piece)
+        found = find_layers(image[:, part].copy(), displayed[:, part].copy(), piece)
         sure = quality.bridge_shadows(found.confidence)
         frayed = quality.frayed_ends(quality.outline_trusted(sure) | is_given[part])
         lines[:, part] = np.where(frayed, np.nan, found.lines)
