@@ -22,7 +22,7 @@ from retinaflow.measure.oct.boundaries import (
 from retinaflow.measure.oct.bruch import settle_bm
 from retinaflow.measure.oct.grid import working_images
 from retinaflow.measure.oct.quality import DOUBTFUL, TRUSTED
-from retinaflow.measure.oct.segment import segment
+from retinaflow.measure.oct.segment import guess_axial_um, segment
 from retinaflow.measure.oct.spacing import Spacing
 
 
@@ -82,6 +82,11 @@ def test_bm_is_a_guess_in_a_narrow_dip_but_not_in_an_excavation(radius, is_guess
     _, confidence = settle_bm(bm, np.ones(256), bm - 6, np.zeros(256))
     assert (confidence[97:104] < TRUSTED).tolist() == [is_guess] * 7
     assert min(confidence[:85].min(), confidence[116:].min()) > TRUSTED
+
+
+def test_a_mirror_image_gets_the_same_scale():
+    bscans = eye("AMD", (1, 420, 400), axial_um=2.6).bscans
+    assert guess_axial_um(bscans[..., ::-1]) == pytest.approx(guess_axial_um(bscans), rel=1e-5)
 
 
 def test_a_retina_swollen_to_twice_its_thickness():

@@ -158,7 +158,10 @@ def guess_axial_um(bscans: np.ndarray) -> float:
     rows, _ = working_shape((height, width), guess)
     thickness = []
     for i in np.unique(np.linspace(0, count - 1, SCALE_BSCANS + 2)[1:-1].round().astype(int)):
-        seen = label_tissues(working_image(bscans[i], (rows, SCALE_COLUMNS)), mirrored=False)
+        image = working_image(bscans[i], (rows, SCALE_COLUMNS))
+        # With the brighter half on the left, one pass gives a mirror image the same scale.
+        left, right = (half.sum() for half in np.hsplit(image, 2))
+        seen = label_tissues(image if left >= right else image[:, ::-1], mirrored=False)
         tissue = seen.tissue[Tissue.RNFL : Tissue.SUBRETINAL_FLUID].sum(axis=0)
         cells = (tissue * (1 - seen.fluid) + seen.tissue[Tissue.RPE]).sum(axis=0)
         thickness += list(cells[quality.has_retina(seen)] * ROWS_PER_CELL * height / rows)
