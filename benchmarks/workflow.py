@@ -46,19 +46,26 @@ def children_seconds():
 
 
 def run_costs(config, cores=2):
-    """A row for each job that ran and one for Snakemake itself, and the seconds on the clock."""
+    """A row for each job that ran and one for Snakemake itself, and the seconds on the clock.
+
+    Snakemake's `seconds` are those before the first job began.
+    """
     config, start = Path(config).resolve(), time.time()
     seconds, cpu_s = timed_run(config, cores)
     with chdir(config.parent):
         logs = [log for log in WORK.rglob("*.log") if log.stat().st_mtime > start]
         ends = {log: LAST_LINE.search(log.read_text()) for log in logs}
         rows = [
-            {"stage": job.rule, "job": job}
+            {"stage": job.rule, "job": job, "end": log.stat().st_mtime - start}
             | {k: float(v) for k, v in ends[log].groupdict().items()}
             for job in Plan(usable_project([config])).jobs
             if (log := log_of(job, logs))
         ]
-    rest = {"stage": "snakemake", "cpu_s": cpu_s - sum(row["cpu_s"] for row in rows)}
+    rest = {
+        "stage": "snakemake",
+        "cpu_s": cpu_s - sum(row["cpu_s"] for row in rows),
+        "seconds": min((row["end"] - row["seconds"] for row in rows), default=seconds),
+    }
     return pd.DataFrame([rest, *rows]), seconds
 
 
@@ -74,9 +81,11 @@ def log_of(job, logs):
 def predicted_seconds(costs, cores):
     """Of the same jobs on so many cores, each started once those that it needs are done.
 
-    All of Snakemake's own time is counted as if nothing could run beside it.
+    Nothing runs beside Snakemake's start. The rest of its time is added evenly to the jobs.
     """
-    seconds = dict(costs.dropna(subset="job")[["job", "cpu_s"]].to_numpy())
+    own, jobs = costs.iloc[0], costs.iloc[1:]
+    overhead = max(own["cpu_s"] - own["seconds"], 0) / len(jobs)
+    seconds = dict(zip(jobs["job"], jobs["cpu_s"] + overhead, strict=True))
     waiting = {job: {*job.needs, *job.after} & seconds.keys() for job in seconds}
     now, running, chains = 0, [], seconds_to_end(list(seconds))
     while waiting or running:
@@ -87,7 +96,7 @@ def predicted_seconds(costs, cores):
         now, _, done = heapq.heappop(running)
         for needs in waiting.values():
             needs.discard(done)
-    return now + costs.query("stage == 'snakemake'")["cpu_s"].sum()
+    return own["seconds"] + now
 
 
 def print_costs(config, cores=2):

@@ -37,7 +37,7 @@ dependencies:
   - typer >=0.16
   - typing_extensions >=4.12
   - uvicorn >=0.30
-  - xgboost >=3.2
+  - xgboost >=3.2,<4
   - pip:
       - opencv-python-headless>=5.0
       - python-calamine>=0.12

@@ -7,9 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
+import xgboost
 from numba.core.caching import IndexDataCacheFile
 from snakemake.scheduling.job_scheduler import JobScheduler
 from support.places import ROOT
+
+from retinaflow import patches
 
 RULE = "rule one:\n    output: touch('done')\n    script: 'job.py'\n"
 
@@ -78,3 +81,15 @@ def test_numba_saves_through_the_patched_method_and_takes_no_lock_itself(tmp_pat
         [sys.executable, tmp_path / "compiled.py"], env=env, text=True
     )
     assert printed.splitlines() == [str(tmp_path / "__pycache__/numba.lock")]
+
+
+def test_xgboost_checks_feature_names_in_every_round_unless_it_is_stopped():
+    def names_after_a_round(patch):
+        data = xgboost.DMatrix([[0.0], [1.0]], [0, 1], feature_names=["a"])
+        patch(booster := xgboost.Booster({}, [data]))
+        booster.feature_names = None
+        booster.update(data, 0)
+        return booster.feature_names
+
+    assert names_after_a_round(lambda booster: None) == ["a"]
+    assert names_after_a_round(patches.stop_checking_feature_names) is None

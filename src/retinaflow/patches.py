@@ -52,6 +52,11 @@ def launch_scripts_by(launch: Callable[[str, str], bool], marker: str) -> None:
     PythonScript.execute_script = execute_script
 
 
+def stop_checking_feature_names(booster: Any) -> None:
+    """XGBoost compares them in every round, which is a quarter of a small fit. Ours have none."""
+    booster._assign_dmatrix_features = lambda data: None
+
+
 def start_numba() -> None:
     """The first call of any compiled function does this, in a fifth of a second."""
     from numba.core.registry import cpu_target

@@ -66,7 +66,7 @@ class ClassifierSearch(Search):
     def parts(self, size: TaskSize) -> list[Self]:
         seconds = self.cost(size).seconds
         wanted = min(max(seconds / PARTS, LEAST_SECONDS), SECONDS_A_JOB)
-        step = max(1, int(len(self.sets) * wanted / seconds))
+        step = max(1, round(len(self.sets) * wanted / seconds))
         if seconds > len(self.sets) * SECONDS_A_JOB:  # so each classifier of a set is a job
             cuts = [
                 {"name": f"{self.name}-{n + 1}-{one.kind}", "sets": (each,), "classifiers": (one,)}

@@ -1,10 +1,11 @@
 """The steps of a task: searches over candidates, analyses beside them, and the evaluation."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil, sqrt
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 from retinaflow.framework.spec import Cost, Source, Spec
 
@@ -20,7 +21,10 @@ if TYPE_CHECKING:
     from retinaflow.study.samples import Flag
 
 
+Item = TypeVar("Item")
 Unit = Literal["sample", "eye", "patient"]
+
+LONGEST_SECONDS = 60  # of a job that shares out an analysis
 
 
 class TaskSize(NamedTuple):
@@ -88,6 +92,35 @@ class Analysis(Step):
     @abstractmethod
     def run(self, task: "TaskData") -> "Saved":
         """Results by name, for the evaluation and the report. Several jobs' tables are stacked."""
+
+    def in_parts(self, size: TaskSize) -> "Sequence[Analysis]":
+        """The same work, in jobs of a sensible length."""
+        return [self]
+
+
+class SharedAnalysis(Analysis):
+    """Work that several jobs share out. The result does not depend on their number."""
+
+    part: int = 0
+    parts: int = 1
+
+    @abstractmethod
+    def whole_cost(self, size: TaskSize) -> Cost:
+        """Of all parts together."""
+
+    def cost(self, size: TaskSize) -> Cost:
+        seconds, memory_mb = self.whole_cost(size)
+        return Cost(seconds / self.parts, memory_mb)
+
+    def in_parts(self, size: TaskSize) -> list[Self]:
+        # Both the jobs' number and their length grow with the work.
+        seconds = self.whole_cost(size).seconds
+        parts = ceil(max(sqrt(2 * seconds), seconds / LONGEST_SECONDS, 1))
+        cuts = ({"name": f"{self.name}-{n + 1}", "part": n, "parts": parts} for n in range(parts))
+        return [self.model_copy(update=cut) for cut in cuts]
+
+    def share(self, work: Iterable[Item]) -> list[Item]:
+        return list(work)[self.part :: self.parts]
 
 
 class Evaluation(Step):

@@ -40,18 +40,18 @@ def explain(
     """
     random = np.random.default_rng(seed)
     rows = rows.astype(float)
-    drawn = np.empty((samples - 1, train.shape[1]))
+    drawn = np.empty((train.shape[1], samples - 1))
     drawn_bin, row_bin = np.empty(drawn.shape, np.int8), np.empty(rows.shape, np.int8)
     for feature, column in enumerate(train.T):
         known = column[np.isfinite(column)] if np.isfinite(column).any() else np.zeros(1)
         rows[~np.isfinite(rows[:, feature]), feature] = np.median(known)
         cuts = np.unique(np.percentile(known, [25, 50, 75]))
         row_bin[:, feature] = np.searchsorted(cuts, rows[:, feature])
-        drawn_bin[:, feature], drawn[:, feature] = _draw(known, cuts, len(drawn), random)
-    drawn_scores, row_scores = np.split(predict(np.vstack([drawn, rows])), [len(drawn)])
+        drawn_bin[feature], drawn[feature] = _draw(known, cuts, samples - 1, random)
+    drawn_scores, row_scores = np.split(predict(np.vstack([drawn.T, rows])), [samples - 1])
     return np.array(
         [
-            _local_fit(np.vstack([bins, drawn_bin]) == bins, np.vstack([scores, drawn_scores]))
+            _local_fit(np.c_[bins, drawn_bin] == bins[:, None], np.c_[scores, drawn_scores.T])
             for bins, scores in zip(row_bin, row_scores, strict=True)
         ]
     )
@@ -73,11 +73,16 @@ def _draw(
 
 
 def _local_fit(same: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Ridge regression of scores on which bins are the row's own, weighted by how many are."""
-    features = same.shape[1]
-    weight = np.exp(-(features - same.sum(axis=1)) / (2 * KERNEL_WIDTH**2 * features))
-    root = np.sqrt(weight)[:, None]
-    design = same.astype(float)
-    design -= weight @ design / weight.sum()
-    design *= root
-    return np.linalg.solve(design.T @ design + np.eye(features), design.T @ (scores * root)).T
+    """Ridge regression of scores on which bins are the row's own, weighted by how many are.
+
+    `same` is (features, samples), and `scores` (classes, samples).
+    """
+    features = len(same)
+    differing = features - same.sum(axis=0, dtype=np.int16)
+    root = np.exp(-differing / (4 * KERNEL_WIDTH**2 * features)).astype(np.float32)
+    # One product gives all the weighted sums. Single precision is far finer than the sampling.
+    terms = np.vstack([same, scores, np.ones(len(root))], dtype=np.float32)
+    terms *= root
+    sums = (terms @ terms.T).astype(float)
+    centred = sums[:features, :-1] - np.outer(sums[:features, -1], sums[-1, :-1]) / sums[-1, -1]
+    return np.linalg.solve(centred[:, :features] + np.eye(features), centred[:, features:]).T

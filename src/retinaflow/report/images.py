@@ -4,18 +4,23 @@ from collections.abc import Sequence
 from io import BytesIO
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 SIDES = (1280, 1024, 768, 512, 384, 256)  # px, of a picture's longer side
 QUALITY = 82
 
 
+def in_eight_bits(pixels: np.ndarray) -> np.ndarray:
+    """Pixels of any other type are stretched to their own range."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    values = np.nan_to_num(pixels.astype(np.float32))
+    return (255 * (values - values.min()) / (np.ptp(values) or 1)).astype(np.uint8)
+
+
 def to_image(pixels: np.ndarray) -> Image.Image:
-    """Grey or RGB pixels in 8 bits. Any others are stretched to their own range."""
-    if pixels.dtype != np.uint8:
-        values = np.nan_to_num(pixels.astype(np.float32))
-        pixels = (255 * (values - values.min()) / (np.ptp(values) or 1)).astype(np.uint8)
-    return _within(Image.fromarray(pixels), SIDES[0])
+    """Of grey or RGB pixels."""
+    return _within(Image.fromarray(in_eight_bits(pixels)), SIDES[0])
 
 
 def square_around(marked: np.ndarray, margin: int) -> tuple[slice, slice]:
@@ -31,17 +36,23 @@ def square_around(marked: np.ndarray, margin: int) -> tuple[slice, slice]:
 
 def jpegs_within(images: Sequence[Image.Image], most_bytes: int) -> list[bytes]:
     """With no metadata, at the largest of SIDES at which they fit together, or else the least."""
+    jpegs = [_jpeg(image) for image in images]
+    sides = [max(image.size) for image in images]
     for side in SIDES:
-        jpegs = [_jpeg(_within(image, side)) for image in images]
+        # Shrinking is slow, so a side is tried only if the pictures' areas say that they may fit.
+        expected = sum(len(j) * min(side / s, 1) ** 2 for j, s in zip(jpegs, sides, strict=True))
+        if expected > most_bytes and side != SIDES[-1]:
+            continue
+        for number, image in enumerate(images):
+            if sides[number] > side:
+                jpegs[number], sides[number] = _jpeg(_within(image, side)), side
         if sum(map(len, jpegs)) <= most_bytes:
             break
     return jpegs
 
 
 def _within(image: Image.Image, side: int) -> Image.Image:
-    small = image.copy()
-    small.thumbnail((side, side))
-    return small
+    return ImageOps.contain(image, (side, side)) if max(image.size) > side else image
 
 
 def _jpeg(image: Image.Image) -> bytes:

@@ -30,7 +30,7 @@ def _folder_name(*taken: str) -> Callable[[str], str]:
 
 Name = Annotated[str, AfterValidator(_folder_name())]
 TaskName = Annotated[
-    str, AfterValidator(_folder_name("features", "boundaries", "tables", "figures"))
+    str, AfterValidator(_folder_name("features", "boundaries", "masks", "tables", "figures"))
 ]
 Share = Annotated[float, Field(gt=0, le=1)]
 Millimetres = Annotated[float, Field(gt=0, le=100)]

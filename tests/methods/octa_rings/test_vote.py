@@ -90,7 +90,7 @@ def test_shares_of_the_weight_by_hand():
     assert found == pytest.approx([2, 45, 37.5, 25 / 2**0.5, 50, 0])
 
 
-@pytest.mark.parametrize(("rows", "folds", "jobs"), [(40, 3, 1), (189, 10, 7), (20000, 10, 70)])
+@pytest.mark.parametrize(("rows", "folds", "jobs"), [(40, 3, 1), (189, 10, 4), (20000, 10, 70)])
 def test_a_search_is_cut_to_its_size_and_keeps_each_candidate_once(rows, folds, jobs):
     sets = [FeatureSet(name=str(n), sources=(), columns=tuple("abcdefghi")) for n in range(7)]
     search = ClassifierSearch(name="rings", sets=sets, classifiers=PAPER_CLASSIFIERS)

@@ -20,6 +20,7 @@ from retinaflow.learn.classifiers.rows import Rows
 
 LANES = 16
 EXACT_ROWS = 1000
+TREES_AT_ONCE = 25  # since a call takes as long as growing a small tree
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 _inlined = njit(inline="always", error_model="numpy")
@@ -70,12 +71,30 @@ def bagged_trees(
     by_class = np.argsort(rows.y, kind="stable").astype(np.uint32)
     ends = np.bincount(rows.y, minlength=rows.classes).cumsum()
     rules = Rules(depth or cart.UNLIMITED, int(features), len(rows.y) <= EXACT_ROWS)
-    for seed in np.random.default_rng(rows.seed).integers(2**63, size=trees).tolist():
-        weight, state = _bootstrap(patient, seed)
-        yield cart.as_tree(*_grow(x, weight, by_class, ends, rules, state)), weight
+    seeds = np.random.default_rng(rows.seed).integers(2**63, size=trees)
+    for first in range(0, trees, TREES_AT_ONCE):
+        own = seeds[first : first + TREES_AT_ONCE]
+        for tree, weight in _grow_each(x, patient, by_class, ends, rules, own):
+            yield cart.as_tree(*tree), weight
 
 
 @njit(cache=True)
+def _grow_each(
+    x: np.ndarray,
+    patient: np.ndarray,
+    by_class: np.ndarray,
+    ends: np.ndarray,
+    rules: Rules,
+    seeds: np.ndarray,
+) -> list[tuple[tuple[tuple[np.ndarray, ...], np.ndarray], np.ndarray]]:
+    grown = []
+    for seed in seeds:
+        weight, state = _bootstrap(patient, seed)
+        grown.append((_grow(x, weight, by_class, ends, rules, state), weight))
+    return grown
+
+
+@njit
 def _bootstrap(patient: np.ndarray, state: int) -> tuple[np.ndarray, int]:
     counts = np.zeros(patient.max() + 1, np.uint32)
     for _ in range(len(counts)):
@@ -87,7 +106,7 @@ def _bootstrap(patient: np.ndarray, state: int) -> tuple[np.ndarray, int]:
     return weight, state
 
 
-@njit(cache=True, error_model="numpy")
+@njit(error_model="numpy")
 def _grow(
     x: np.ndarray,
     weight: np.ndarray,

@@ -1,10 +1,12 @@
 """LightGBM and XGBoost. Like AdaBoost, they are stored as trees whose values add up to log odds."""
 
-import json
+import re
+from itertools import chain
 
 import numpy as np
-from numpy.typing import ArrayLike
+from pydantic_core import from_json
 
+from retinaflow import patches
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.classifiers import cart
 from retinaflow.learn.classifiers.rows import Rows, softmax
@@ -46,19 +48,30 @@ def fit_lightgbm(
         "feature_pre_filter": False,
         "verbosity": -1,
     }
-    data = lightgbm.Dataset(rows.x, rows.y)
-    booster = lightgbm.train(parameters, data, rounds, keep_training_booster=True)
-    trees = []
-    for number, tree in enumerate(booster.dump_model()["tree_info"]):
-        nodes, children = [tree["tree_structure"]], []
-        for node in nodes:  # which grows as it is read
-            children.append((len(nodes), len(nodes) + 1))
-            nodes += [node[side] for side in ("left_child", "right_child") if side in node]
-        feature = [node.get("split_feature", -1) for node in nodes]
-        threshold = [node.get("threshold", 0) for node in nodes]
-        value = [node.get("leaf_value", 0) for node in nodes]
-        trees.append(_class_tree(feature, threshold, children, value, number, rows.classes))
-    return cart.join(trees) | {"intercept": np.zeros(rows.classes)}
+    booster = lightgbm.Booster(parameters, lightgbm.Dataset(rows.x, rows.y, params=parameters))
+    for _ in range(rounds):  # lightgbm.train's callbacks cost a fifth of a small fit
+        booster.update()
+    trees = _lightgbm_trees(booster.model_to_string(), rows.classes)
+    return trees | {"intercept": np.zeros(rows.classes)}
+
+
+def _lightgbm_trees(model: str, classes: int) -> Arrays:
+    """From its text format. Each tree's splits come first, and its leaves after them."""
+
+    def joined(key: str, kind: type) -> np.ndarray:
+        return np.array(" ".join(re.findall(f"\n{key}=(.*)", model)).split(), kind)
+
+    splits = joined("num_leaves", int) - 1
+    sizes = 2 * splits + 1
+    is_split = np.repeat(np.tile([True, False], len(sizes)), np.c_[splits, splits + 1].ravel())
+    feature, children = np.full(len(is_split), -1), np.zeros((len(is_split), 2), int)
+    threshold, value = np.zeros((2, len(is_split)))
+    feature[is_split] = joined("split_feature", int)
+    threshold[is_split] = joined("threshold", float)
+    value[~is_split] = joined("leaf_value", float)
+    child = np.c_[joined("left_child", int), joined("right_child", int)]  # leaf n is written ~n
+    children[is_split] = np.where(child < 0, np.repeat(splits, splits)[:, None] + ~child, child)
+    return _class_trees(feature, threshold, children, value, sizes, classes)
 
 
 def fit_xgboost(rows: Rows, rounds: int = 80, depth: int = 8, rate: float = 0.05) -> Arrays:
@@ -81,17 +94,24 @@ def fit_xgboost(rows: Rows, rounds: int = 80, depth: int = 8, rate: float = 0.05
     start = np.tile(prior[1:] if rows.classes == 2 else prior, (len(rows.y), 1))
     data = xgboost.DMatrix(rows.x, rows.y, base_margin=start, nthread=1)
     booster = xgboost.Booster(parameters, [data])
+    patches.stop_checking_feature_names(booster)
     for number in range(rounds):  # xgboost.train ends with a copy that costs a sixth of a small fit
         booster.update(data, number)
-    model = json.loads(booster.save_raw("json"))
-    trees = []
-    for number, tree in enumerate(model["learner"]["gradient_booster"]["model"]["trees"]):
-        children = np.column_stack([tree["left_children"], tree["right_children"]])
-        feature = np.where(children[:, 0] < 0, -1, tree["split_indices"])
-        value = np.array(tree["split_conditions"], np.float32)  # a threshold, except at a leaf
-        threshold = np.nextafter(value, np.float32(-np.inf))  # it sends equal values right
-        trees.append(_class_tree(feature, threshold, children, value, number, rows.classes))
-    return cart.join(trees) | {"intercept": prior}
+    return _xgboost_trees(booster.save_raw("json"), rows.classes) | {"intercept": prior}
+
+
+def _xgboost_trees(model: bytearray, classes: int) -> Arrays:
+    trees = from_json(model)["learner"]["gradient_booster"]["model"]["trees"]
+
+    def joined(key: str, kind: type) -> np.ndarray:
+        return np.fromiter(chain.from_iterable(tree[key] for tree in trees), kind)
+
+    children = np.c_[joined("left_children", int), joined("right_children", int)]
+    feature = np.where(children[:, 0] < 0, -1, joined("split_indices", int))
+    value = joined("split_conditions", np.float32)  # a threshold, except at a leaf
+    threshold = np.nextafter(value, np.float32(-np.inf))  # it sends equal values right
+    sizes = np.array([len(tree["left_children"]) for tree in trees])
+    return _class_trees(feature, threshold, children, value, sizes, classes)
 
 
 def xgboost(arrays: Arrays, x: np.ndarray) -> np.ndarray:
@@ -99,20 +119,25 @@ def xgboost(arrays: Arrays, x: np.ndarray) -> np.ndarray:
     return boosted(arrays, x.astype(np.float32).astype(float))
 
 
-def _class_tree(
-    feature: ArrayLike,
-    threshold: ArrayLike,
-    children: ArrayLike,
-    value: ArrayLike,
-    number: int,
+def _class_trees(
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    children: np.ndarray,
+    value: np.ndarray,
+    sizes: np.ndarray,
     classes: int,
 ) -> Arrays:
-    """Boosters grow a tree for each class in turn, or for the second of two classes."""
-    values = np.zeros((np.size(value), classes))
-    values[:, 1 if classes == 2 else number % classes] = value
+    """From the nodes of all trees, end to end, and each tree's number of them.
+
+    Boosters grow a tree for each class in turn, or for the second of two classes.
+    """
+    tree = np.repeat(np.arange(len(sizes)), sizes)
+    values = np.zeros((len(tree), classes))
+    values[np.arange(len(tree)), 1 if classes == 2 else tree % classes] = value
     return {
-        "feature": np.array(feature, np.int32),
-        "threshold": np.array(threshold, float),
-        "children": np.array(children, np.int32),
+        "feature": feature.astype(np.int32),
+        "threshold": threshold.astype(float),
+        "children": children.astype(np.int32),
         "value": values,
+        "roots": sizes.cumsum() - sizes,
     }

@@ -18,6 +18,7 @@ UNLIMITED = 2**31 - 1
 NODE_ARRAYS = ("feature", "threshold", "children", "value")
 
 _MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # of Knuth's random numbers
+_ONE_ROOT = np.zeros(1, np.int64)
 _ABREAST = 16
 _SHARES = 2**31  # the steps between 0 and 1 at which a random cut may fall
 
@@ -49,13 +50,14 @@ class Grower:
         min_split: int = 2,
         entropy: bool = False,
         random_cuts: bool = False,
-    ) -> Arrays:
-        """Grow one tree (Breiman et al. 1984).
+        trees: int = 1,
+    ) -> list[Arrays]:
+        """Grow trees (Breiman et al. 1984).
 
         Parameters
         ----------
         train : (rows,) bool array, optional
-            The rows to grow it on. By default, all.
+            The rows to grow them on. By default, all.
         depth : int, optional
             The most splits between the root and a leaf.
         features : int, optional
@@ -66,16 +68,18 @@ class Grower:
             Whether impurity is entropy; if not, it is Gini's.
         random_cuts : bool
             Whether to try one cut at random for each feature, and not all.
+        trees : int
+            How many. They differ only in what is drawn at random.
 
         Returns
         -------
-        dict of arrays
-            The tree, and `importance` (features,): each one's share of the fall in impurity.
+        list of dicts of arrays
+            Each tree, with `importance` (features,): each one's share of the fall in impurity.
         """
         train = np.ones(len(self.column), bool) if train is None else train
         order = np.arange(len(train), dtype=np.uint32)[None] if random_cuts else self.order
         counts = np.arange(len(train) + 1 if entropy else 0)
-        grown = _grow(
+        grown = _grow_each(
             self.by_feature,
             _keep(order, train),
             Node(
@@ -89,15 +93,14 @@ class Grower:
             features or len(self.by_feature),
             min_split,
             random_cuts,
-            int(self.random.integers(2**63)),
+            self.random.integers(2**63, size=trees),
         )
-        return as_tree(*grown)
+        return [as_tree(*tree) for tree in grown]
 
 
 def as_tree(nodes: tuple[np.ndarray, ...], importance: np.ndarray) -> Arrays:
     """One tree, from its `NODE_ARRAYS`."""
-    tree = dict(zip(NODE_ARRAYS, nodes, strict=True))
-    return tree | {"roots": np.zeros(1, np.int64), "importance": importance}
+    return dict(zip(NODE_ARRAYS, nodes, strict=True), roots=_ONE_ROOT, importance=importance)
 
 
 def join(trees: list[Arrays]) -> Arrays:
@@ -175,7 +178,25 @@ def _keep(order: np.ndarray, train: np.ndarray) -> np.ndarray:
     return kept[:-1].reshape(len(order), count)
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True)
+def _grow_each(
+    by_feature: np.ndarray,
+    order: np.ndarray,
+    totals: Node,
+    depth: int,
+    features: int,
+    min_split: int,
+    random_cuts: bool,
+    seeds: np.ndarray,
+) -> list[tuple[tuple[np.ndarray, ...], np.ndarray]]:
+    """In one call, since handing over the arguments takes as long as growing a small tree."""
+    return [
+        _grow(by_feature, order.copy(), totals, depth, features, min_split, random_cuts, seed)
+        for seed in seeds
+    ]
+
+
+@njit(error_model="numpy")
 def _grow(
     by_feature: np.ndarray,
     order: np.ndarray,

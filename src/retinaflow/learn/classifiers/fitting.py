@@ -70,7 +70,7 @@ def fit(
     elif classifier.grid:
         tuned = tuning.best_of_grid(_tuning_loss(kind, fixed, rows), classifier.grid)
     choices = {f"tuned_{name}": np.array(value) for name, value in tuned.items()}
-    return _fit(kind, fixed | tuned, rows) | choices
+    return _fit(kind, fixed | tuned, *_standardised(rows)) | choices
 
 
 def predict(kind: Kind, arrays: Arrays, x: np.ndarray) -> np.ndarray:
@@ -95,26 +95,29 @@ def predict(kind: Kind, arrays: Arrays, x: np.ndarray) -> np.ndarray:
     return scores
 
 
-def _fit(kind: Kind, hyperparameters: Mapping[str, object], rows: Rows) -> Arrays:
+def _standardised(rows: Rows) -> tuple[Rows, Arrays]:
+    """The rows as estimators take them, and the arrays by which new rows are made alike."""
     present = np.bincount(rows.y, minlength=rows.classes) > 0
     arrays = fit_scaler(rows.x) | {"present": present}
-    if present.sum() == 1:
-        return arrays
     y = np.cumsum(present)[rows.y] - 1  # numbered without the absent classes
-    ready = rows._replace(x=standardise(arrays, rows.x), y=y, classes=int(present.sum()))
-    return arrays | ESTIMATORS[kind].fit(ready, **hyperparameters)
+    return rows._replace(x=standardise(arrays, rows.x), y=y, classes=int(present.sum())), arrays
+
+
+def _fit(kind: Kind, hyperparameters: Mapping[str, object], rows: Rows, arrays: Arrays) -> Arrays:
+    return arrays | ESTIMATORS[kind].fit(rows, **hyperparameters) if rows.classes > 1 else arrays
 
 
 def _tuning_loss(kind: Kind, fixed: Mapping[str, object], rows: Rows) -> Callable[..., float]:
     """A choice's cross-validated error, with classes weighted equally so that a rare one counts."""
-    folds = [(rows.take(~test), rows.take(test)) for test in rows.held_out(TUNING_FOLDS)]
+    tests = rows.held_out(TUNING_FOLDS)
+    folds = [(_standardised(rows.take(~test)), rows.take(test)) for test in tests]
     counts = np.bincount(rows.y)
 
     @cache
     def loss(**choice: Value) -> float:
         total = 0.0
         for train, test in folds:
-            scores = predict(kind, _fit(kind, {**fixed, **choice}, train), test.x)
+            scores = predict(kind, _fit(kind, {**fixed, **choice}, *train), test.x)
             brier = ((scores - np.eye(rows.classes)[test.y]) ** 2).sum(axis=1)
             wrong = scores.argmax(axis=1) != test.y
             total += ((wrong + BRIER_SHARE * brier) / counts[test.y]).sum()

@@ -42,19 +42,20 @@ def fit_tree(
     grow = partial(cart.Grower(rows).grow, min_split=min_split, entropy=criterion == "entropy")
     tests = rows.held_out(tune_folds)
     if not tests:
-        return grow(depth=depth)
+        return grow(depth=depth)[0]
     wrong = np.zeros(depth or DEEPEST_TUNED)
     for test in tests:
-        wrong += _mistakes_by_depth(grow(~test, len(wrong)), rows.take(test), len(wrong))
+        wrong += _mistakes_by_depth(grow(~test, len(wrong))[0], rows.take(test), len(wrong))
     best = int(wrong.argmin()) + 1
-    return grow(depth=best) | {"cv_error": wrong / len(rows.y), "tuned_depth": np.array(best)}
+    [tree] = grow(depth=best)
+    return tree | {"cv_error": wrong / len(rows.y), "tuned_depth": np.array(best)}
 
 
 def fit_regression_tree(rows: Rows, depth: int | None = None, min_split: int = 10) -> Arrays:
     """Regress on the class's number. A leaf's mean is shared between the classes beside it."""
     # On a small table, a node that outnumbers an average class may always be split.
     min_split = min(min_split, len(rows.y) // rows.classes + 1)
-    tree = cart.Grower(rows, regress=True).grow(depth=depth, min_split=min_split)
+    [tree] = cart.Grower(rows, regress=True).grow(depth=depth, min_split=min_split)
     return tree | {"value": np.maximum(1 - np.abs(tree["value"] - np.arange(rows.classes)), 0)}
 
 
@@ -114,7 +115,7 @@ def fit_extra_trees(
 ) -> Arrays:
     """Extremely randomised trees (Geurts et al. 2006). Parameters are `fit_random_forest`'s."""
     grower, features = cart.Grower(rows), features or isqrt(rows.x.shape[1])
-    return _forest([grower.grow(None, depth, features, random_cuts=True) for _ in range(trees)])
+    return _forest(grower.grow(None, depth, features, random_cuts=True, trees=trees))
 
 
 def fit_bagging(rows: Rows, trees: int = 50, depth: int | None = None) -> Arrays:

@@ -21,9 +21,12 @@ def fit_logistic(rows: Rows, C: float = 1.0) -> Arrays:
 
     Returns `weights` (classes, features) and `intercept` (classes,), in log odds.
     """
+    from sklearn import config_context
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(C=C, tol=TOLERANCE, max_iter=MOST_ITERATIONS).fit(rows.x, rows.y)
+    model = LogisticRegression(C=C, tol=TOLERANCE, max_iter=MOST_ITERATIONS)
+    with config_context(assume_finite=True, skip_parameter_validation=True):  # both were checked
+        model.fit(rows.x, rows.y)
     weights, intercept = np.zeros((rows.classes, rows.x.shape[1])), np.zeros(rows.classes)
     fitted = len(model.intercept_)  # of two classes, the first stays at zero
     weights[-fitted:], intercept[-fitted:] = model.coef_, model.intercept_

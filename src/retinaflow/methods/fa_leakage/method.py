@@ -12,11 +12,12 @@ from retinaflow.framework.steps import Procedure
 from retinaflow.methods.fa_leakage.checks import follow_up_problems, sequence_problems
 from retinaflow.methods.fa_leakage.extractors import Angiograms, PixelCourses
 from retinaflow.methods.fa_leakage.steps import (
-    PARTS,
     Boosting,
     FurtherScores,
     LesionEvaluation,
+    LesionFits,
     Outline,
+    Outlining,
 )
 from retinaflow.study.samples import Sample
 from retinaflow.study.settings import OneOrMore, StudySettings, Validation
@@ -69,8 +70,9 @@ class FaLeakage(Method[Settings]):
         [sequences] = self.tables(*self.extractors())
         shared = self.settings.model_dump(include={"boosting", "outline"})
         shared["sequences"] = sequences
-        scores = [FurtherScores(name=f"scores-{n}", part=n, **shared) for n in range(PARTS)]
-        return Procedure(analyses=scores, evaluation=LesionEvaluation(**shared))
+        outlining = Outlining(samples=len(self.study.samples), **shared)
+        analyses = [LesionFits(**shared), outlining, FurtherScores(**shared)]
+        return Procedure(analyses=analyses, evaluation=LesionEvaluation(**shared))
 
     def annotated(
         self, sample: Sample, pictures: "dict[str, Picture]", last_run: Path | None

@@ -1,7 +1,7 @@
 """The lesion model: training it on traced sequences, and what it says of a sequence."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -113,6 +113,14 @@ class Sequences:
 
     def __getitem__(self, sample: str) -> Measured:
         return Measured(self.details, self.facts.loc[sample])
+
+    def follow_up(self, sample: str, model_for: "Callable[[str], LesionModel]") -> Row:
+        """A later visit's row of follow_up.csv, by the model for its baseline."""
+        baseline = self.facts.loc[sample, "baseline"]
+        effect: Row = {"follow_up": "baseline not measured"}
+        if baseline in self.facts.index and baseline != sample:
+            effect = model_for(baseline).follow(self[baseline], self[sample])
+        return {"sample": sample, "baseline": baseline, **effect}
 
     def training_pixels(self, samples: Iterable[str], look_alikes: bool) -> "Pixels":
         """If they teach nothing, the error gives their faults, since no qc.csv will be written."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import matplotlib as mpl
 import numpy as np
 
@@ -19,8 +20,10 @@ GAMMA = 0.7
 
 def grey(image: np.ndarray) -> np.ndarray:
     """An image in 0–1 as RGB, with its shadows lifted so that the vessels of dim frames show."""
-    levels = (255 * np.nan_to_num(image) ** GAMMA).astype(np.uint8)
-    return np.where(np.isnan(image)[..., None], np.array(UNSEEN, np.uint8), levels[..., None])
+    levels = (255 * np.fmax(image, 0) ** GAMMA).astype(np.uint8)
+    picture = cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
+    picture.reshape(-1, 3)[np.flatnonzero(np.isnan(image))] = UNSEEN
+    return picture
 
 
 def coloured(severity: np.ndarray) -> np.ndarray:

@@ -17,10 +17,9 @@ from retinaflow.methods.fa_leakage.model import (
     Sequences,
     describe,
 )
-from retinaflow.methods.fa_leakage.steps import PARTS, FurtherScores
+from retinaflow.methods.fa_leakage.steps import CURVE_SEQUENCES, FurtherScores
 
 PAPER_FEATURES = 12
-CURVE_SEQUENCES = 20  # on which every number of rounds is tried
 
 
 def further_scores(task: TaskData, step: FurtherScores) -> Tables:
@@ -35,7 +34,7 @@ def further_scores(task: TaskData, step: FurtherScores) -> Tables:
 def _published(task: TaskData, sequences: Sequences, step: FurtherScores) -> Iterator[Row]:
     """One patient out, on twelve features and an even background, with fixed seed levels."""
     samples, groups = task.rows["sample"], task.rows["group"]
-    for group in groups.unique()[step.part :: PARTS]:
+    for group in step.share(groups.unique()):
         pixels = sequences.training_pixels(samples[groups != group], look_alikes=False)
         papers = Pixels(*(x[:, :PAPER_FEATURES] for x in pixels))
         model = LesionModel.trained(papers, step.boosting, step.outline)
@@ -49,7 +48,7 @@ def _by_rounds(task: TaskData, sequences: Sequences, step: FurtherScores) -> Ite
     samples, splits = task.rows["sample"].to_numpy(), task.design.outer_splits()
     tested = pd.DataFrame(HeldOutRows.of(task.design)._asdict()).query("repeat == 0")
     tested = tested.iloc[:: math.ceil(len(tested) / CURVE_SEQUENCES)]
-    for outer_fold, own in list(tested.groupby("outer_fold"))[step.part :: PARTS]:
+    for outer_fold, own in step.share(tested.groupby("outer_fold")):
         tests = (sequences[sample] for sample in samples[own["row"]])
         traced = [(test, test.mask) for test in tests if test.mask is not None and test.mask.any()]
         if not traced:

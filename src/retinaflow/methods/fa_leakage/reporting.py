@@ -32,7 +32,9 @@ from retinaflow.report.blocks import (
 from retinaflow.report.outlines import OUTLINE, TRACING, close_up, metrics_table
 from retinaflow.report.results import Reporter, StudyResults, TaskResults
 from retinaflow.report.wording import validation_design
+from retinaflow.stats.outlines import spread
 
+PICTURED, PAIRS_PICTURED = 12, 8
 STEPPED = 12  # sequences whose frames are on the page
 COLUMNS_SHOWN = [
     "sample",
@@ -149,7 +151,7 @@ def _outlines(results: StudyResults, task: TaskResults) -> list[Block]:
     by_sample = lesions.set_index("sample")
     pictures = []
     figure, axes = new_figure(4.6, 3.0)
-    for sample in task["pictured"]:
+    for sample in spread(lesions.sort_values("accuracy"), PICTURED)["sample"]:
         sequence, row, alias = sequences[sample], by_sample.loc[sample], results.alias(sample)
         severity, lesion = _maps(task, sample)
         traced = {} if sequence.mask is None else {TRACING: sequence.mask}
@@ -252,7 +254,9 @@ def _follow_up(results: StudyResults, task: TaskResults) -> list[Block]:
 def _pairs(results: StudyResults, task: TaskResults) -> Gallery:
     sequences, lesions = Sequences(results.details["sequence"]), task["lesions"].set_index("sample")
     pictures: Pictures = []
-    for before, after in task["paired"]:
+    pairs = task["follow_up"].query("follow_up == 'measured'")
+    pairs = pairs.reindex(columns=["baseline", "sample", "relative_reduction"])
+    for before, after, _ in spread(pairs.sort_values("relative_reduction"), PAIRS_PICTURED).values:
         severities, outlines = zip(_maps(task, before), _maps(task, after), strict=True)
         visits = {"before": before, "after": after}
         labels = [
@@ -269,9 +273,9 @@ def _pairs(results: StudyResults, task: TaskResults) -> Gallery:
 
 
 def _maps(task: TaskResults, sample: str) -> tuple[np.ndarray, np.ndarray]:
-    """A pictured sample's severity and lesion."""
-    number = task["mapped"].index(sample)
-    return task[f"severity/{number}"].astype(float), task[f"lesion/{number}"]
+    """A sample's severity and lesion. They are saved under its place among the samples."""
+    maps = task.analyses.arrays(f"maps/{task['lesions']['sample'].tolist().index(sample)}")
+    return maps["severity"].astype(float), maps["lesion"]
 
 
 def _area(lesion: pd.Series) -> str:

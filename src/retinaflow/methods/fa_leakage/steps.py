@@ -6,20 +6,21 @@ from typing import TYPE_CHECKING, Annotated, Self
 from pydantic import Field, model_validator
 
 from retinaflow.framework.spec import Cost, Source
-from retinaflow.framework.steps import Analysis, Evaluation, Predictor, TaskSize
+from retinaflow.framework.steps import Evaluation, Predictor, SharedAnalysis, Step, TaskSize
 from retinaflow.study.settings import Strict
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from retinaflow.framework.features import FeatureShards
-    from retinaflow.framework.task import Evaluator, Tables, TaskData
+    from retinaflow.framework.task import Evaluator, Saved, Tables, TaskData
     from retinaflow.io.bundles import Details
     from retinaflow.learn.candidates import Arrays
     from retinaflow.study.samples import Flag
 
 Severity = Annotated[float, Field(gt=0, lt=1)]
-PARTS = 8  # the jobs among which further scores are shared
+SECONDS_A_FIT, SECONDS_AN_OUTLINE = 0.15, 0.15
+CURVE_SEQUENCES = 20  # on which every number of rounds is tried
 
 
 class Boosting(Strict):
@@ -41,20 +42,54 @@ class Outline(Strict):
         return self
 
 
-class FurtherScores(Analysis):
-    """The paper's protocol and the accuracy by rounds, for one in `PARTS` of the patients."""
-
+class OnSequences(Step):
     sequences: Source
     boosting: Boosting
     outline: Outline
-    part: int
 
     @property
     def sources(self) -> tuple[Source, ...]:
         return (self.sequences,)
 
-    def cost(self, size: TaskSize) -> Cost:
-        return Cost(3 + 0.5 * size.rows / PARTS, 800 + size.rows)
+
+def _cost(size: TaskSize, fits: int, outlines: int) -> Cost:
+    return Cost(SECONDS_A_FIT * fits + SECONDS_AN_OUTLINE * outlines, 800 + size.rows)
+
+
+class LesionFits(OnSequences, SharedAnalysis):
+    name: str = "fits"
+
+    def whole_cost(self, size: TaskSize) -> Cost:
+        return _cost(size, fits=min(size.folds, size.rows) * size.repeats + 1, outlines=0)
+
+    def run(self, task: "TaskData") -> "Saved":
+        from retinaflow.methods.fa_leakage.outlining import run_fits
+
+        return run_fits(task, self)
+
+
+class Outlining(OnSequences, SharedAnalysis):
+    name: str = "outlines"
+    after: tuple[str, ...] = ("fits",)
+    samples: int  # of the study, whether or not they are traced
+
+    def whole_cost(self, size: TaskSize) -> Cost:
+        return _cost(size, fits=0, outlines=self.samples + size.rows * (size.repeats - 1))
+
+    def run(self, task: "TaskData") -> "Saved":
+        from retinaflow.methods.fa_leakage.outlining import run_outlining
+
+        return run_outlining(task, self)
+
+
+class FurtherScores(OnSequences, SharedAnalysis):
+    """The paper's protocol, and the accuracy by rounds."""
+
+    name: str = "scores"
+
+    def whole_cost(self, size: TaskSize) -> Cost:
+        curve = min(size.rows, CURVE_SEQUENCES)
+        return _cost(size, fits=size.rows + curve, outlines=size.rows + 3 * curve)
 
     def run(self, task: "TaskData") -> "Tables":
         from retinaflow.methods.fa_leakage.published import further_scores
@@ -62,19 +97,10 @@ class FurtherScores(Analysis):
         return further_scores(task, self)
 
 
-class LesionEvaluation(Evaluation):
-    sequences: Source
-    boosting: Boosting
-    outline: Outline
+class LesionEvaluation(OnSequences, Evaluation):
+    name: str = "evaluate"
 
     adds_findings = True
-
-    @property
-    def sources(self) -> tuple[Source, ...]:
-        return (self.sequences,)
-
-    def cost(self, size: TaskSize) -> Cost:
-        return Cost(0.3 * size.repeats * size.rows + 5, 800 + size.rows)
 
     def evaluator(self) -> "Evaluator":
         from retinaflow.methods.fa_leakage.evaluation import LesionEvaluator

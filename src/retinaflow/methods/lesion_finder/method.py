@@ -1,7 +1,6 @@
 """The settings of lesion_finder, and the work that they ask for."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -35,7 +34,6 @@ if TYPE_CHECKING:
     from retinaflow.report.results import Reporter
 
 AXIAL, LATERAL, BETWEEN = PLAUSIBLE_UM
-LONGEST_SECONDS = 60  # of a job
 CURVE_FITS = 6  # for each outer fold, as a rule
 
 
@@ -95,30 +93,16 @@ class LesionFinder(Method[Settings]):
         )
         memory_mb = extractor.cost(task.samples[0]).memory_mb + steps.EXAMPLES_MB
 
-        def shared_out(
-            kind: type[PlanesAnalysis], name: str, seconds: float, needs: Sequence[Analysis] = ()
-        ) -> list[PlanesAnalysis]:
-            # Both the jobs' number and their length grow with the work.
-            parts = math.ceil(max(math.sqrt(seconds), seconds / LONGEST_SECONDS))
-            cost, after = Cost(seconds / parts, memory_mb), tuple(each.name for each in needs)
-            return [
-                kind(
-                    name=f"{name}-{n}",
-                    planes=planes,
-                    part=n,
-                    parts=parts,
-                    estimate=cost,
-                    after=after,
-                )
-                for n in range(parts)
-            ]
+        def step(kind: type[PlanesAnalysis], name: str, seconds: float, *after: str) -> Analysis:
+            return kind(name=name, planes=planes, estimate=Cost(seconds, memory_mb), after=after)
 
-        fits = shared_out(steps.PixelFits, "fits", fitting * (validation.folds + 1) / 2)
-        curve = shared_out(steps.LearningCurve, "curve", fitting * CURVE_FITS, fits)
-        trials = shared_out(steps.RuleTrials, "trials", traced * outer_folds / 4, fits)
-        outlining = shared_out(steps.Outlining, "outlines", every, [*fits, *trials])
-        evaluation = steps.OutlineEvaluation(planes=planes)
-        return Procedure(analyses=[*fits, *curve, *trials, *outlining], evaluation=evaluation)
+        analyses = [
+            step(steps.PixelFits, "fits", fitting * (validation.folds + 1) / 2),
+            step(steps.LearningCurve, "curve", fitting * CURVE_FITS, "fits"),
+            step(steps.RuleTrials, "trials", traced * outer_folds / 4, "fits"),
+            step(steps.Outlining, "outlines", every, "fits", "trials"),
+        ]
+        return Procedure(analyses=analyses, evaluation=steps.OutlineEvaluation(planes=planes))
 
     def procedure_in_fusion(self, task: Task) -> Procedure:
         found = FeatureSet(name="lesions", sources=(Source(self.study.name, FOUND),))

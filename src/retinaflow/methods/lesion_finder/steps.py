@@ -4,8 +4,8 @@
 chooses each fold's rule and outlines the samples. The evaluation only gathers what they found.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -13,7 +13,7 @@ from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Scale
 from retinaflow.framework.finders import ValuePredictor
 from retinaflow.framework.spec import Cost, Source
-from retinaflow.framework.steps import Analysis, Evaluation, Step, TaskSize
+from retinaflow.framework.steps import Evaluation, SharedAnalysis, Step, TaskSize
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from retinaflow.io.bundles import Details
     from retinaflow.learn.candidates import Arrays
     from retinaflow.study.samples import Flag
-
-Item = TypeVar("Item")
 
 SECONDS_A_FIT = 0.5
 EXAMPLES_MB = 250
@@ -38,18 +36,11 @@ class OnPlanes(Step):
         return (self.planes,)
 
 
-class PlanesAnalysis(OnPlanes, Analysis):
-    """One of several jobs that share out some work. The result does not depend on their number."""
-
-    part: int
-    parts: int
+class PlanesAnalysis(OnPlanes, SharedAnalysis):
     estimate: Cost
 
-    def cost(self, size: TaskSize) -> Cost:
+    def whole_cost(self, size: TaskSize) -> Cost:
         return self.estimate
-
-    def share(self, work: Iterable[Item]) -> list[Item]:
-        return list(work)[self.part :: self.parts]
 
 
 class PixelFits(PlanesAnalysis):

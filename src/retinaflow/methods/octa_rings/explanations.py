@@ -22,7 +22,7 @@ def explain_rings(task: TaskData, step: RingExplanations) -> dict[str, pd.DataFr
     learner = step.search.learner(task.features, task.rows, task.seed)
     splits, names, tables = task.design.outer_splits(), np.array(task.classes), []
     seeds = [task.seed + number for number in range(step.lime.seeds)]
-    for number in progress(np.flatnonzero(task.design.repeats == 0).tolist(), "folds"):
+    for number in progress(step.share(np.flatnonzero(task.design.repeats == 0)), "folds"):
         fold, split = folds[number], splits[number]
         votes, weights = explain_fold(
             learner, task.y, task.groups, fold, split, seeds, step.lime.samples
@@ -38,7 +38,7 @@ def explain_rings(task: TaskData, step: RingExplanations) -> dict[str, pd.DataFr
             )
             for member, vote, weight in zip(fold.members, votes, weights, strict=True)
         ]
-    return {"lime": pd.concat(tables, ignore_index=True)}
+    return {"lime": pd.concat(tables, ignore_index=True)} if tables else {}
 
 
 def explain_fold(

@@ -11,9 +11,10 @@ from retinaflow.measure.octa.rings import ring_map
 from retinaflow.methods.octa_rings.biomarkers import Layer
 from retinaflow.methods.octa_rings.extractors import RingFeatures
 from retinaflow.report.blocks import COLOURS, Pictures
+from retinaflow.report.images import in_eight_bits
 from retinaflow.report.results import StudyResults, TaskResults
 
-WIDTHS = (512, 1024)  # px; a smaller scan is enlarged, so that lines on it stay fine
+WIDTHS = (512, 768)  # px; a smaller scan is enlarged, so that lines on it stay fine
 ZONE_COLOUR = (255, 221, 0)
 VOTE_OPACITY, WEIGHT_OPACITY, WEIGHT_COLOUR = 0.42, 0.7, "#C028E0"
 MASK_COLOURS = {"non_perfused": "#2F8CFF", "flow_deficits": "#2F8CFF", "left_out": "#8060FF"}
@@ -35,11 +36,11 @@ class Canvas:
         size = self.width, round(self.width * grey.shape[0] / grey.shape[1])
         way = cv2.INTER_AREA if self.width < grey.shape[1] else cv2.INTER_LINEAR
         sized = cv2.resize(grey, size, interpolation=way)
-        self.grey = np.dstack([255 * (sized - sized.min()) / (np.ptp(sized) or 1)] * 3)
+        self.grey = in_eight_bits(sized)
         self.centre, self.edges = centre * self.width - 0.5, edges * self.width
 
     def with_zone(self, outline: np.ndarray | None) -> np.ndarray:
-        picture = self._outlined(self.grey, (86, 180, 233))
+        picture = self._outlined(cv2.cvtColor(self.grey, cv2.COLOR_GRAY2RGB), (86, 180, 233))
         if outline is not None:
             points = (outline * self.width - 0.5).round().astype(np.int32)
             cv2.polylines(picture, [points], True, ZONE_COLOUR, 2, cv2.LINE_AA)
@@ -48,14 +49,14 @@ class Canvas:
     def tinted(self, tints: dict[int, tuple[str, float]]) -> np.ndarray:
         """With each ring, counted from 1, under a colour of some opacity."""
         rings = ring_map(self.grey.shape, (self.centre[0], self.centre[1]), self.edges)
-        picture = self.grey.copy()
+        shades = np.tile(np.arange(256.0)[:, None], (len(self.edges), 1, 3))  # ring, grey, RGB
         for ring, (colour, opacity) in tints.items():
-            inside = rings == ring - 1
-            picture[inside] += opacity * (255 * np.array(to_rgb(colour)) - picture[inside])
+            shades[ring - 1] += opacity * (255 * np.array(to_rgb(colour)) - shades[ring - 1])
+        palette = shades.astype(np.uint8).reshape(-1, 3)
+        picture = palette.take(256 * rings.astype(np.uint16) + self.grey, axis=0)
         return self._outlined(picture, (255, 255, 255))
 
-    def _outlined(self, pixels: np.ndarray, colour: tuple[int, int, int]) -> np.ndarray:
-        picture = pixels.astype(np.uint8)
+    def _outlined(self, picture: np.ndarray, colour: tuple[int, int, int]) -> np.ndarray:
         x, y = (round(16 * value) for value in self.centre)
         for edge in self.edges[1:]:
             cv2.circle(picture, (x, y), round(16 * edge), colour, 1, cv2.LINE_AA, shift=4)
@@ -70,10 +71,11 @@ def traced(layer: Layer) -> Pictures:
         return cv2.resize(mask.view(np.uint8) * 255, None, fx=zoom, fy=zoom)
 
     def tint(picture: np.ndarray, where: np.ndarray, colour: str, opacity: float) -> None:
-        picture[where] += opacity * (255 * np.array(to_rgb(colour)) - picture[where])
+        pixels, own = picture.reshape(-1, 3), np.flatnonzero(where)
+        pixels[own] = (1 - opacity) * pixels.take(own, 0) + opacity * 255 * np.array(to_rgb(colour))
 
-    grey = cv2.resize(np.nan_to_num(layer.image), None, fx=zoom, fy=zoom)
-    spaces = np.dstack([255 * (grey - grey.min()) / (np.ptp(grey) or 1)] * 3)
+    grey = cv2.resize(np.nan_to_num(layer.image).astype(np.float32), None, fx=zoom, fy=zoom)
+    spaces = cv2.cvtColor(in_eight_bits(grey), cv2.COLOR_GRAY2RGB)
     lines = spaces.copy()
     for name, mask in layer.masks().items():
         if name in MASK_COLOURS:
@@ -82,13 +84,13 @@ def traced(layer: Layer) -> Pictures:
         outline = np.rint((layer.zone.outline + 0.5) * zoom - 0.5).astype(np.int32)
         cv2.polylines(spaces, [outline], True, ZONE_COLOUR, 2)
     if layer.network.noisy:
-        return [("spaces", spaces.astype(np.uint8))]
+        return [("spaces", spaces)]
     forks = np.zeros(layer.image.shape, bool)
     forks[tuple(layer.skeleton.branch_points.T[::-1])] = True
     tint(lines, enlarged(layer.skeleton.length > 0) > 127, LINE_COLOUR, WEIGHT_OPACITY)
     tint(lines, enlarged(layer.large_skeleton.length > 0) > 63, LARGE_COLOUR, 1)
     tint(lines, enlarged(forks) > 63, FORK_COLOUR, 1)
-    return [("spaces", spaces.astype(np.uint8)), ("centre lines", lines.astype(np.uint8))]
+    return [("spaces", spaces), ("centre lines", lines)]
 
 
 def canvas_of(results: StudyResults, sample: str, edges: list[float], layer: str = "") -> Canvas:

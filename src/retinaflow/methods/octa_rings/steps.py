@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from retinaflow.framework.searches import SearchAnalysis
 from retinaflow.framework.spec import Cost, Source
-from retinaflow.framework.steps import Analysis, Evaluation, TaskSize, Unit
+from retinaflow.framework.steps import Analysis, Evaluation, SharedAnalysis, TaskSize, Unit
 from retinaflow.methods.octa_rings.settings import Cnn, Lime, Published
 
 if TYPE_CHECKING:
@@ -24,16 +24,16 @@ class SplitAndVote(SearchAnalysis):
         return split_and_vote(task, self)
 
 
-class RingExplanations(SearchAnalysis):
+class RingExplanations(SearchAnalysis, SharedAnalysis):
     name: str = "lime"
     lime: Lime
 
     after_search = True
 
-    def cost(self, size: TaskSize) -> Cost:
+    def whole_cost(self, size: TaskSize) -> Cost:
         rings = len({each.tags["vote_group"] for each in self.search.sets})
         refitting = self.search.cost(size, fits=size.folds / len(self.search.classifiers))
-        explaining = self.lime.seeds * rings * (size.folds + size.rows / 20) / 80
+        explaining = self.lime.seeds * rings * (size.folds + size.rows / 20) / 400
         return Cost(refitting.seconds + explaining, 150 + self.lime.samples * rings / 400)
 
     def run(self, task: "TaskData") -> "Tables":

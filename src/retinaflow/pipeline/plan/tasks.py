@@ -1,6 +1,7 @@
 """The jobs of one task: split → searches and analyses → evaluation → further sheets."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from retinaflow.framework.extractor import Extractor
 from retinaflow.framework.finders import FOUND, FOUND_WIDTH
@@ -58,10 +59,12 @@ class TaskJobs:
             sum(job.cost.seconds for job in self.searches),
             2 * max((job.cost.memory_mb for job in self.searches), default=0),
         )
-        self.analyses: list[Job] = []
-        for analysis in procedure.analyses:  # one at a time, since each may need those before it
-            self.analyses.append(self._analysis(analysis))
-        self.analyses += self._permutations()
+        by_name: dict[str, list[Job]] = {}
+        for analysis in procedure.analyses:
+            after = [job for name in analysis.after for job in by_name[name]]
+            shares = analysis.in_parts(self._size)
+            by_name[analysis.name] = [self._analysis(share, after) for share in shares]
+        self.analyses = [*chain(*by_name.values()), *self._permutations()]
         self.evaluation = self._evaluation()
         self.adds_findings = procedure.evaluation.adds_findings
         self.applied = [self._apply(*entry) for entry in self._method.study.applied.items()]
@@ -118,12 +121,13 @@ class TaskJobs:
         work = self._work(search, (), Scoring(top=top if top > MOST_MEMBERS else None))
         return Job("search", self._names | {"search": search.name}, *work, search.cost(self._size))
 
-    def _analysis(self, analysis: Analysis, cost: Cost | None = None) -> Job:
+    def _analysis(
+        self, analysis: Analysis, after: Sequence[Job] = (), cost: Cost | None = None
+    ) -> Job:
         given = (self._parts, self._scoring) if analysis.after_search else ((), Scoring())
         names = self._names | {"analysis": analysis.name}
         work, needs = self._work(analysis, *given)
-        needs += [job for job in self.analyses if job.names["analysis"] in analysis.after]
-        return Job("analyse", names, work, needs, cost or analysis.cost(self._size))
+        return Job("analyse", names, work, [*needs, *after], cost or analysis.cost(self._size))
 
     def _permutations(self) -> list[Job]:
         draws = range(self._settings.validation.permutations if self._parts else 0)
@@ -133,7 +137,7 @@ class TaskJobs:
         for first in draws[::step]:
             own = tuple(draws[first:][:step])
             analysis = Permutations(name=f"permutations-{first}", evaluation=evaluation, draws=own)
-            jobs.append(self._analysis(analysis, Cost(seconds * step, memory_mb)))
+            jobs.append(self._analysis(analysis, cost=Cost(seconds * step, memory_mb)))
         return jobs
 
     def _recipes(self) -> dict[tuple[str, str], Extractor]:
