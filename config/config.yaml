@@ -1,4 +1,4 @@
-# The demo: every method on generated eyes, which `make demo` writes to demo/.
+# The demo: six methods on generated eyes, which `make demo` writes to demo/.
 # Grids and folds are cut down to finish in minutes. METHOD.yaml shows each at its paper's scale.
 seed: 42
 studies:

@@ -65,6 +65,7 @@ def test_labels_stay_text_and_filters_apply():
         (STUDY.replace("  s:", "  ../s:"), "names a folder"),
         (STUDY.replace("    samples: s.csv\n", ""), "(studies.s.samples): this is missing"),
         (STUDY + "    tasks: {features: {}}", "is taken"),
+        (STUDY + "    tasks: {masks: {}}", "is taken"),
         (STUDY + "    tasks: {t: {classes: [NO]}}", "needs classes to tell apart"),
         (STUDY + "    tasks: {t: {classes: [NO, 007]}}", "must name its `positive`"),
         (STUDY + "    tasks: {t: {classes: [NO, 8], positive: 8}}", "has the label '8'"),

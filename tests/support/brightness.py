@@ -1,4 +1,4 @@
-"""A sixth method, as small as one can be: how bright is each picture?"""
+"""A method as small as one can be: how bright is each picture?"""
 
 from retinaflow.framework.choices import ClassifierChoice, by_name, chosen_classifiers
 from retinaflow.framework.extractor import Extractor, Measurement

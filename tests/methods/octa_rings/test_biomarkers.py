@@ -93,7 +93,7 @@ def test_a_blink_is_no_flow_deficit_and_a_void_is_no_zone(measure):
     ("slab", "names"),
     [
         ("choriocapillaris", ["choriocapillaris", "CC", "Angio_Choriocap", "cc_3x3"]),
-        ("other", ["outer", "Outer Retina", "avascular", "ORCC", "choroid"]),
+        ("other", ["outer", "Outer Retina", "avascular", "ORCC", "choroid", "OPL_BM"]),
         ("plexus", ["superficial", "DCP", "ILM_OPL", "outer plexiform", "image", "ccp"]),
     ],
 )

@@ -15,6 +15,7 @@ from retinaflow.io.decoders.page import Page, check_size, too_large
 
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "F", "I", "I;16", "I;16B")
 _JPEG_END = b"\xff\xd9"
+_PNG_ORIENTATION = (b"eXIf", b"exif\0", b"XML:com.adobe.xmp")  # the chunks that may hold one
 _CODESTREAM, _PRECISION_AT = b"\xff\x4f\xff\x51", 42  # JPEG 2000's size segment
 
 
@@ -33,6 +34,11 @@ def bitmap_pages(path: str | Path, form: str, limit: int | None) -> Iterator[Pag
 
 
 def bitmap_orientation(path: str | Path, form: str) -> int:
+    # Pillow decodes a whole PNG to learn that no EXIF follows its pixels.
+    if form == "PNG":
+        data = Path(path).read_bytes()
+        if not any(name in data for name in _PNG_ORIENTATION):
+            return 1
     with _open(path, form) as image:
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
 

@@ -15,7 +15,7 @@ OUTER_SECTORS_MM = 5.0  # the narrowest field that shows two thirds of the ETDRS
 # Only a retinal plexus has a network of capillaries and an avascular zone.
 Slab = Literal["plexus", "choriocapillaris", "other"]
 SLAB_NAMES: dict[Slab, str] = {
-    "other": r"^outer( retina\w*)?( slab| layer)?$|outerretina|avascular|orcc|choroid",
+    "other": r"^outer( retina\w*)?( slab| layer)?$|outerretina|avascular|orcc|choroid|^opl bm$",
     "choriocapillaris": r"ch?orio ?[ck]ap|\bcc\b",
 }
 

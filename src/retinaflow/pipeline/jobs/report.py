@@ -107,7 +107,8 @@ def _add_study(
     compared: dict[str, Differences],
 ) -> None:
     page.add("Visits", visit_sections(found))
-    scans = [*reporter.study_sections(results), *empty_value_sections(results)]
+    technical = found.dictionary.query("role == 'technical'")["column"]
+    scans = [*reporter.study_sections(results), *empty_value_sections(results, set(technical))]
     scans += review_sections(results.study)
     title = "The scans" if job.method.modality.sheet.has_scans else "The data"
     page.add(title, [*scans, quality_section(results, reporter)])
