@@ -1,12 +1,15 @@
 """Deciding how a sample's pictures are put right. It is done once, before anything is measured."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from retinaflow.errors import InputError, Problem
 from retinaflow.framework.modality import Modality
 from retinaflow.framework.pictures import correction_of
+from retinaflow.io.bundle import Bundle
 from retinaflow.measure.exports.choices import Box, Kind, Overrides
 from retinaflow.measure.exports.correction import NO_CORRECTION, Correction
 from retinaflow.measure.exports.examine import examine
@@ -14,16 +17,35 @@ from retinaflow.study.overrides import overrides_of
 from retinaflow.study.quality import Preview
 from retinaflow.study.samples import Sample, Scan
 
+Stored = Mapping[str, Sequence[tuple[str, str]]]  # by sample: each scan's layer and correction
+
 
 def put_right(sample: Sample, modality: Modality) -> Sample:
     """The sample, with a correction on each scan. Raises InputError if one cannot be read."""
     return examined(sample, modality)[0]
 
 
-def corrected_preview(scan: Scan, modality: Modality) -> Preview:
+def stored_corrections(checks: Bundle, inspections: Iterable[str]) -> Stored:
+    """Those of the inspections of these names."""
+    return {k: v for name in inspections if name in checks for k, v in checks[name].items()}
+
+
+def as_inspected(sample: Sample, stored: Stored, modality: Modality) -> Sample:
+    """As `put_right`, but only a sample that the inspection could not read is examined again."""
+    if sample.id not in stored:
+        return put_right(sample, modality)
+    layers = {scan.layer for scan in sample.scans}
+    own = (Correction.from_json(text) for layer, text in stored[sample.id] if layer in layers)
+    scans = (replace(s, correction=c) for s, c in zip(sample.scans, own, strict=True))
+    return replace(sample, scans=tuple(scans))
+
+
+def corrected_picture(scan: Scan, modality: Modality) -> np.ndarray:
     """One scan to look at, as it is measured."""
-    sample, [preview] = examined(Sample("", (scan,)), modality)
-    return Preview(preview.corrected(correction_of(sample.scans[0])), preview.format)
+    if scan.correction is None:
+        sample, [preview] = examined(Sample("", (scan,)), modality)
+        return preview.corrected(correction_of(sample.scans[0]))
+    return modality.preview(scan).corrected(scan.correction)
 
 
 def examined(sample: Sample, modality: Modality) -> tuple[Sample, list[Preview]]:

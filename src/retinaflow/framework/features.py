@@ -57,6 +57,7 @@ class FeatureShards:
 
     def __init__(self, paths: Iterable[str | Path]) -> None:
         self._shards: dict[Source, dict[str | Path, ShardNote]] = defaultdict(dict)
+        self._read: dict[Source, pd.DataFrame] = {}  # many searches may read one table
         for path in paths:
             note = ShardNote.of(path)
             self._shards[note.source][path] = note
@@ -70,7 +71,9 @@ class FeatureShards:
         scale = common_scale({name: scales[name] for name in rows["sample"] if name in scales})
         if any(note.counts for note in shards.values()):
             return FeatureTable(source, True, _counts(shards, pd.Index(rows["sample"])), (), scale)
-        table = pd.concat(map(read_parquet, shards), ignore_index=True)
+        if source not in self._read:
+            self._read[source] = pd.concat(map(read_parquet, shards), ignore_index=True)
+        table = self._read[source]
         keys = [key for key in ("sample", "region") if key in rows and key in table]
         table = rows[keys].merge(table, how="left", on=keys, validate="m:1").drop(columns=keys)
         return FeatureTable(source, False, table.to_numpy(float), list(table.columns), scale)

@@ -60,6 +60,7 @@ class ClassifierSearch(Search):
             for each in self.sets
             for classifier in self.classifiers
         )
+        once *= size.classes if size.classes > 2 else 1  # a booster grows trees for each
         cells = size.rows * sum(size.widths[source] for source in self.sources)
         return Cost(1 + once * (fits or size.fits), 150 + size.rows / 10 + cells * 4e-5)
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
 from retinaflow.io.bundle import Bundle, read_parquet
@@ -19,12 +20,19 @@ from retinaflow.report.external import external_text
 from retinaflow.report.losses import exclusions, losses_text, task_losses
 from retinaflow.study.cohort import Study
 from retinaflow.study.familiar import OTHER_SOURCE, SHIFT_TEXT
-from retinaflow.study.quality import Preview, all_flags
+from retinaflow.study.quality import all_flags
 from retinaflow.study.samples import Flag, Sample, Scan
 from retinaflow.study.sheet import ONLY_LAYER
 from retinaflow.study.tasks import Loss, Task
 
 MOST_CAUTIONS = 5  # in one headline
+
+
+class Inspected(NamedTuple):
+    """How to see scans as they were measured."""
+
+    sample: Callable[[Sample], Sample]  # with a correction on each scan
+    picture: Callable[[Scan], np.ndarray]
 
 
 class TaskResults:
@@ -75,7 +83,7 @@ class StudyResults:
     quality: Bundle
     details: dict[str, Details]  # by recipe
     tasks: list[TaskResults]
-    preview: Callable[[Scan], Preview]
+    inspected: Inspected
     cautions: Callable[[Task], Iterable[str]] = lambda task: ()
 
     @cached_property
@@ -103,11 +111,17 @@ class StudyResults:
         named = [layer for layer in self.study.layers if layer != ONLY_LAYER]
         return f" ({', '.join(named)})" if named else ""
 
+    def picture(self, sample: str, layer: str = "") -> np.ndarray:
+        """That layer as it was measured, or else the first scan."""
+        scans = self.inspected.sample(self.samples[sample]).scans
+        scan = next((scan for scan in scans if scan.layer == layer), scans[0])
+        return self.inspected.picture(scan)
+
     def scans(self, sample: str) -> Pictures:
         """Each layer by its name, or else the first scan."""
         scans = self.samples[sample].scans
         layers = [scan for scan in scans if scan.layer] or scans[:1]
-        return [(scan.layer, self.preview(scan).picture) for scan in layers if scan.path]
+        return [(scan.layer, self.picture(sample, scan.layer)) for scan in layers if scan.path]
 
     @cached_property
     def sheet_flags(self) -> list[Flag]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from retinaflow.framework.examining import corrected_preview
+from retinaflow.framework.examining import corrected_picture
 from retinaflow.framework.method import Method
 from retinaflow.report.blocks import (
     Block,
@@ -55,7 +55,7 @@ class FusionReporter(ClassificationReporter):
                 if scan.path and scan.path not in shown:
                     shown.add(scan.path)
                     title = name if scan.layer in ("", ONLY_LAYER) else scan.layer
-                    pictures.append((title, corrected_preview(scan, source.modality).picture))
+                    pictures.append((title, corrected_picture(scan, source.modality)))
         return pictures
 
     def headline(self, results: StudyResults, task: TaskResults) -> Headline:

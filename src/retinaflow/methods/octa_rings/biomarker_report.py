@@ -1,7 +1,6 @@
 """The report's account of the standard measures: how they were made, in words and on some eyes."""
 
 from retinaflow.framework.axial_length import magnification_of
-from retinaflow.framework.examining import put_right
 from retinaflow.methods.octa_rings.extractors import RingFeatures
 from retinaflow.methods.octa_rings.measuring import trace_and_measure
 from retinaflow.methods.octa_rings.method import OctaRings
@@ -53,7 +52,7 @@ def tracing_section(results: StudyResults, method: OctaRings) -> Section:
             first_of_label.setdefault(results.samples[name].label, name)
     pictures = []
     for label, name in sorted(first_of_label.items())[:MOST_TRACED]:
-        sample = put_right(results.samples[name], method.modality)
+        sample = results.inspected.sample(results.samples[name])
         for layer, found in trace_and_measure(sample, method.rings())[1].items():
             title = results.title(name, layer)
             pictures += [(f"{title}\n{label} {part}", picture) for part, picture in traced(found)]

@@ -14,7 +14,7 @@ from retinaflow.report.blocks import COLOURS, Pictures
 from retinaflow.report.images import in_eight_bits
 from retinaflow.report.results import StudyResults, TaskResults
 
-WIDTHS = (512, 768)  # px; a smaller scan is enlarged, so that lines on it stay fine
+WIDTH = 512  # px: lines on a scan are fine, and a page with dozens can still be mailed
 ZONE_COLOUR = (255, 221, 0)
 VOTE_OPACITY, WEIGHT_OPACITY, WEIGHT_COLOUR = 0.42, 0.7, "#C028E0"
 MASK_COLOURS = {"non_perfused": "#2F8CFF", "flow_deficits": "#2F8CFF", "left_out": "#8060FF"}
@@ -32,17 +32,16 @@ class Canvas:
 
     def __init__(self, scan: np.ndarray, centre: np.ndarray, edges: np.ndarray) -> None:
         grey = np.atleast_3d(scan).mean(axis=2, dtype=np.float32)
-        self.width = int(np.clip(grey.shape[1], *WIDTHS))
-        size = self.width, round(self.width * grey.shape[0] / grey.shape[1])
-        way = cv2.INTER_AREA if self.width < grey.shape[1] else cv2.INTER_LINEAR
+        size = WIDTH, round(WIDTH * grey.shape[0] / grey.shape[1])
+        way = cv2.INTER_AREA if grey.shape[1] > WIDTH else cv2.INTER_LINEAR
         sized = cv2.resize(grey, size, interpolation=way)
         self.grey = in_eight_bits(sized)
-        self.centre, self.edges = centre * self.width - 0.5, edges * self.width
+        self.centre, self.edges = centre * WIDTH - 0.5, edges * WIDTH
 
     def with_zone(self, outline: np.ndarray | None) -> np.ndarray:
         picture = self._outlined(cv2.cvtColor(self.grey, cv2.COLOR_GRAY2RGB), (86, 180, 233))
         if outline is not None:
-            points = (outline * self.width - 0.5).round().astype(np.int32)
+            points = (outline * WIDTH - 0.5).round().astype(np.int32)
             cv2.polylines(picture, [points], True, ZONE_COLOUR, 2, cv2.LINE_AA)
         return picture
 
@@ -94,10 +93,8 @@ def traced(layer: Layer) -> Pictures:
 
 
 def canvas_of(results: StudyResults, sample: str, edges: list[float], layer: str = "") -> Canvas:
-    scans = results.samples[sample].scans
-    scan = next((scan for scan in scans if scan.layer == layer), scans[0])
     placement = np.asarray(results.details["rings"].array("placement", sample))
-    return Canvas(results.preview(scan).picture, placement[:2], np.array(edges) * placement[2])
+    return Canvas(results.picture(sample, layer), placement[:2], np.array(edges) * placement[2])
 
 
 def explained(

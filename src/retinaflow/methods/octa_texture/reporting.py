@@ -167,7 +167,7 @@ def _textures(
     for number, (label, sample) in enumerate(examples.items(), 1):
         pictures = []
         for scan in sample.scans:
-            image = luminance(results.preview(scan).picture)
+            image = luminance(results.picture(sample.id, scan.layer))
             pictures += [(scan.layer, image), (f"{scan.layer}: codes", descriptor.codes(image))]
             histograms[scan.layer][label] = descriptor.histogram(image)
         caption = f"{label}: sample {results.alias(sample.id)} and its {extractor.name} code maps."

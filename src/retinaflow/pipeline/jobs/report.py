@@ -10,7 +10,7 @@ from platform import python_version
 import pandas as pd
 
 from retinaflow.biomarkers.results import Biomarkers
-from retinaflow.framework.examining import corrected_preview
+from retinaflow.framework.examining import as_inspected, corrected_picture, stored_corrections
 from retinaflow.io.atomic import write_bytes
 from retinaflow.io.bundle import Bundle
 from retinaflow.io.bundles import details_by_recipe
@@ -23,7 +23,7 @@ from retinaflow.report.blocks import Headline, Section
 from retinaflow.report.cohort import applied_sections, cohort_section, quality_section
 from retinaflow.report.empty_values import empty_value_sections
 from retinaflow.report.page import Page
-from retinaflow.report.results import Reporter, StudyResults, task_results
+from retinaflow.report.results import Inspected, Reporter, StudyResults, task_results
 from retinaflow.report.reviewing import review_sections
 from retinaflow.report.wording import methods_section, tripod_section
 
@@ -43,8 +43,13 @@ def write_report(
     method, study, folder = job.method, job.method.study, Path(page).parent
     tasks = list(task_results(RESULTS, evaluations, analyses).values())
     measured, reporter = details_by_recipe(details), method.reporter()
-    preview = partial(corrected_preview, modality=method.modality)
-    results = StudyResults(study, Bundle(checks), measured, tasks, preview, method.cautions)
+    quality, modality = Bundle(checks), method.modality
+    stored = stored_corrections(quality, quality.names("json"))
+    inspected = Inspected(
+        partial(as_inspected, stored=stored, modality=modality),
+        partial(corrected_picture, modality=modality),
+    )
+    results = StudyResults(study, quality, measured, tasks, inspected, method.cautions)
     found = Biomarkers.load(biomarkers)
     has_scans = method.modality.sheet.has_scans
     compared = {name: Differences(results, found, name, has_scans) for name in found.answers}
