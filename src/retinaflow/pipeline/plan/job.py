@@ -39,6 +39,8 @@ class Job:
         self.fingerprint: str = digest(self.rule, work, [job.fingerprint for job in self.needs])
         fingerprint = {} if self.rule in FIXED_NAMES else {"fingerprint": self.fingerprint}
         self.wildcards = self.names | fingerprint
+        # The longest chain of jobs that ends in it. Jobs of one depth never wait for each other.
+        self.depth: int = 1 + max((job.depth for job in (*self.needs, *self.after)), default=0)
 
     @property
     def title(self) -> str:

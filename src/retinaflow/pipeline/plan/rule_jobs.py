@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from statistics import multimode
 
 from snakemake.io import get_wildcard_names
 
@@ -28,6 +29,7 @@ class RuleJobs:
         self.rule, self.jobs = rule, [job for job in plan.jobs if job.rule == rule]
         self._plan = plan
         self._by_wildcards = {frozenset(job.wildcards.items()): job for job in self.jobs}
+        self._usual_depth = min(multimode(job.depth for job in self.jobs), default=0)
         scans = sum(len(s.scans) for m in plan.project.methods for s in m.study.sheet.samples)
         self._overhead_mb = LIBRARIES_MB + PLANNERS * (180 + scans / 100)
 
@@ -85,8 +87,13 @@ class RuleJobs:
         return arguments.extractor.gpus or None
 
     def group(self, wildcards: Wildcards) -> str | None:
-        """On a cluster, jobs that are shorter than their wait in the queue are sent together."""
-        return self.rule if self.job(wildcards).cost.seconds < SHORT_SECONDS else None
+        """On a cluster, jobs that are shorter than their wait in the queue are sent together.
+
+        They are all of one depth, or two submissions might each wait for a part of the other.
+        """
+        job = self.job(wildcards)
+        is_short = job.cost.seconds < SHORT_SECONDS
+        return self.rule if is_short and job.depth == self._usual_depth else None
 
     def constraint(self, wildcard: str) -> str:
         """One that only the values in this rule's jobs meet."""
