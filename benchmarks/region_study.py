@@ -2,8 +2,6 @@
 
 idrid          the 20 real photographs
 no-difference  40 generated 16-band eyes whose classes are alike
-paper          16 generated 16-band eyes, which give the paper's 4,000 rows
-tenfold        160 such eyes
 
 The settings are the defaults, but for 5 folds on generated eyes. CORES is 1 unless it is given.
 """
@@ -25,8 +23,6 @@ GENERATED = {"samples": "spectral.csv", "mosaic": LAYOUT.tolist(), "validation":
 CASES = {
     "idrid": (None, REAL),
     "no-difference": ({"patients": 20, "difference": False}, GENERATED),
-    "paper": ({"patients": 8}, GENERATED),
-    "tenfold": ({"patients": 80}, GENERATED),
 }
 
 eyes, study = CASES[sys.argv[1]]
