@@ -167,3 +167,16 @@ def test_real_pairs_come_within_two_pixels_of_their_floor_or_are_flagged(real_da
         assert not found.ok or distance(move(found.transform, points), targets).mean() < floor + 2
         solved += found.ok
     assert solved >= 13
+
+
+def test_a_clear_frame_of_another_magnification_is_not_the_reference():
+    rng = np.random.default_rng(0)
+    poses = [pose(shift=shift) for shift in (0, 3, 3j)] + [pose(0, 1.05)]
+    frames = [resample(retina(0), GRID, each, GRID, outside=0) for each in poses]
+    frames[:3] = [frame + rng.normal(0, 12, GRID.shape) * (frame > 0) for frame in frames[:3]]
+    assert np.argmax([structure(frame).clarity for frame in frames]) == 3
+    reference, found = register_sequence(frames)
+    assert reference != 3
+    on_the_eye = move(poses[reference], CENTRE)
+    for result, truth in zip(found, poses, strict=True):
+        assert distance(move(truth, move(result.transform, CENTRE)), on_the_eye).mean() < 0.5

@@ -5,21 +5,32 @@ from collections.abc import Sequence
 import numpy as np
 
 from retinaflow.measure.fa.orientation import Structure, aperture, inset, structure, without_missing
-from retinaflow.measure.fa.quadratic import IDENTITY, WorkingGrid, move, resample
+from retinaflow.measure.fa.quadratic import (
+    IDENTITY,
+    WorkingGrid,
+    fit_quadratic,
+    jacobians,
+    lattice,
+    move,
+    resample,
+)
 from retinaflow.measure.fa.registration import Registration, register
 from retinaflow.measure.memo import remembered
 
 REFERENCES_TRIED = 3
 NEIGHBOURS_TRIED = 2
 OFF_CENTRE = 0.15  # of the width: a reference further from the usual view is a peripheral one
+SAME_AREA = 0.03  # by which the reference may magnify areas more or less than the usual frame
+LEAST_CLARITY = 0.6  # of the clearest frame's, which a reference needs
 
 
 @remembered
 def register_sequence(frames: Sequence[np.ndarray]) -> tuple[int, list[Registration]]:
     """Choose a reference frame, and register every frame to it.
 
-    The reference is the clearest frame that most others match and that shows the usual view, so
-    neither a stray picture of the other eye nor a sweep of the periphery is taken for it.
+    The reference is the clearest frame that most others match and that shows the usual view at the
+    usual magnification, so neither a stray picture of the other eye nor a sweep of the periphery is
+    taken for it.
 
     Parameters
     ----------
@@ -54,7 +65,44 @@ def register_sequence(frames: Sequence[np.ndarray]) -> tuple[int, list[Registrat
     if usual and reference not in usual:
         reference = max(usual, key=lambda n: structures[n].clarity)
         found = _register_to(reference, structures)
-    return reference, found
+    usual = [n for n in usual if found[n].ok] or [reference]
+    typical = _usually_magnified(reference, usual, found, structures)
+    if typical != reference:
+        found = _rebased(found, typical, frames[reference].shape)
+    return typical, found
+
+
+def _usually_magnified(
+    reference: int, candidates: list[int], found: list[Registration], structures: list[Structure]
+) -> int:
+    """The clearest frame that is magnified as most are, since areas are in its pixels.
+
+    Otherwise a speck or a caption could choose between two clear frames, and so change an area.
+    """
+    centre = np.array([structures[reference].fine.grid.native[::-1]]) / 2
+    areas = {
+        n: np.linalg.det(jacobians(found[n].transform, centre)[0])
+        / structures[n].fine.grid.native[1] ** 2
+        for n in candidates
+    }
+    usual, least = np.median(list(areas.values())), LEAST_CLARITY * structures[reference].clarity
+    clear = [n for n in candidates if structures[n].clarity >= least] or [reference]
+    excess = {n: max(abs(areas[n] / usual - 1), SAME_AREA) for n in clear}
+    return min(clear, key=lambda n: (excess[n], -structures[n].clarity))
+
+
+def _rebased(found: list[Registration], to: int, shape: tuple[int, ...]) -> list[Registration]:
+    """From another frame's pixels. Its own error is then common to all, so they stay aligned."""
+    points = lattice(shape)
+    starts = move(found[to].transform, points)
+    rebased = [
+        each._replace(transform=fit_quadratic(starts, move(each.transform, points)))
+        if each.ok
+        else each
+        for each in found
+    ]
+    rebased[to] = found[to]._replace(transform=IDENTITY)
+    return rebased
 
 
 def _register_to(reference: int, structures: list[Structure]) -> list[Registration]:
