@@ -1,6 +1,6 @@
 """How often exported pictures are put right, how often clean ones are touched, and the cost.
 
-python benchmarks/exports.py [clean] [traits] [faint] [kinds] [cost] [SEED]
+python benchmarks/exports.py [clean] [traits] [faint] [letters] [kinds] [cost] [SEED]
 """
 
 import sys
@@ -42,6 +42,9 @@ DRAWN = {
     "octa": {"octa500-3mm": (12, {"fov_mm": 3}), "octa-faz": (4, {"fov_mm": 3})},
 }
 ANGIOGRAMS = 3
+SEED = int(sys.argv[-1]) if sys.argv[-1].isdecimal() else 0
+WORDS = ["Superficial", "Deep", "0.27", "FAZ 0.31", "0.412 mm2", "58.3%", "OD 3x3", "ILM-IPL"]
+FONTS = ["DejaVu Sans", "DejaVu Sans:bold", "DejaVu Sans Mono", "DejaVu Serif", "STIXGeneral"]
 TOLERANCE = {"bscan": 0.02, "octa": 0.1, "angiogram": 0.1}
 
 
@@ -103,12 +106,12 @@ def measure_film(frames, times, folder):
     sheet = pd.DataFrame({"sample": "eye", "time_s": times, "path": paths})
     sheet.to_csv(folder / "samples.csv", index=False)
     applied = load_model(FA_MODEL).predict(folder / "samples.csv")
-    return applied.predictions["area_px"].item(), applied.qc
+    return applied.predictions["area_mm2"].item(), applied.qc
 
 
 def eyes(kind, folder):
     """Each eye's name, and a function that measures it under a trait."""
-    rng = np.random.default_rng(int(sys.argv[-1]) if sys.argv[-1].isdecimal() else 0)
+    rng = np.random.default_rng(SEED)
     if kind == "angiogram":
         frames = list(pictures("fa-frames", kind))
         for number in rng.permutation(len(frames)):
@@ -179,6 +182,29 @@ def with_traits(traits=traits):
         print(f"{kind}: {measured} eyes × {len(traits(kind))} forms", dict(tally.most_common()))
 
 
+def letters():
+    """Every eye of one set, with a word of some font, size and shade across its fovea."""
+    rng, tally = np.random.default_rng(SEED), Counter()
+    with TemporaryDirectory() as folder:
+        area = partial(measure_one, "octa", cells={"fov_mm": 3}, folder=Path(folder))
+        for path, picture in pictures("octa500-3mm", "octa"):
+            text, font = str(rng.choice(WORDS)), str(rng.choice(FONTS))
+            at, size = rng.uniform((0.33, 0.42), (0.48, 0.58)), int(rng.integers(11, 19))
+            shade = int(rng.choice([0, 0, 110, 128, 140, 160, 180, 200, 255]))
+            written = exports.writing(picture, text, at, size, shade, font)
+            if rng.random() < 0.2:
+                written = exports.jpeg(written, 90)
+            if not (right := area(picture)[0]) > 0:
+                continue
+            error = area(written)[0] / right - 1
+            if abs(error) > TOLERANCE["octa"]:
+                print(f"  {path.stem}, {font}, {size} px, level {shade}: {error:+.1%}")
+                tally["another number"] += 1
+            else:
+                tally["empty" if np.isnan(error) else "right"] += 1
+    print(dict(tally.most_common()))
+
+
 def cost():
     """Processor time to examine and apply, over that of the whole of `measure_image` without."""
     off = {"picture_box": "whole", "picture_colours": "luminance", "picture_polarity": "normal"}
@@ -221,6 +247,7 @@ if __name__ == "__main__":
         "clean": clean,
         "traits": with_traits,
         "faint": partial(with_traits, faint_traits),
+        "letters": letters,
         "kinds": kinds,
         "cost": cost,
     }

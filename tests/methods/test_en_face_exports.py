@@ -128,9 +128,17 @@ def test_a_clock_does_not_change_the_lesion(tmp_path, film):
 
 @pytest.mark.parametrize(
     ("eye", "form"),
-    [(10335, "cyan grid"), (10419, "red cross-hair, JPEG"), (10354, "red cross-hair, JPEG")],
+    [
+        (10335, "cyan grid"),
+        (10419, "red cross-hair, JPEG"),
+        (10354, "red cross-hair, JPEG"),
+        (10313, "grey figures in the fovea"),
+        (10421, "writing across the fovea"),
+        (10315, "writing across the fovea"),
+        (10319, "writing across the fovea"),
+    ],
 )
-def test_a_line_that_hides_the_zones_wall_gives_no_other_number(tmp_path, real_data, eye, form):
+def test_a_mark_that_hides_the_zones_wall_gives_no_other_number(tmp_path, real_data, eye, form):
     slab = read_image(real_data / f"octa500-3mm/ILM_OPL/{eye}.png")
     clean = rings(tmp_path / "a.png", slab)["measurements"].filter(like="zone_area").iloc[0, 0]
     tables = rings(tmp_path / "b.png", traits("octa")["overlay", form](slab))

@@ -9,6 +9,7 @@ from retinaflow.demo import angiogram, exports, fundus, oct, octa
 from retinaflow.demo.export_forms import traits
 from retinaflow.measure.exports.choices import Box, Overrides
 from retinaflow.measure.exports.colour_scales import SCALES
+from retinaflow.measure.exports.correction import Correction
 from retinaflow.measure.exports.examine import examine
 from retinaflow.measure.exports.panels import find_panel
 
@@ -50,7 +51,8 @@ def test_each_trait_is_undone(kind, check, form):
         picture, missing = correction.apply(exported[number], number)
         grey = picture if picture.ndim == 2 else picture.mean(axis=2)
         if kind == "angiogram" and grey.shape != original.shape:
-            # A strip of the surround's own shade cannot be told from it, and does no harm.
+            # A strip of the surround's own shade may pass for it, but adds nothing to the width.
+            assert grey.shape[1] == original.shape[1]
             misfit = cv2.matchTemplate(grey.astype(np.uint8), original, cv2.TM_SQDIFF)
             x, y = cv2.minMaxLoc(misfit)[2]
             scan = Box(x, y, x + 320, y + 320)
@@ -230,3 +232,66 @@ def test_a_grey_vitreous_over_a_bright_choroid_is_no_panel():
     levels = np.select([depth < 290, depth < rpe, depth < rpe + 8], [75, 130, 230], 180)
     bscan = np.random.default_rng(0).normal(levels, 8).clip(0, 255).astype(np.uint8)
     assert examine([bscan], "bscan").box is None
+
+
+@pytest.mark.parametrize("font", ["DejaVu Sans", "DejaVu Sans:bold", "DejaVu Serif"])
+@pytest.mark.parametrize("level", [0, 140, 180])
+def test_grey_and_black_letters_at_the_edge_of_the_zone_are_missing(font, level):
+    word = partial(exports.writing, text="Superficial", at=(0.37, 0.39), size=15, font=font)
+    slab = clean("octa")[0]
+    written, ink = word(slab, colour=level), word(0 * slab) > 127
+    missing = examine([written], "octa").apply(written).missing
+    assert missing[ink].mean() > 0.75
+    assert missing.sum() < 8 * ink.sum()
+
+
+def test_even_stems_that_clipping_or_enlarging_leaves_are_no_letters():
+    slab = clean("octa")[0]
+    for picture in (
+        cv2.convertScaleAbs(cv2.convertScaleAbs(slab, alpha=1.5), alpha=0.8),
+        cv2.resize(slab, None, fx=1.5, fy=1.5, interpolation=cv2.INTER_NEAREST),
+        slab // 16 * 16,
+    ):
+        assert not examine([picture], "octa").findings
+
+
+@pytest.mark.parametrize("scale", ["jet", "hot", "viridis"])
+@pytest.mark.parametrize("power", [0.75, 1.25])
+def test_a_scale_with_its_colours_at_other_levels_gives_the_same_greys(scale, power):
+    slab = clean("octa")[0]
+    colours = colormaps[scale](np.linspace(0, 1, 256))[:, :3]
+    places = 255 * np.linspace(0, 1, 256) ** power
+    table = np.column_stack([np.interp(places, np.arange(256), each) for each in colours.T])
+    exported = np.rint(255 * table).astype(np.uint8)[slab]
+    correction = Correction.from_json(examine([exported], "octa").to_json())
+    as_named = examine([exported], "octa", Overrides(colours=scale))
+    error, named_error = (
+        np.abs(each.apply(exported).picture.astype(int) - slab).mean()
+        for each in (correction, as_named)
+    )
+    assert error < named_error / 2 and named_error > 15
+
+
+@pytest.mark.parametrize("kind", ["angiogram", "fundus"])
+@pytest.mark.parametrize("widths", [(40, 40, 40, 40), (60, 8, 25, 90), (50, 0, 50, 0)])
+def test_a_black_margin_is_told_from_a_noisy_surround(kind, widths):
+    framed = [exports.margin(picture, widths, exports.BLACK) for picture in clean(kind)]
+    left, top = widths[:2]
+    assert examine(framed, kind).box == Box(left, top, left + 320, top + 320)
+
+
+@pytest.mark.parametrize("compress", [np.array, exports.jpeg])
+@pytest.mark.parametrize(("cut", "beside"), [(0, 0), (30, 70)])
+def test_a_black_margin_all_round_a_field_is_cut_off_and_its_surround_is_not(compress, cut, beside):
+    inside = np.hypot(*(np.indices((320, 320)) - 159.5)) < 160
+    field = (np.maximum(clean("angiogram")[2], 30) * inside)[cut : 320 - cut]
+    picture = exports.margin(field, (beside, 0, beside, 0), exports.BLACK)
+    assert examine([compress(picture)], "angiogram").box is None
+    framed = compress(exports.margin(picture, (45,) * 4, exports.BLACK))
+    expected = 45, 45, 45 + picture.shape[1], 45 + len(picture)
+    np.testing.assert_allclose(examine([framed], "angiogram").box, expected, atol=2)
+
+
+def test_writing_on_a_stretched_picture_does_not_move_its_scales_levels():
+    stretched = cv2.convertScaleAbs(clean("octa")[0] // 2, alpha=2.3)
+    assert not examine([exports.writing(exports.false_colour(stretched))], "octa").levels

@@ -58,6 +58,10 @@ FAINT_CHROMA = 16  # what compression, or a warm or cold grey, leaves between th
 # loss, and at most. Compression gives up to 13 on most B-scans, and a wrong scale over 20.
 EXACT, COMPRESSED = 4.0, 13.0
 OFF_SCALE = 60.0  # a pixel further from the scale was drawn over it
+PALETTE = 0.97  # of the pixels of a picture saved without loss, which have one of 256 colours
+RARE, COMMON = 10, 30  # pixels of one colour. The fringes of writing have fewer than either
+FEWEST_STEPS = 48  # between common colours, from which their levels can be told
+SAME_LEVELS = 6  # by which two scales may differ, and be one
 _BITS = 6  # of each channel, by which pixels are looked up
 
 
@@ -121,6 +125,36 @@ def to_grey(picture: np.ndarray, scale: str) -> np.ndarray:
         rgb = eight_bits(picture)
         return rgb[..., sample_colours(rgb).sum(axis=0).argmax()]
     return _look_up(picture, scale)[0]
+
+
+def even_steps(rgb: np.ndarray, scale: str) -> tuple[int, ...]:
+    """The grey for each place on the scale, if a picture has its colours at other levels.
+
+    Saved without loss, a picture has one colour for each grey level, so neighbouring colours are
+    one step apart wherever they lie on the scale. Empty if that changes little, or is unknown.
+    """
+    red, green, blue = (channel.astype(np.int32) for channel in cv2.split(eight_bits(rgb)))
+    codes, counts = np.unique((red << 16) | (green << 8) | blue, return_counts=True)
+    if np.sort(counts)[-256:].sum() < PALETTE * counts.sum():
+        return ()
+    codes, counts = codes[counts >= RARE], counts[counts >= RARE]
+    colours = np.column_stack(np.unravel_index(codes, (256,) * 3)).astype(np.float32)
+    places, distances = _nearest(colours, scale)
+    on_scale = np.flatnonzero(distances < COMPRESSED)
+    in_order = on_scale[np.argsort(places[on_scale])]
+    places, is_common = places[in_order], counts[in_order] >= COMMON
+    neighbours = is_common[1:] & is_common[:-1]  # between others, a level may be rare or absent
+    if np.count_nonzero(neighbours) < FEWEST_STEPS:
+        return ()
+    steps = np.diff(places)
+    greys = np.cumsum([places[0], *np.where(neighbours, steps[neighbours].mean(), steps)])
+    if np.abs(greys - places).max() < SAME_LEVELS:
+        return ()
+    return tuple(
+        np.rint(np.arange(256) + np.interp(np.arange(256), places, greys - places))
+        .astype(int)
+        .tolist()
+    )
 
 
 def off_scale(rgb: np.ndarray, scale: str) -> np.ndarray:

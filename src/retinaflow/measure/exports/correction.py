@@ -31,9 +31,10 @@ class Corrected(NamedTuple):
 class Correction:
     """How to put right the pictures of one scan. The default changes nothing.
 
-    The steps are, in order: cut out `box`, turn `colour_scale` back to grey, subtract from
-    `inverted_from`, blacken `blanks`, fill `overlays`, and undo `orientation`. `blanks` and
-    `overlays` hold a mask of the box for each picture of the scan, or are empty.
+    The steps are, in order: cut out `box`, turn `colour_scale` back to grey, look that up in
+    `levels`, subtract from `inverted_from`, blacken `blanks`, fill `overlays`, and undo
+    `orientation`. `blanks` and `overlays` hold a mask of the box for each picture of the scan, or
+    are empty.
     """
 
     shape: tuple[int, int] = (0, 0)  # of the input
@@ -44,6 +45,7 @@ class Correction:
     overlays: tuple[Runs, ...] = ()
     orientation: Orientation = "upright"
     findings: tuple[Decision, ...] = ()
+    levels: tuple[int, ...] = ()  # the grey of each place on the scale, if not the place itself
 
     @property
     def left_out(self) -> bool:
@@ -81,6 +83,7 @@ class Correction:
             stored,
             shape=(stored.shape[0], stored.shape[1]),
             box=Box(*stored.box) if stored.box else None,
+            levels=tuple(stored.levels),
             blanks=tuple(map(tuple, stored.blanks)),
             overlays=tuple(map(tuple, stored.overlays)),
             findings=tuple(Decision(*finding) for finding in stored.findings),
@@ -102,6 +105,8 @@ class Correction:
             from retinaflow.measure.exports.colour_scales import to_grey
 
             picture = to_grey(picture, self.colour_scale)
+        if self.levels:
+            picture = np.array(self.levels, np.uint8)[picture]
         if self.inverted_from is not None:
             picture = picture.dtype.type(self.inverted_from) - picture
         missing = np.zeros(picture.shape[:2], bool)

@@ -162,6 +162,11 @@ def _with_colours(
         cause = "Its colours fit no known scale, so they cannot be turned back to grey"
         return _left_out(correction, "false_colour", cause)
     message = f"The colour scale '{scale}' was turned back to grey"
+    # A grey curve can move a faint avascular zone's edge. It does not move a layer's.
+    if kind == "octa" and overrides.colours == "auto" and scale != colour_scales.TINT:
+        levels = colour_scales.even_steps(correction.apply(pictures[0]).picture, scale)
+        correction = replace(correction, levels=levels)
+        message += ", with its colours at even steps" if levels else ""
     return _noted(replace(correction, colour_scale=scale), "false_colour", message)
 
 

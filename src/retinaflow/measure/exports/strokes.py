@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 
 from retinaflow.measure.exports.appearance import quantile
+from retinaflow.measure.exports.filling import fill
+from retinaflow.measure.exports.lettering import black_letters, grey_letters
 from retinaflow.measure.exports.writing import LETTER, WORD, is_empty_slab, square, touching
 
 AROUND_FOVEA = 0.3  # of each side of an OCTA picture, which lies outside the part that is searched
@@ -16,6 +18,7 @@ BRIGHT_SLAB = 110  # the least usual level of the choriocapillaris
 FLOOR = 0.3  # of the way from the darkest ground to the usual, up to which it is the zone's floor
 FAINTEST, PLAINEST = 60, 130  # levels above the floor: of any stroke, and of one beyond doubt
 STROKE_PIXELS = 30  # in a `WORD` on the floor; the capillaries that reach it have fewer
+NEXT_LETTER = 9  # pixels from those, beyond which a stroke is more likely the wall of the zone
 STROKE_LENGTH = 20  # pixels, likewise
 PLATEAU_STEP, PLATEAU_EDGE = 45, 12  # the height in levels and the length of a broad stroke's edge
 CROSS = 11  # pixels: the least width of a cross
@@ -34,10 +37,15 @@ def strokes_in_fovea(grey: np.ndarray) -> np.ndarray:
     if min(grey.shape) >= COARSE and _has_zone(grey):
         top, left = (round(AROUND_FOVEA * side) for side in grey.shape)
         middle = np.ascontiguousarray(grey[top:-top, left:-left])
+        # These are taken away first, since a thin stroke takes the capillaries near it too.
+        marks = cv2.dilate(_small_crosses(middle), square(3)) > 0
+        if (marks := marks | grey_letters(middle, int(grey.max()))).any():
+            middle = fill(middle, marks)
         ground = cv2.morphologyEx(middle, cv2.MORPH_OPEN, square(3))
         strokes = _thin_strokes(middle - ground, ground) | _broad_strokes(middle, ground)
-        strokes |= _small_crosses(middle)
-        drawn[top:-top, left:-left] = cv2.dilate(strokes, square(3))
+        marks |= cv2.dilate(strokes, square(3)) > 0
+        rest = fill(middle, marks) if marks.any() else middle
+        drawn[top:-top, left:-left] = marks | black_letters(rest)
     return drawn
 
 
@@ -63,7 +71,7 @@ def _thin_strokes(height: np.ndarray, ground: np.ndarray) -> np.ndarray:
     if not (words.any() or curves.any()):
         return words
     # They go on over the zone's rim, and what is left of them there would pass for its wall.
-    near = cv2.dilate(words, np.ones(WORD[::-1], np.uint8)) & np.where(
+    near = cv2.dilate(words, np.ones((WORD[1], 2 * NEXT_LETTER + 1), np.uint8)) & np.where(
         floor, height >= FAINTEST, faint
     )
     return np.asarray(near | touching(faint, curves))

@@ -8,6 +8,7 @@ from retinaflow.measure.octa.zone import Zone, zone_mask
 
 SAME_AREA = 0.07  # by which a zone may depend on what an overlay hides
 NEAR = 10  # pixels round the zone, in which a hidden capillary could move its edge
+BROAD = 5  # pixels; under an overlay this thick, such as a word, a capillary may go on as far
 MOST_HIDDEN = 0.1  # of the zone's wall
 
 
@@ -41,15 +42,19 @@ def zone_under_overlay(
     if missing[wall].mean() > MOST_HIDDEN:
         return None
 
-    def with_capillaries(reach: int) -> Zone | None:
-        brightest = cv2.dilate(image.astype(np.float32), np.ones((2 * reach + 1,) * 2))
+    def within(reach: int) -> np.ndarray:
+        return cv2.dilate(image.astype(np.float32), np.ones((2 * reach + 1,) * 2))
+
+    def with_capillaries(brightest: np.ndarray) -> Zone | None:
         # A line that was bright from end to end would be taken for a movement of the eye.
         joined = vessels.resample(
             np.where(missing, brightest, image), (shape[0], shape[1]), missing & ~near
         )
         return vessels.trace(joined, (round(zone.centre[0]), round(zone.centre[1]))).zone
 
-    likely, least = with_capillaries(1), with_capillaries(2)
+    broad = cv2.morphologyEx(missing.view(np.uint8), cv2.MORPH_OPEN, np.ones((BROAD,) * 2)) > 0
+    likely = with_capillaries(within(1))
+    least = with_capillaries(np.where(broad, within(BROAD), within(2)))
     if likely is None or least is None:
         return None
     is_sure = all(abs(other.area / likely.area - 1) <= SAME_AREA for other in (zone, least))
