@@ -16,8 +16,8 @@ from retinaflow.methods.fa_leakage.steps import (
     FurtherScores,
     LesionEvaluation,
     LesionFits,
+    LesionOutlines,
     Outline,
-    Outlining,
 )
 from retinaflow.study.samples import Sample
 from retinaflow.study.settings import OneOrMore, StudySettings, Validation
@@ -70,7 +70,7 @@ class FaLeakage(Method[Settings]):
         [sequences] = self.tables(*self.extractors())
         shared = self.settings.model_dump(include={"boosting", "outline"})
         shared["sequences"] = sequences
-        outlining = Outlining(samples=len(self.study.samples), **shared)
+        outlining = LesionOutlines(samples=len(self.study.samples), **shared)
         analyses = [LesionFits(**shared), outlining, FurtherScores(**shared)]
         return Procedure(analyses=analyses, evaluation=LesionEvaluation(**shared))
 

@@ -12,7 +12,7 @@ from retinaflow.framework.task import Saved, TaskData
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.nested import HeldOutRows
 from retinaflow.methods.fa_leakage.model import LesionModel, Measured, Row, Sequences, describe
-from retinaflow.methods.fa_leakage.steps import LesionFits, OnSequences, Outlining
+from retinaflow.methods.fa_leakage.steps import LesionFits, LesionOutlines, OnSequences
 from retinaflow.progress import progress
 
 
@@ -51,7 +51,7 @@ def held_out_tests(task: TaskData) -> pd.DataFrame:
     return task.rows.iloc[tested.row].assign(**folds).reset_index(drop=True)
 
 
-def run_outlining(task: TaskData, step: Outlining) -> Saved:
+def run_outlining(task: TaskData, step: LesionOutlines) -> Saved:
     """The tables `lesions`, `retests`, `outlines`, `masks` and `follow_up`, and each sample's maps.
 
     Coordinates are in the pixels of the reference frame's file.

@@ -68,7 +68,7 @@ class LesionFits(OnSequences, SharedAnalysis):
         return run_fits(task, self)
 
 
-class Outlining(OnSequences, SharedAnalysis):
+class LesionOutlines(OnSequences, SharedAnalysis):
     name: str = "outlines"
     after: tuple[str, ...] = ("fits",)
     samples: int  # of the study, whether or not they are traced
