@@ -6,10 +6,10 @@ from itertools import chain
 import numpy as np
 from pydantic_core import from_json
 
-from retinaflow import patches
 from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.classifiers import cart
 from retinaflow.learn.classifiers.rows import Rows, softmax
+from retinaflow.patches import stop_checking_feature_names
 
 # The libraries' least leaves suit large tables. On a small one they would forbid every split, so
 # there a leaf need hold no more than half of an average class.
@@ -94,7 +94,7 @@ def fit_xgboost(rows: Rows, rounds: int = 80, depth: int = 8, rate: float = 0.05
     start = np.tile(prior[1:] if rows.classes == 2 else prior, (len(rows.y), 1))
     data = xgboost.DMatrix(rows.x, rows.y, base_margin=start, nthread=1)
     booster = xgboost.Booster(parameters, [data])
-    patches.stop_checking_feature_names(booster)
+    stop_checking_feature_names(booster)
     for number in range(rounds):  # xgboost.train ends with a copy that costs a sixth of a small fit
         booster.update(data, number)
     return _xgboost_trees(booster.save_raw("json"), rows.classes) | {"intercept": prior}

@@ -15,6 +15,7 @@ from retinaflow.measure.exports.writing import square
 WORD = (41, 13)  # the width and height over which evidence of stems is summed
 LETTER = 11  # the width over which it is summed to find the ends of the words
 FRINGE = 2  # pixels beyond the even parts of the stems, which the letters reach too
+LEAST_HEIGHT = 3  # pixels of a line of letters; the edge of a blink is as even, but has one
 RIPPLE = 1.5  # levels by which the evenest stem is taken to vary
 CLIPPED, DARK = 10, 25  # levels from white and from black, within which a pixel is either
 MOST_REPEATED = 0.08  # of the lit pixels of speckle, which equal the one above them
@@ -64,7 +65,8 @@ def _letters(grey: np.ndarray, shade: Shade, may_be_ink: np.ndarray) -> np.ndarr
     _, most, _, (x, y) = cv2.minMaxLoc((words - chance) / np.sqrt(chance + 1))
     if most > shade.unlikely and usual <= MOST_USUAL and _is_beaded(grey):
         rows, columns = _line_through(evidence, x, y, usual)
-        box[rows, _with_round_letters(grey[rows], evidence[rows], columns)] = True
+        if rows.stop - rows.start >= LEAST_HEIGHT + 2 * FRINGE:
+            box[rows, _with_round_letters(grey[rows], evidence[rows], columns)] = True
     return box
 
 
