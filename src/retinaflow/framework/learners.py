@@ -13,6 +13,7 @@ from retinaflow.framework.searches import ClassifierSearch, KernelSearch, table_
 from retinaflow.framework.spec import Source
 from retinaflow.learn.candidates import Arrays, Candidate, Scored, Split
 from retinaflow.learn.classifiers import fitting
+from retinaflow.learn.classifiers.catalogue import Classifier
 from retinaflow.learn.kernel import search as kernel
 from retinaflow.learn.kernel.spaces import Block
 
@@ -77,24 +78,29 @@ class TableLearner(Learner):
 
     def score(self, y: np.ndarray, groups: np.ndarray, splits: list[Split]) -> Iterator[Scored]:
         for candidate in self.candidates():
-            x, scores = self._matrix(candidate), []
+            classifier, x, scores = self._classifier(candidate), self._matrix(candidate), []
             for train, test in splits:
-                fitted = self._fit(candidate, x[train], y[train], groups[train])
-                scores.append(self._predict(candidate, fitted, x[test])[None])
+                encoder = self._fit_encoder(candidate, x[train], groups[train])
+                known, new = (self._encode(encoder, x[rows]) for rows in (train, test))
+                training = known, y[train], groups[train], self.seed
+                scores.append(fitting.fit_predict(classifier, *training, new)[None])
             yield Scored([candidate], scores)
 
     def fit(self, y: np.ndarray, groups: np.ndarray, candidates: list[Candidate]) -> Arrays:
         arrays: Arrays = {}
         for number, candidate in enumerate(candidates):
-            fitted = self._fit(candidate, self._matrix(candidate), y, groups)
-            arrays |= prefixed(str(number), fitted)
+            classifier, x = self._classifier(candidate), self._matrix(candidate)
+            encoder = self._fit_encoder(candidate, x, groups)
+            fitted = fitting.fit(classifier, self._encode(encoder, x), y, groups, self.seed)
+            arrays |= prefixed(str(number), encoder | fitted)
         return arrays
 
     def predict(self, arrays: Arrays, candidates: list[Candidate]) -> np.ndarray:
-        scores = [
-            self._predict(each, under(str(number), arrays), self._matrix(each))
-            for number, each in enumerate(candidates)
-        ]
+        scores = []
+        for number, candidate in enumerate(candidates):
+            fitted = under(str(number), arrays)
+            x = self._encode(fitted, self._matrix(candidate))
+            scores.append(fitting.predict(candidate["classifier"], fitted, x))
         return np.array(scores)
 
     def profile(self) -> np.ndarray:
@@ -104,14 +110,15 @@ class TableLearner(Learner):
     def _matrix(self, candidate: Candidate) -> np.ndarray:
         return self.columns(candidate["set"]).to_numpy(float)
 
-    def _fit(
-        self, candidate: Candidate, x: np.ndarray, y: np.ndarray, groups: np.ndarray
-    ) -> Arrays:
-        classifier = next(c for c in self.search.classifiers if c.kind == candidate["classifier"])
-        return fitting.fit(classifier, x, y, groups, self.seed)
+    def _classifier(self, candidate: Candidate) -> Classifier:
+        return next(c for c in self.search.classifiers if c.kind == candidate["classifier"])
 
-    def _predict(self, candidate: Candidate, fitted: Arrays, x: np.ndarray) -> np.ndarray:
-        return fitting.predict(candidate["classifier"], fitted, x)
+    def _fit_encoder(self, candidate: Candidate, x: np.ndarray, groups: np.ndarray) -> Arrays:
+        """What `_encode` learns from the training rows. Plain numbers need nothing."""
+        return {}
+
+    def _encode(self, encoder: Arrays, x: np.ndarray) -> np.ndarray:
+        return x
 
 
 class KernelLearner(Learner):

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from retinaflow.learn.classifiers import cart
 from retinaflow.learn.classifiers.bagged import EXACT_ROWS, bagged_trees
 from retinaflow.learn.classifiers.catalogue import Classifier
-from retinaflow.learn.classifiers.fitting import fit, predict
+from retinaflow.learn.classifiers.fitting import fit, fit_predict, predict
 from retinaflow.learn.classifiers.rows import Rows
 
 
@@ -62,6 +62,17 @@ def test_xgboost_matches_even_on_its_thresholds(classes):
     reference = xgboost.XGBClassifier(n_estimators=80, max_depth=8, learning_rate=0.05, n_jobs=1)
     expected = reference.fit(x, y).predict_proba(new)
     assert predict("xgboost", ours("xgboost", {}, x, y), new) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [0, 1, 2], [0, 2], [1, 1]])
+@pytest.mark.parametrize("kind", ["lightgbm", "xgboost"])
+@pytest.mark.parametrize("count", [1, 40])
+def test_a_boosters_own_scores_are_those_of_its_stored_trees(kind, labels, count):
+    x, y, new, _ = problem(len(labels))
+    y, new = np.take(labels, y), new[:count]
+    x[::7, 0] = new[::3, 1] = np.nan
+    at_once = fit_predict(Classifier(kind=kind), x, y, np.arange(len(y)), 0, new)
+    assert at_once == pytest.approx(predict(kind, ours(kind, {}, x, y), new), abs=1e-5)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

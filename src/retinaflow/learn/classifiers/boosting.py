@@ -2,6 +2,7 @@
 
 import re
 from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic_core import from_json
@@ -10,6 +11,10 @@ from retinaflow.learn.candidates import Arrays
 from retinaflow.learn.classifiers import cart
 from retinaflow.learn.classifiers.rows import Rows, softmax
 from retinaflow.patches import stop_checking_feature_names
+
+if TYPE_CHECKING:
+    from lightgbm import Booster as LightBooster
+    from xgboost import Booster as XgBooster
 
 # The libraries' least leaves suit large tables. On a small one they would forbid every split, so
 # there a leaf need hold no more than half of an average class.
@@ -23,10 +28,21 @@ def boosted(arrays: Arrays, x: np.ndarray) -> np.ndarray:
     return softmax(cart.total(arrays, x) + arrays["intercept"])
 
 
-def fit_lightgbm(
+def fit_lightgbm(rows: Rows, **hyperparameters: Any) -> Arrays:
+    """As trees and `intercept`."""
+    model = _train_lightgbm(rows, **hyperparameters).model_to_string()
+    return _lightgbm_trees(model, rows.classes) | {"intercept": np.zeros(rows.classes)}
+
+
+def fit_predict_lightgbm(rows: Rows, x: np.ndarray, **hyperparameters: Any) -> np.ndarray:
+    booster = _train_lightgbm(rows, **hyperparameters)
+    return _probabilities(booster.predict(x, raw_score=True, num_threads=1))
+
+
+def _train_lightgbm(
     rows: Rows, rounds: int = 100, depth: int = 1, leaves: int = 31, rate: float = 0.1
-) -> Arrays:
-    """LightGBM (Ke et al. 2017), as trees and `intercept`.
+) -> "LightBooster":
+    """LightGBM (Ke et al. 2017).
 
     It grows `rounds` trees for each class, of at most `depth` levels and `leaves` leaves, and
     multiplies their values by the learning `rate`.
@@ -51,8 +67,7 @@ def fit_lightgbm(
     booster = lightgbm.Booster(parameters, lightgbm.Dataset(rows.x, rows.y, params=parameters))
     for _ in range(rounds):  # lightgbm.train's callbacks cost a fifth of a small fit
         booster.update()
-    trees = _lightgbm_trees(booster.model_to_string(), rows.classes)
-    return trees | {"intercept": np.zeros(rows.classes)}
+    return booster
 
 
 def _lightgbm_trees(model: str, classes: int) -> Arrays:
@@ -74,8 +89,19 @@ def _lightgbm_trees(model: str, classes: int) -> Arrays:
     return _class_trees(feature, threshold, children, value, sizes, classes)
 
 
-def fit_xgboost(rows: Rows, rounds: int = 80, depth: int = 8, rate: float = 0.05) -> Arrays:
-    """XGBoost (Chen and Guestrin 2016), as trees and `intercept`.
+def fit_xgboost(rows: Rows, **hyperparameters: Any) -> Arrays:
+    """As trees and `intercept`."""
+    model = _train_xgboost(rows, **hyperparameters).save_raw("json")
+    return _xgboost_trees(model, rows.classes) | {"intercept": _prior(rows)}
+
+
+def fit_predict_xgboost(rows: Rows, x: np.ndarray, **hyperparameters: Any) -> np.ndarray:
+    booster, start = _train_xgboost(rows, **hyperparameters), _margins(rows, len(x))
+    return _probabilities(booster.inplace_predict(x, predict_type="margin", base_margin=start))
+
+
+def _train_xgboost(rows: Rows, rounds: int = 80, depth: int = 8, rate: float = 0.05) -> "XgBooster":
+    """XGBoost (Chen and Guestrin 2016).
 
     It grows `rounds` trees for each class, of at most `depth` levels, and multiplies their values
     by the learning `rate`.
@@ -88,16 +114,30 @@ def fit_xgboost(rows: Rows, rounds: int = 80, depth: int = 8, rate: float = 0.05
     rarest = np.bincount(rows.y).min() / len(rows.y)
     leaf_hessian = rarest * (1 - rarest) * len(rows.y) / (2 * rows.classes)
     parameters["min_child_weight"] = min(XGBOOST_LEAF_HESSIAN, leaf_hessian)
-    # Starting from the prior ourselves: XGBoost's own intercept differs between its releases.
-    prior = np.log(np.bincount(rows.y))
-    prior -= prior[0]
-    start = np.tile(prior[1:] if rows.classes == 2 else prior, (len(rows.y), 1))
-    data = xgboost.DMatrix(rows.x, rows.y, base_margin=start, nthread=1)
+    data = xgboost.DMatrix(rows.x, rows.y, base_margin=_margins(rows, len(rows.y)), nthread=1)
     booster = xgboost.Booster(parameters, [data])
     stop_checking_feature_names(booster)
     for number in range(rounds):  # xgboost.train ends with a copy that costs a sixth of a small fit
         booster.update(data, number)
-    return _xgboost_trees(booster.save_raw("json"), rows.classes) | {"intercept": prior}
+    return booster
+
+
+def _prior(rows: Rows) -> np.ndarray:
+    """Each class's log odds against the first. XGBoost's own start differs between its releases."""
+    logs = np.log(np.bincount(rows.y))
+    return logs - logs[0]
+
+
+def _margins(rows: Rows, count: int) -> np.ndarray:
+    """The prior as XGBoost takes it, for so many rows."""
+    prior = _prior(rows)
+    return np.tile(prior[1:] if rows.classes == 2 else prior, (count, 1))
+
+
+def _probabilities(margins: Any) -> np.ndarray:
+    """From a booster's log odds, which for two classes are the second's alone."""
+    log_odds = np.asarray(margins, float)
+    return softmax(np.c_[np.zeros(len(log_odds)), log_odds] if log_odds.ndim == 1 else log_odds)
 
 
 def _xgboost_trees(model: bytearray, classes: int) -> Arrays:

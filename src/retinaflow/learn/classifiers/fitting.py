@@ -22,6 +22,8 @@ class Estimator(NamedTuple):
 
     fit: Callable[..., Arrays]  # of Rows, and hyperparameters by name
     predict: Callable[[Arrays, np.ndarray], np.ndarray]  # probabilities (rows, classes)
+    # Both at once, of Rows, new rows and hyperparameters, where making the arrays takes long.
+    fit_predict: Callable[..., np.ndarray] | None = None
 
 
 ESTIMATORS: dict[Kind, Estimator] = {
@@ -36,8 +38,8 @@ ESTIMATORS: dict[Kind, Estimator] = {
     "extra_trees": Estimator(forests.fit_extra_trees, cart.average),
     "bagging": Estimator(forests.fit_bagging, cart.average),
     "adaboost": Estimator(fit_adaboost, boosting.boosted),
-    "lightgbm": Estimator(boosting.fit_lightgbm, boosting.boosted),
-    "xgboost": Estimator(boosting.fit_xgboost, boosting.xgboost),
+    "lightgbm": Estimator(boosting.fit_lightgbm, boosting.boosted, boosting.fit_predict_lightgbm),
+    "xgboost": Estimator(boosting.fit_xgboost, boosting.xgboost, boosting.fit_predict_xgboost),
 }
 
 
@@ -62,15 +64,11 @@ def fit(
     dict of arrays
         The model, with `tuned_NAME` for each hyperparameter that was chosen.
     """
-    rows = Rows(np.asarray(x, float), np.asarray(y, np.int64), groups, int(np.max(y)) + 1, seed)
-    kind, fixed = classifier.kind, classifier.hyperparameters()
-    tuned = {}
-    if classifier.bayes:
-        tuned = tuning.bayes(_tuning_loss(kind, fixed, rows), kind, classifier.bayes, seed)
-    elif classifier.grid:
-        tuned = tuning.best_of_grid(_tuning_loss(kind, fixed, rows), classifier.grid)
+    rows = _rows(x, y, groups, seed)
+    tuned = _tuned(classifier, rows)
     choices = {f"tuned_{name}": np.array(value) for name, value in tuned.items()}
-    return _fit(kind, fixed | tuned, *_standardised(rows)) | choices
+    hyperparameters = classifier.hyperparameters() | tuned
+    return _fit(classifier.kind, hyperparameters, *_standardised(rows)) | choices
 
 
 def predict(kind: Kind, arrays: Arrays, x: np.ndarray) -> np.ndarray:
@@ -95,6 +93,34 @@ def predict(kind: Kind, arrays: Arrays, x: np.ndarray) -> np.ndarray:
     return scores
 
 
+def fit_predict(
+    classifier: Classifier,
+    x: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    seed: int,
+    new: np.ndarray,
+) -> np.ndarray:
+    """`fit`, and `predict` the rows `new`. For a model that is not kept, this can be quicker."""
+    rows = _rows(x, y, groups, seed)
+    hyperparameters = classifier.hyperparameters() | _tuned(classifier, rows)
+    return _fit_predict(classifier.kind, hyperparameters, *_standardised(rows), new)
+
+
+def _rows(x: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int) -> Rows:
+    return Rows(np.asarray(x, float), np.asarray(y, np.int64), groups, int(np.max(y)) + 1, seed)
+
+
+def _tuned(classifier: Classifier, rows: Rows) -> dict[str, Value]:
+    """The hyperparameters that it asks to have chosen."""
+    if not (classifier.bayes or classifier.grid):
+        return {}
+    loss = _tuning_loss(classifier.kind, classifier.hyperparameters(), rows)
+    if classifier.bayes:
+        return tuning.bayes(loss, classifier.kind, classifier.bayes, rows.seed)
+    return tuning.best_of_grid(loss, classifier.grid or {})
+
+
 def _standardised(rows: Rows) -> tuple[Rows, Arrays]:
     """The rows as estimators take them, and the arrays by which new rows are made alike."""
     present = np.bincount(rows.y, minlength=rows.classes) > 0
@@ -107,6 +133,15 @@ def _fit(kind: Kind, hyperparameters: Mapping[str, object], rows: Rows, arrays: 
     return arrays | ESTIMATORS[kind].fit(rows, **hyperparameters) if rows.classes > 1 else arrays
 
 
+def _fit_predict(
+    kind: Kind, hyperparameters: Mapping[str, object], rows: Rows, arrays: Arrays, x: np.ndarray
+) -> np.ndarray:
+    at_once = ESTIMATORS[kind].fit_predict
+    if at_once and len(x) and rows.classes > 1 and arrays["present"].all():
+        return at_once(rows, standardise(arrays, x), **hyperparameters)
+    return predict(kind, _fit(kind, hyperparameters, rows, arrays), x)
+
+
 def _tuning_loss(kind: Kind, fixed: Mapping[str, object], rows: Rows) -> Callable[..., float]:
     """A choice's cross-validated error, with classes weighted equally so that a rare one counts."""
     tests = rows.held_out(TUNING_FOLDS)
@@ -117,7 +152,7 @@ def _tuning_loss(kind: Kind, fixed: Mapping[str, object], rows: Rows) -> Callabl
     def loss(**choice: Value) -> float:
         total = 0.0
         for train, test in folds:
-            scores = predict(kind, _fit(kind, {**fixed, **choice}, *train), test.x)
+            scores = _fit_predict(kind, {**fixed, **choice}, *train, test.x)
             brier = ((scores - np.eye(rows.classes)[test.y]) ** 2).sum(axis=1)
             wrong = scores.argmax(axis=1) != test.y
             total += ((wrong + BRIER_SHARE * brier) / counts[test.y]).sum()

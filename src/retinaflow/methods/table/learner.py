@@ -16,12 +16,9 @@ class CellLearner(TableLearner):
         (frame,) = self.frames.values()
         return frame.drop(columns=list(self.search.categories)).to_numpy(float)
 
-    def _fit(
-        self, candidate: Candidate, x: np.ndarray, y: np.ndarray, groups: np.ndarray
-    ) -> Arrays:
+    def _fit_encoder(self, candidate: Candidate, x: np.ndarray, groups: np.ndarray) -> Arrays:
         is_category = self.columns(candidate["set"]).columns.isin(self.search.categories)
-        encoder = fit_one_hot(x, is_category, groups)
-        return encoder | super()._fit(candidate, one_hot(encoder, x), y, groups)
+        return fit_one_hot(x, is_category, groups)
 
-    def _predict(self, candidate: Candidate, fitted: Arrays, x: np.ndarray) -> np.ndarray:
-        return super()._predict(candidate, fitted, one_hot(fitted, x))
+    def _encode(self, encoder: Arrays, x: np.ndarray) -> np.ndarray:
+        return one_hot(encoder, x)
