@@ -1,3 +1,4 @@
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked
 
 @pytest.fixture(scope="module")
 def launcher():
-    yield (launcher := Launcher())
+    launcher = Launcher()
+    launcher.later_modules.append("sklearn.linear_model")
+    yield launcher
     launcher.stop()
 
 
@@ -31,9 +34,8 @@ def test_a_job_starts_with_the_libraries_in_the_callers_folders(run, tmp_path):
     assert (tmp_path / "here").exists() and len(list(tmp_path.glob("*ours"))) == 1
 
 
-def test_it_is_forked_from_a_process_of_one_thread_with_any_further_library(launcher, run):
-    launcher.load("sklearn.linear_model")
-    assert run("assert 'sklearn' in sys.modules")
+def test_it_is_forked_from_a_process_of_one_thread_that_comes_to_hold_the_later_libraries(run):
+    assert any(run("time.sleep(0.1); sys.modules['sklearn']") for _ in range(600))
     assert run("assert len(os.listdir(f'/proc/{os.getppid()}/task')) == 1")
 
 
@@ -41,6 +43,21 @@ def test_it_is_forked_from_a_process_of_one_thread_with_any_further_library(laun
 def test_a_job_that_fails_or_is_killed_leaves_no_trace_in_the_next(run, end):
     assert not run(f"sys.modules['numpy'].spoilt = True; {end}")
     assert run("assert not hasattr(sys.modules['numpy'], 'spoilt')")
+
+
+def test_the_first_jobs_do_not_wait_for_the_later_libraries(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    (tmp_path / "slow.py").write_text("open('gate').read()")
+    (tmp_path / "job.py").write_text("import sys; assert 'slow' not in sys.modules")
+    os.mkfifo("gate")
+    launcher = Launcher()
+    launcher.later_modules[:] = ["slow"]
+    try:
+        assert launcher.run("job.py", str(tmp_path))
+    finally:
+        (tmp_path / "gate").write_text("open")
+        launcher.stop()
 
 
 def test_jobs_run_side_by_side_and_each_gets_its_own_answer(run):

@@ -10,11 +10,13 @@ import gc
 import json
 import os
 import runpy
+import select
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
@@ -25,17 +27,27 @@ from retinaflow.parallel import ONE_THREAD
 from retinaflow.patches import start_numba
 from retinaflow.pipeline.jobs.running import share_compiled_code
 
-# No thread would survive a fork.
-ENVIRONMENT = ONE_THREAD | {"JE_ARROW_MALLOC_CONF": "background_thread:false"}
-SHARED_JOBS = ("inspect", "measure", "split", "search", "evaluate", "publish", "report")
-SHARED_MODULES = (
+ENVIRONMENT = ONE_THREAD | {
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",  # no thread would survive a fork
+    # glibc would hand each freed array back to the kernel, and fault its pages in for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+}
+# A run begins as soon as it can inspect and measure. The rest is loaded beside its first jobs.
+FIRST_MODULES = (
     "snakemake.iocontainers",
     "snakemake.logging",
-    *(f"retinaflow.pipeline.jobs.{name}" for name in (*SHARED_JOBS, "numba_cache")),
-    "retinaflow.framework.classification",
+    *(f"retinaflow.pipeline.jobs.{name}" for name in ("inspect", "measure", "numba_cache")),
     "retinaflow.io.decoders.bitmaps",
     "scipy.ndimage",
-    "matplotlib.figure",
+)
+LATER_MODULES = (
+    *(f"retinaflow.pipeline.jobs.{name}" for name in ("split", "search", "evaluate", "publish")),
+    "retinaflow.framework.classification",
+    "retinaflow.pipeline.jobs.report",
+    "retinaflow.report.classification",
+    "matplotlib.backends.backend_svg",
+    "matplotlib.style",
 )
 MOST_REQUEST_BYTES = 2**16
 STOPPING_SECONDS = 2
@@ -52,17 +64,17 @@ class Launcher:
             self._process = subprocess.Popen(
                 command, stdin=theirs.fileno(), env=os.environ | ENVIRONMENT
             )
-        self._used = False
+        self.later_modules = list(LATER_MODULES)  # more may be added until the first job
+        self._used, self._lock = False, threading.Lock()
         atexit.register(self.stop)
-
-    def load(self, module: str) -> None:
-        """One more, which several of this run's jobs will need."""
-        self._requests.send(module.encode())
 
     def run(self, script: str, temporary_folder: str) -> bool:
         """Whether the script ran to its end. Several threads may call this at once."""
+        with self._lock:
+            if not self._used:
+                self._requests.send(json.dumps(self.later_modules).encode())
+            self._used = True
         request = json.dumps([script, os.getcwd(), temporary_folder]).encode()  # noqa: PTH109
-        self._used = True
         answers, answer = os.pipe()
         with open(answers, "rb") as file:  # noqa: PTH123 (it is no path)
             try:
@@ -83,22 +95,44 @@ class Launcher:
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it with no traceback
     share_compiled_code()
-    _load(SHARED_MODULES)
+    _load(FIRST_MODULES)
     signal.signal(signal.SIGCHLD, lambda *_: _reap(os.WNOHANG))
     requests = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    while True:
-        request, answers, *_ = socket.recv_fds(requests, MOST_REQUEST_BYTES, 1)
-        if not request:
-            _reap(0)
-            os._exit(0)
-        if not answers:
-            _load([request.decode()])
-            continue
+    if modules := requests.recv(MOST_REQUEST_BYTES):
+        _serve_while_loading(requests, json.loads(modules))
+    _end()
+
+
+def _serve_while_loading(requests: socket.socket, modules: list[str]) -> None:
+    """A copy of this process loads the modules and then takes over, so that no job waits."""
+    relieved, loading = os.pipe()
+    if os.fork() == 0:
+        _load(modules)
+        os.close(loading)
+        while _start_job(requests):
+            pass
+        _end()
+    os.close(loading)
+    watched = [relieved, requests.fileno()]
+    while relieved not in select.select(watched, [], [])[0] and _start_job(requests):
+        pass
+
+
+def _start_job(requests: socket.socket) -> bool:
+    """Wait for a request, and fork its job. False once no more will come."""
+    request, answers, *_ = socket.recv_fds(requests, MOST_REQUEST_BYTES, 1)
+    if request:
         if os.fork() == 0:
             requests.close()
             _run_job(answers[0], *json.loads(request))
         os.close(answers[0])
+    return bool(request)
+
+
+def _end() -> NoReturn:
+    _reap(0)
+    os._exit(0)
 
 
 def _load(modules: Iterable[str]) -> None:

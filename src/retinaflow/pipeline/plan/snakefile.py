@@ -44,7 +44,7 @@ def read_plan(workflow: Any, config: dict[str, Any], demo: Path) -> Plan:
         plan = Plan(usable_project(files, overrides))
     steps = (job.arguments.step for job in plan.jobs if isinstance(job.arguments, TaskStep))
     if forks and any(isinstance(step, ClassifierSearch) for step in steps):
-        _launcher().load("sklearn.linear_model")
+        _launcher().later_modules.append("sklearn.linear_model")
     return plan
 
 
