@@ -15,11 +15,11 @@ from retinaflow.errors import InputError
 from retinaflow.framework.method import Method
 from retinaflow.pipeline.folders import CHECKOUT, RESULTS
 from retinaflow.pipeline.jobs.publish import write_resolved
-from retinaflow.pipeline.plan.job import Job
+from retinaflow.pipeline.plan.job import START_SECONDS, Job
 from retinaflow.pipeline.plan.ownership import open_results
 from retinaflow.pipeline.plan.plan import Plan
 from retinaflow.pipeline.plan.project import read_project, unreadable_files
-from retinaflow.pipeline.plan.rule_jobs import LIBRARIES_MB, START_SECONDS
+from retinaflow.pipeline.plan.rule_jobs import LIBRARIES_MB
 from retinaflow.study.cohort import Study
 from retinaflow.study.resolved import resolved_rows
 

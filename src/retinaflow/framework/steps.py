@@ -115,7 +115,7 @@ class SharedAnalysis(Analysis):
     def in_parts(self, size: TaskSize) -> list[Self]:
         # Both the jobs' number and their length grow with the work.
         seconds = self.whole_cost(size).seconds
-        parts = ceil(max(sqrt(2 * seconds), seconds / LONGEST_SECONDS, 1))
+        parts = ceil(max(2 * sqrt(seconds), seconds / LONGEST_SECONDS, 1))
         cuts = ({"name": f"{self.name}-{n + 1}", "part": n, "parts": parts} for n in range(parts))
         return [self.model_copy(update=cut) for cut in cuts]
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from retinaflow.framework.spec import Cost
 from retinaflow.pipeline.fingerprint import digest, digest_with_code
 
+START_SECONDS = 1  # of any job, besides its work
+
 # The user reads these rules' outputs, so they have fixed names. Those of all other rules have the
 # job's fingerprint in their names.
 FIXED_NAMES = ("evaluate", "apply", "publish", "report", "index")
@@ -52,7 +54,7 @@ def seconds_to_end(jobs: Sequence[Job]) -> dict[str, float]:
     """By title: the longest chain of work that starts with each job. It follows those it needs."""
     longest: dict[str, float] = defaultdict(float)
     for job in reversed(jobs):
-        longest[job.title] += job.cost.seconds
+        longest[job.title] += START_SECONDS + job.cost.seconds
         for earlier in (*job.needs, *job.after):
             longest[earlier.title] = max(longest[earlier.title], longest[job.title])
     return longest

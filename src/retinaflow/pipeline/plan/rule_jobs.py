@@ -10,11 +10,10 @@ from snakemake.io import get_wildcard_names
 
 from retinaflow.pipeline.folders import WORK
 from retinaflow.pipeline.jobs.arguments import Measure, MeasureNew
-from retinaflow.pipeline.plan.job import Job, seconds_to_end
+from retinaflow.pipeline.plan.job import START_SECONDS, Job, seconds_to_end
 from retinaflow.pipeline.plan.plan import Plan
 
 LIBRARIES_MB = 600
-START_SECONDS = 1
 SAFETY = 4  # the time that is asked of a cluster, over the estimate
 SHORT_SECONDS = 30
 PRIORITIES_A_SECOND = 10
