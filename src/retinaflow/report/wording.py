@@ -58,7 +58,7 @@ def methods_section(
         opening,
         *(_task_text(results, reporter, task) for task in results.tasks),
         *filter(None, statistics),
-        f"The random seed was {study.seed}. Software: {versions}.",
+        f"The random seed was {study.seed}. The installed software was {versions}.",
         "The config with all defaults filled in, and without paths and ids:",
         Listing(yaml.dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True)),
     ]
