@@ -21,3 +21,4 @@ group-components:
   measure_new: 8
   apply: 8
   publish: 8
+  draw: 8

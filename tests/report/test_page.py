@@ -11,6 +11,7 @@ from PIL import Image
 
 from retinaflow.io.ledger import Outputs
 from retinaflow.report.blocks import Gallery, Plot, Section, Table, new_figure
+from retinaflow.report.drawing import draw
 from retinaflow.report.page import MAILABLE_BYTES, Page
 
 pytest_plugins = ["support.browser"]
@@ -28,8 +29,8 @@ def noise(side, seed=0):
 
 def write(folder, blocks):
     page = Page(outputs := Outputs(), folder)
-    page.add("One", [Section("All", blocks)])
-    page.add("Two", [Section("More", ["Text."])])
+    page.add("One", [draw(Section("All", blocks), aliases={})])
+    page.add("Two", [draw(Section("More", ["Text."]), aliases={})])
     page.write(folder / "page.html", "base.html", title="Made up")
     for path, content in outputs.files.items():
         path.parent.mkdir(exist_ok=True)

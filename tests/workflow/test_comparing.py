@@ -1,5 +1,6 @@
 """Whole runs of studies that compare their measurements."""
 
+import re
 from collections import Counter
 
 import pandas as pd
@@ -34,11 +35,17 @@ def test_tasks_with_and_without_a_classifier_and_a_corrected_sheet(tmp_path):
     assert [name for name in before if name[:8] == "s/grade/"] == ["s/grade/differences.csv"]
     assert {"s/model/differences.csv", "s/model/model.zip", "s/dictionary.csv"} <= before.keys()
     assert b"1 of 2" in before["index.html"]
+    headings = re.findall(r'<h[23] id="c[\d-]+">(.*?)<', before["s/report.html"].decode())
+    assert headings[: headings.index("The data")] == [
+        *("Task model", "Accuracy", "Other explanations", "Mistakes", "Candidates", "Cohort"),
+        *("Differences", "Task grade", "Cohort", "Differences", "Task sight", "Cohort"),
+        "Differences",
+    ]
     assert b"P0" not in b"".join(content for name, content in before.items() if "/tables/" in name)
 
     sheet.loc[:1, ["label", "age"]] = "mild", 99
     write_study(tmp_path, sheet, None, tasks={"grade": TASKS["grade"]}, **KEYS)
-    assert project.run() == Counter(publish=1, report=1, index=1)
+    assert project.run() == Counter(publish=1, draw=2, report=1, index=1)
     after = project.results()
     assert after["s/grade/differences.csv"] != before["s/grade/differences.csv"]
     assert "s/sight/differences.csv" not in after

@@ -120,11 +120,11 @@ def test_a_scan_that_changes_during_a_run_is_not_recorded_as_the_old_one(fresh, 
 @pytest.mark.parametrize(
     ("deleted", "jobs"),
     [
-        ("s/dry/model.zip", Counter(evaluate=1, report=1, index=1)),
+        ("s/dry/model.zip", Counter(evaluate=1, draw=3, report=1, index=1)),
         ("s/figures", Counter(report=1, index=1)),
         (
             "s/features",
-            Counter(measure_layer=2, search=1, evaluate=1, publish=1, report=1, index=1),
+            Counter(measure_layer=2, search=1, evaluate=1, publish=1, draw=4, report=1, index=1),
         ),
     ],
 )

@@ -9,7 +9,9 @@ import yaml
 from PIL import Image, ImageOps
 from support.tiny import differing
 
-REPORT = Counter(report=1, index=1)
+PAGES = Counter(report=1, index=1)
+DRAWING_A_TASK = Counter(draw=3)
+REPORT = PAGES + DRAWING_A_TASK + Counter(draw=1)
 SEARCH = REPORT + Counter(search=1, evaluate=1)
 TASK = SEARCH + Counter(split=1)
 ONE_BATCH = TASK + Counter(inspect=1, quality=1, measure_layer=1, publish=1)
@@ -48,13 +50,13 @@ def test_a_descriptor_added_and_removed(project, baseline):
 
 def test_a_task_added_a_label_corrected_and_the_task_removed(project, baseline):
     project.configure(tasks={"dry": DRY, "wet": WET})
-    assert project.run() == TASK
-    assert not any("dry" in log for log in project.logs)
+    assert project.run() == TASK + DRAWING_A_TASK
+    assert not any("dry" in log and not log.startswith("draw") for log in project.logs)
     assert b"Task wet" in project.results()["s/report.html"]
 
     edit_sheet(project, lambda rows: rows.assign(label=[*rows["label"][:-1], "other"]))
-    assert rerun(project) == TASK + Counter(publish=1)
-    assert not any("dry" in log for log in project.logs)
+    assert rerun(project) == TASK + DRAWING_A_TASK + Counter(publish=1)
+    assert not any("dry" in log and not log.startswith("draw") for log in project.logs)
 
     project.configure(tasks={"dry": DRY})
     assert project.run() == REPORT
@@ -65,7 +67,7 @@ def test_a_task_added_a_label_corrected_and_the_task_removed(project, baseline):
 def test_the_classifier_grid_without_snakemakes_records(project, tmp_path):
     shutil.rmtree(project.folder / ".snakemake")
     project.configure(classifiers={"k": [1, 5], "C": [1], "kernels": ["rbf"]})
-    assert "4 jobs would run: search 1, evaluate 1," in project.copy(tmp_path / "c").command(
+    assert "8 jobs would run: search 1, evaluate 1," in project.copy(tmp_path / "c").command(
         "check"
     )
     assert rerun(project) == SEARCH
@@ -104,5 +106,5 @@ def test_a_library_upgraded(project):
 def test_report_code_edited(project, baseline):
     with (project.own_package() / "report" / "page.py").open("a") as code:
         code.write("\nEDITED = True\n")
-    assert project.run() == REPORT
+    assert project.run() == PAGES
     assert differing(project.results(), baseline.results()) == []

@@ -36,6 +36,7 @@ TABULATE = RuleJobs(plan, "tabulate")
 MEASURE_NEW = RuleJobs(plan, "measure_new")
 APPLY = RuleJobs(plan, "apply")
 PUBLISH = RuleJobs(plan, "publish")
+DRAW = RuleJobs(plan, "draw")
 REPORT = RuleJobs(plan, "report")
 INDEX = RuleJobs(plan, "index")
 
@@ -50,6 +51,7 @@ wildcard_constraints:
     batch=r"b[01]*",
     search=r"[^/]+",
     analysis=r"[^/]+",
+    part=r"[^/]+",
     fingerprint=r"[0-9a-f]{16}",
 
 

@@ -34,6 +34,36 @@ rule publish:
         "../scripts/publish.py"
 
 
+# Some sections of a report: those on the scans, a share of a task's, or its differences.
+rule draw:
+    input:
+        checks=DRAW.needs(rules.quality.output.checks),
+        details=DRAW.needs(
+            rules.measure_layer.output.details, rules.measure.output.details
+        ),
+        biomarkers=DRAW.needs(rules.publish.output.biomarkers),
+        evaluations=DRAW.needs(rules.evaluate.output.evaluation),
+        leaderboards=DRAW.needs(rules.evaluate.output.leaderboard),
+        analyses=DRAW.needs(rules.analyse.output.tables),
+        applied=DRAW.needs(rules.apply.output.predictions),
+    output:
+        sections="results/.work/{study}/draw/{part}-{fingerprint}.json",
+    log:
+        "results/.work/{study}/logs/draw/{part}-{fingerprint}.log",
+    priority: DRAW.priority
+    group:
+        DRAW.group
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=DRAW.mem_mb,
+        runtime=DRAW.runtime,
+    params:
+        job=DRAW.arguments,
+    script:
+        "../scripts/draw.py"
+
+
 # One offline page for a study, with its tables and figures beside it.
 rule report:
     input:
@@ -47,6 +77,7 @@ rule report:
         leaderboards=REPORT.needs(rules.evaluate.output.leaderboard),
         analyses=REPORT.needs(rules.analyse.output.tables),
         applied=REPORT.needs(rules.apply.output.predictions),
+        drawings=REPORT.needs(rules.draw.output.sections),
         stamp=REPORT.stamp,
     output:
         page="results/{study}/report.html",

@@ -12,5 +12,6 @@ with running(snakemake):
         snakemake.input.evaluations,
         snakemake.input.analyses,
         snakemake.input.biomarkers[0],
+        snakemake.input.drawings,
         **snakemake.output,
     )

@@ -17,7 +17,7 @@ RESULTS = Path("results")
 WORK = RESULTS / ".work"
 SHARD_FOLDERS = ("features", "masks", "boundaries")
 
-_FINGERPRINTED = re.compile(r"(?:.*-)?([0-9a-f]{16})\.(?:zip|log|parquet)")
+_FINGERPRINTED = re.compile(r"(?:.*-)?([0-9a-f]{16})\.(?:zip|json|log|parquet)")
 _SHARD = re.compile(r"(?:.*\.)?b[01]*-[0-9a-f]{16}\.parquet")
 
 

@@ -1,5 +1,6 @@
 """What a report is made of. All text is plain: it is escaped on its way to the page."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -79,8 +80,10 @@ Block = str | Table | Plot | Gallery | Notice | Listing
 
 @dataclass(frozen=True)
 class Section:
+    """Blocks that are slow to make are given as a function, which only one job will call."""
+
     title: str
-    blocks: list[Block]
+    blocks: list[Block] | Callable[[], list[Block]]
 
 
 @dataclass(frozen=True)

@@ -94,12 +94,17 @@ class ClassificationReporter(Reporter):
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         draw = partial(self.mistake_pictures, results, task)
+        key = self.mistake_key(task)
         return [
-            Section("Accuracy", self._accuracy(task)),
-            Section("Other explanations", _confounders(task, self.evidence)),
-            Section("Mistakes", mistake_blocks(results, task, draw, self.mistake_key(task))),
-            Section("Candidates", self._candidates(task)),
+            Section("Accuracy", partial(self._accuracy, task)),
+            Section("Other explanations", partial(self.other_explanations, task)),
+            Section("Mistakes", partial(mistake_blocks, results, task, draw, key)),
+            Section("Candidates", partial(self._candidates, task)),
         ]
+
+    def other_explanations(self, task: TaskResults) -> list[Block]:
+        """How well the label can be told without the evidence."""
+        return _confounders(task, self.evidence)
 
     def validation_text(self, results: StudyResults, task: TaskResults) -> str:
         settings = results.planned(task).settings

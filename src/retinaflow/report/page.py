@@ -1,23 +1,20 @@
-"""From sections to one offline page, and to a file for each of its tables and figures."""
+"""From drawn sections to one offline page, and to a file for each of its tables and figures."""
 
 import re
 import textwrap
-import warnings
 from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from io import BytesIO
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image
 
 from retinaflow.io.ledger import Outputs
-from retinaflow.io.tables import csv_bytes
-from retinaflow.report.blocks import Block, Gallery, Plot, Section, Table
-from retinaflow.report.images import jpegs_within, to_image
-from retinaflow.report.table_layout import has_long_word, lay_out
+from retinaflow.report.drawing import DrawnBlock, DrawnGallery, DrawnPlot, DrawnSection, DrawnTable
+from retinaflow.report.images import jpegs_within, size_of
+from retinaflow.report.table_layout import has_long_word
 
 MAILABLE_BYTES = 10_000_000  # mail adds a third, and many servers refuse 20 MB
 PAGE_PX, GAP_PX = 872, 8  # as in style.css
@@ -38,7 +35,7 @@ class Picture:
     """One of a gallery's. It gets its `source` once the page knows how much room is left."""
 
     label: str
-    image: Image.Image
+    jpeg: bytes
     source: str = ""
 
 
@@ -48,15 +45,15 @@ class Page:
 
     outputs: Outputs
     folder: Path
-    aliases: dict[str, dict[str, str]] = field(default_factory=dict)
     chapters: list[dict[str, Any]] = field(default_factory=list)
     saved: list[Path] = field(default_factory=list)
-    galleries: dict[Path, tuple[Gallery, list[Picture]]] = field(default_factory=dict)
+    galleries: dict[Path, tuple[DrawnGallery, list[Picture]]] = field(default_factory=dict)
 
-    def add(self, title: str, sections: list[Section], prefix: str = "") -> None:
+    def add(self, title: str, sections: Iterable[DrawnSection], prefix: str = "") -> None:
+        """A chapter, unless all its sections are empty. `prefix` begins the names of its files."""
         rendered = []
         for section in sections:
-            blocks = filter(None, (self._render(block, prefix) for block in section.blocks))
+            blocks = (vars(block) | self._files_of(block, prefix) for block in section.blocks)
             runs = [(kind, list(run)) for kind, run in groupby(blocks, lambda b: b["kind"])]
             if runs:
                 rendered.append({"title": section.title, "runs": runs})
@@ -69,7 +66,7 @@ class Page:
 
         pictures = [picture for _, own in self.galleries.values() for picture in own]
         room = (MAILABLE_BYTES - len(html())) * 3 // 4  # base64 adds a third
-        jpegs = jpegs_within([picture.image for picture in pictures], room)
+        jpegs = jpegs_within([picture.jpeg for picture in pictures], room)
         for picture, jpeg in zip(pictures, jpegs, strict=True):
             picture.source = _data_uri("image/jpeg", jpeg)
         for file, (gallery, own) in self.galleries.items():
@@ -85,54 +82,25 @@ class Page:
         self.saved.append(file)
         return file
 
-    def _render(self, block: Block, prefix: str) -> dict[str, Any] | None:
-        if isinstance(block, str):
-            return {"kind": "text", "text": block}
-        if isinstance(block, Table):
-            return self._table(block, prefix) if len(block.frame) else None
-        if isinstance(block, Plot):
-            return self._plot(block, prefix)
-        if isinstance(block, Gallery):
-            return self._gallery(block, prefix) if block.pictures else None
-        return {"kind": type(block).__name__.lower(), "text": block.text}
+    def _files_of(self, block: DrawnBlock, prefix: str) -> dict[str, Any]:
+        """Save the block, and say how the page holds it and under which name it offers it."""
+        match block:
+            case DrawnTable():
+                file = self._file("tables", prefix + block.name, ".csv")
+                self.outputs.add(file, block.csv)
+                return {"file": file.name, "source": _data_uri("text/csv;charset=utf-8", block.csv)}
+            case DrawnPlot():
+                file = self._file("figures", prefix + block.name, ".svg")
+                self.outputs.add(file, block.svg)
+                return {"file": file.name, "source": _data_uri("image/svg+xml", block.svg)}
+            case DrawnGallery():
+                return self._gallery(block, self._file("figures", prefix + block.name, ".svg"))
+        return {}
 
-    def _table(self, table: Table, prefix: str) -> dict[str, Any]:
-        named = {
-            key: table.frame[key].map(to) for key, to in self.aliases.items() if key in table.frame
-        }
-        frame = table.frame.assign(**named)
-        file, content = self._file("tables", prefix + table.name, ".csv"), csv_bytes(frame)
-        self.outputs.add(file, content)
-        return {
-            "kind": "table",
-            "caption": table.caption,
-            "layout": lay_out(frame.head(table.shown)),
-            "rows": len(frame),
-            "file": file.name,
-            "source": _data_uri("text/csv;charset=utf-8", content),
-        }
-
-    def _plot(self, plot: Plot, prefix: str) -> dict[str, Any]:
-        with warnings.catch_warnings(action="ignore"):  # the reader's fonts draw the text
-            plot.figure.savefig(svg := BytesIO(), format="svg", dpi=200, metadata={"Date": None})
-        file = self._file("figures", prefix + plot.name, ".svg")
-        self.outputs.add(file, svg.getvalue())
-        return {
-            "kind": "plot",
-            "caption": plot.caption,
-            "inches": plot.figure.get_figwidth(),
-            "file": file.name,
-            "source": _data_uri("image/svg+xml", svg.getvalue()),
-        }
-
-    def _gallery(self, gallery: Gallery, prefix: str) -> dict[str, Any]:
-        pictures = [Picture(label, to_image(pixels)) for label, pixels in gallery.pictures]
-        file = self._file("figures", prefix + gallery.name, ".svg")
+    def _gallery(self, gallery: DrawnGallery, file: Path) -> dict[str, Any]:
+        pictures = [Picture(label, jpeg) for label, jpeg in gallery.jpegs]
         self.galleries[file] = gallery, pictures
         return {
-            "kind": "gallery",
-            "caption": gallery.caption,
-            "stepped": gallery.stepped,
             "across": _across(gallery),
             "pictures": pictures,
             "file": file.name,
@@ -141,20 +109,18 @@ class Page:
         }
 
 
-def _across(gallery: Gallery) -> int:
+def _across(gallery: DrawnGallery) -> int:
     return max((PAGE_PX + GAP_PX) // (gallery.width + GAP_PX), 1)
 
 
-def _gallery_svg(gallery: Gallery, pictures: list[Picture]) -> str:
+def _gallery_svg(gallery: DrawnGallery, pictures: list[Picture]) -> str:
     width, letters = gallery.width, int(gallery.width / LABEL_LETTER_PX)
-    cells = [
-        (
-            picture.source,
-            round(width * picture.image.height / picture.image.width),
-            [part for line in picture.label.splitlines() for part in textwrap.wrap(line, letters)],
-        )
-        for picture in pictures
-    ]
+    cells = []
+    for picture in pictures:
+        own_width, own_height = size_of(picture.jpeg)
+        lines = picture.label.splitlines()
+        wrapped = [part for line in lines for part in textwrap.wrap(line, letters)]
+        cells.append((picture.source, round(width * own_height / own_width), wrapped))
     across = min(_across(gallery), len(cells))
     return TEMPLATES.get_template("gallery.svg").render(cells=cells, width=width, across=across)
 

@@ -191,7 +191,8 @@ class Reporter(ABC):
     def headline(self, results: StudyResults, task: TaskResults) -> Headline: ...
 
     @abstractmethod
-    def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]: ...
+    def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
+        """Several jobs call this, and each draws its share. `results` has no other task."""
 
     @abstractmethod
     def validation_text(self, results: StudyResults, task: TaskResults) -> str:
@@ -215,7 +216,10 @@ class Reporter(ABC):
         return ""
 
     def study_sections(self, results: StudyResults) -> list[Section]:
-        """Sections that need no task, such as pictures of what was measured."""
+        """Such as pictures of what was measured. `results` has no tasks, as they still run."""
+        return []
+
+    def sections_across_tasks(self, results: StudyResults) -> list[Section]:
         return []
 
     def exports(self, results: StudyResults) -> dict[str, pd.DataFrame]:

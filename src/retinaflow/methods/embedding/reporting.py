@@ -1,6 +1,7 @@
 """The pictures as the network saw them, and where in them the evidence lay."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import cv2
 import numpy as np
@@ -82,6 +83,10 @@ class EmbeddingReporter(ClassificationReporter):
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         accuracy, *others = super().task_sections(results, task)
+        evidence = Section("Where the evidence lay", partial(self._right_examples, results, task))
+        return [accuracy, evidence, *others]
+
+    def _right_examples(self, results: StudyResults, task: TaskResults) -> list[Block]:
         blocks: list[Block] = [
             f"Pictures as the network saw them, but in grey. {KEY} The evidence is that of a "
             "logistic regression that never saw the patient, on one colour scale for the task. It "
@@ -101,7 +106,7 @@ class EmbeddingReporter(ClassificationReporter):
                 caption = f"Rightly called {name}, taken blindly."
                 width = 420 if self.method.settings.modality == "bscan" else 208
                 blocks.append(Gallery(f"evidence_{number}", caption, pictures, width))
-        return [accuracy, Section("Where the evidence lay", blocks), *others]
+        return blocks
 
     def _evidence(self, task: TaskResults) -> "EvidenceMaps":
         if task.name not in self._maps:

@@ -1,12 +1,13 @@
 """The report's sections on registration, outlines, the boosted model and follow-up visits."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from retinaflow.measure.fa.leakage import feature_names, region_curve, unit_range
+from retinaflow.measure.fa.leakage import feature_names, unit_range
 from retinaflow.methods.fa_leakage.method import FaLeakage, Settings
 from retinaflow.methods.fa_leakage.model import NOT_ASSESSABLE, Sequences
 from retinaflow.methods.fa_leakage.pictures import (
@@ -35,6 +36,7 @@ from retinaflow.report.wording import validation_design
 from retinaflow.stats.outlines import spread
 
 PICTURED, PAIRS_PICTURED = 12, 8
+BACKGROUND_SEVERITY = 0.1
 STEPPED = 12  # sequences whose frames are on the page
 COLUMNS_SHOWN = [
     "sample",
@@ -76,10 +78,10 @@ class LesionReporter(Reporter):
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         return [
-            Section("Accuracy", _accuracy(task)),
-            Section("Severity and outlines", _outlines(results, task)),
-            Section("The model", _model(self.method.settings, task)),
-            Section("Follow-up", _follow_up(results, task)),
+            Section("Accuracy", partial(_accuracy, task)),
+            Section("Severity and outlines", partial(_outlines, results, task)),
+            Section("The model", partial(_model, self.method.settings, task)),
+            Section("Follow-up", partial(_follow_up, results, task)),
         ]
 
     def study_sections(self, results: StudyResults) -> list[Section]:
@@ -97,7 +99,7 @@ class LesionReporter(Reporter):
                 shown=STEPPED,
             ),
         ]
-        if not results.tasks and (facts["baseline"] != "").any():
+        if not results.study.tasks and (facts["baseline"] != "").any():
             blocks.insert(
                 0, Notice("Follow-up visits need a model: trace lesions, or use a saved one.")
             )
@@ -161,11 +163,11 @@ def _outlines(results: StudyResults, task: TaskResults) -> list[Block]:
             (f"{alias}: severity", coloured(severity)),
             (f"{alias}: {verdict}\n{_area(row)}", outlined),
         ]
-        regions = {"outlined": lesion, "background": severity < 0.1}
+        regions = {"outlined": lesion, "background": severity < BACKGROUND_SEVERITY}
+        always_seen = np.isfinite(sequence.frames).all(axis=0)
         for colour, (name, region) in zip(COLOURS[1::-1], regions.items(), strict=True):
-            if region.any():
-                values = sequence.frames[:, region]
-                curve = region_curve(values, np.isfinite(values).all(axis=0))
+            if (seen := region & always_seen).any():
+                curve = sequence.frames.mean(axis=(1, 2), where=seen, dtype=float)
                 axes.plot(sequence.times, curve, ".-", color=colour, lw=0.8, ms=3, label=name)
     handles, labels = axes.get_legend_handles_labels()
     axes.legend(dict(zip(labels, handles, strict=True)).values(), dict.fromkeys(labels))

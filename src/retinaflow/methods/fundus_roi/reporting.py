@@ -1,6 +1,7 @@
 """The report: regions on their pictures, and the paper's tables and figures."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -82,16 +83,15 @@ class RegionReporter(ClassificationReporter):
         )
         return replace(headline, warnings=[*headline.warnings, warning])
 
-    def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
-        accuracy, confounders, *rest = super().task_sections(results, task)
+    def other_explanations(self, task: TaskResults) -> list[Block]:
         size = f"A region's area alone gives AUC {task['size_auc']:.3f}."
-        confounders.blocks.append(size)
+        return [*super().other_explanations(task), size]
+
+    def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         return [
-            accuracy,
-            confounders,
-            *rest,
-            Section("The paper's protocol", _protocol(task)),
-            Section("What the forest uses", _forest(task)),
+            *super().task_sections(results, task),
+            Section("The paper's protocol", partial(_protocol, task)),
+            Section("What the forest uses", partial(_forest, task)),
         ]
 
     def measuring_text(self, results: StudyResults) -> str:

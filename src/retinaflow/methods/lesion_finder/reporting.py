@@ -1,6 +1,7 @@
 """The report's sections on the outlines, their areas, and what more tracing would bring."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -76,14 +77,14 @@ class OutlineReporter(Reporter):
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
         return [
-            Section("Accuracy", _accuracy(results, task)),
-            Section("Outlines", _outlines(results, task)),
-            Section("What to trace next", _next_round(results, task)),
+            Section("Accuracy", partial(_accuracy, results, task)),
+            Section("Outlines", partial(_outlines, results, task)),
+            Section("What to trace next", partial(_next_round, results, task)),
         ]
 
     def study_sections(self, results: StudyResults) -> list[Section]:
         text = "Nothing is traced yet. Trace three patients or more in `retinaflow review`."
-        return [] if results.tasks else [Section("Lesions", [Notice(text)])]
+        return [] if results.study.tasks else [Section("Lesions", [Notice(text)])]
 
     def measuring_text(self, results: StudyResults) -> str:
         if not results.tasks:

@@ -82,13 +82,13 @@ class LayerReporter(ClassificationReporter):
         shown = dict(
             sorted(by_label.items(), key=lambda item: (-len(item[1]), item[0]))[:LABELS_SHOWN]
         )
-        sections = [
+        return [
             Section("Boundaries and lesions", _overlays(results, shown, measured)),
             Section("Measurements", [_summary(shown, measured), *_maps(results, shown, measured)]),
         ]
-        if results.tasks:
-            sections.append(Section("The paper's protocol, task by task", [_tasks_table(results)]))
-        return sections
+
+    def sections_across_tasks(self, results: StudyResults) -> list[Section]:
+        return [Section("The paper's protocol, task by task", [_tasks_table(results)])]
 
 
 def _mean_sd(repeats: pd.DataFrame) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The report's sections on rings, votes, explanations and the CNN baseline."""
 
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -129,12 +130,13 @@ class RingReporter(ClassificationReporter):
         ]
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
+        rings = self.method.rings()
         return [
             *super().task_sections(results, task),
-            Section("Ring by ring", _ring_by_ring(task)),
-            Section("What the vote rests on", _explanations(results, task, self.method.rings())),
-            Section("The paper's procedure", _published(task)),
-            Section("CNN baseline", _baselines(task)),
+            Section("Ring by ring", partial(_ring_by_ring, task)),
+            Section("What the vote rests on", partial(_explanations, results, task, rings)),
+            Section("The paper's procedure", partial(_published, task)),
+            Section("CNN baseline", partial(_baselines, task)),
         ]
 
 

@@ -1,6 +1,7 @@
 """The paper's tables, and pictures of what the descriptors see."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -28,23 +29,21 @@ class TextureReporter(ClassificationReporter):
     method: OctaTexture
 
     def task_sections(self, results: StudyResults, task: TaskResults) -> list[Section]:
-        sections = [
+        board, layers = task.leaderboard, results.study.layers
+        best = next(e for e in self.method.extractors() if e.title == board["descriptor"].iloc[0])
+        labels = [label for some in results.planned(task).classes.values() for label in some]
+        return [
             *super().task_sections(results, task),
-            Section("Layers and features", _paper_tables(task.leaderboard, results.study.layers)),
+            Section("Texture", partial(_textures, results, labels, best)),
+            Section("Layers and features", partial(_paper_tables, board, layers)),
+            Section("Principal components", partial(_variance_plots, task["components"])),
         ]
-        if len(components := task["components"]):
-            sections.append(Section("Principal components", [_variance_plot(components)]))
-        return sections
 
     def study_sections(self, results: StudyResults) -> list[Section]:
-        examples = _examples(results)
-        if not examples:
+        if results.study.tasks:  # each shows its own best descriptor
             return []
-        # The descriptor of the first task's best candidate.
-        extractors = {extractor.title: extractor for extractor in self.method.extractors()}
-        best = [task.leaderboard["descriptor"].iloc[0] for task in results.tasks]
-        shown = extractors[[*best, *extractors][0]]
-        return [Section("Texture", _textures(results, examples, shown))]
+        labels = sorted({sample.label for sample in results.study.samples})[:LABELS_SHOWN]
+        return [Section("Texture", _textures(results, labels, self.method.extractors()[0]))]
 
     def measuring_text(self, results: StudyResults) -> str:
         settings, layers = self.method.settings, results.study.layers
@@ -125,7 +124,9 @@ def _with_sd(means: pd.Series, spreads: pd.Series) -> pd.Series:
     return text.where(means.notna(), "–")
 
 
-def _variance_plot(table: pd.DataFrame) -> Plot:
+def _variance_plots(table: pd.DataFrame) -> list[Block]:
+    if table.empty:
+        return []
     shares, kept = table["share_of_variance"], int(table["kept"].sum())
     figure, (each, together) = new_figure(7, 2.6, ncols=2, sharex=True)
     edges = np.arange(len(table) + 1) + 0.5
@@ -143,24 +144,20 @@ def _variance_plot(table: pd.DataFrame) -> Plot:
         f"Explained variance in the best PCA candidate, {table['descriptor'].iloc[0]} of "
         f"{table['layers'].iloc[0]}, on all rows: {kept} of {len(table)} components are kept."
     )
-    return Plot("explained_variance", caption, figure)
+    return [Plot("explained_variance", caption, figure)]
 
 
-def _examples(results: StudyResults) -> dict[str, Sample]:
-    """One sample for each label, those of tasks first. Aliases are in no telling order."""
+def _examples(results: StudyResults, labels: list[str]) -> dict[str, Sample]:
+    """One sample for each label that has a usable one. Aliases are in no telling order."""
     excluded = set(results.flags.query("severity == 'excluded'")["sample"])
     usable = [s for s in results.study.samples if results.alias(s.id) not in excluded]
     by_label = {s.label: s for s in sorted(usable, key=lambda s: results.alias(s.id))}
-    in_tasks = [
-        label for task in results.study.tasks for some in task.classes.values() for label in some
-    ]
-    labels = [label for label in in_tasks if label in by_label] or sorted(by_label)[:LABELS_SHOWN]
-    return {label or "no label": by_label[label] for label in labels}
+    return {label or "no label": by_label[label] for label in labels if label in by_label}
 
 
-def _textures(
-    results: StudyResults, examples: dict[str, Sample], extractor: TextureHistogram
-) -> list[Block]:
+def _textures(results: StudyResults, labels: list[str], extractor: TextureHistogram) -> list[Block]:
+    if not (examples := _examples(results, labels)):
+        return []
     descriptor = extractor.descriptor()
     blocks: list[Block] = []
     histograms: dict[str, dict[str, np.ndarray]] = {layer: {} for layer in results.study.layers}

@@ -6,7 +6,7 @@ for them, or they cannot change the result.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
 from retinaflow.framework.extractor import Extractor
 from retinaflow.framework.modality import Modality
@@ -131,11 +131,21 @@ class Publish:
 
 
 @dataclass(frozen=True)
+class Draw:
+    subject: Literal["scans", "model", "differences"]
+    task: str  # empty for the scans
+    description: str  # a digest of the study
+    method: "Method" = field(compare=False)
+    files: Mapping[str, FileState] = field(compare=False)
+    part: int = 0  # the subject's sections are dealt out in turn
+    parts: int = 1
+
+
+@dataclass(frozen=True)
 class Report:
     libraries: dict[str, str]
     description: object  # of the study, and of the page's templates
     method: "Method" = field(compare=False)
-    files: Mapping[str, FileState] = field(compare=False)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from retinaflow.io.atomic import DRAFT_SUFFIX
 from retinaflow.pipeline.folders import RESULTS, remove_superseded, writing
 from retinaflow.pipeline.jobs.arguments import Index
 from retinaflow.report.blocks import Section
+from retinaflow.report.drawing import draw
 from retinaflow.report.page import Page
 
 
@@ -19,7 +20,8 @@ def write_index(
     with writing("index", RESULTS) as outputs:
         page = Page(outputs, RESULTS / "_comparisons")
         if job.compare:
-            page.add("Paired comparisons", list(_comparisons(job, evaluations, analyses)))
+            sections = _comparisons(job, evaluations, analyses)
+            page.add("Paired comparisons", (draw(section, aliases={}) for section in sections))
         page.write(Path(output), "index.html", title="All studies", studies=studies)
     remove_superseded([study["name"] for study in studies], job.planned)
     for draft in list(RESULTS.rglob(f".*{DRAFT_SUFFIX}")):

@@ -1,30 +1,27 @@
-"""The job that writes a study's report."""
+"""The job that puts a study's report together."""
 
 import json
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict
-from functools import partial
 from importlib.metadata import version
+from itertools import groupby
 from pathlib import Path
 from platform import python_version
 
 import pandas as pd
 
 from retinaflow.biomarkers.results import Biomarkers
-from retinaflow.framework.examining import as_inspected, corrected_picture, stored_corrections
 from retinaflow.io.atomic import write_bytes
-from retinaflow.io.bundle import Bundle
-from retinaflow.io.bundles import details_by_recipe
-from retinaflow.io.digests import refuse_changed
-from retinaflow.pipeline.folders import RESULTS, writing
+from retinaflow.pipeline.folders import writing
 from retinaflow.pipeline.jobs.arguments import Report
+from retinaflow.pipeline.jobs.draw import DRAWING, differences_by_task, study_results
 from retinaflow.report.biomarkers.sections import Differences, definitions_section
 from retinaflow.report.biomarkers.visits import visit_sections, visits_methods_text
 from retinaflow.report.blocks import Headline, Section
-from retinaflow.report.cohort import applied_sections, cohort_section, quality_section
-from retinaflow.report.empty_values import empty_value_sections
+from retinaflow.report.drawing import DrawnSection, draw
 from retinaflow.report.page import Page
-from retinaflow.report.results import Inspected, Reporter, StudyResults, task_results
-from retinaflow.report.reviewing import review_sections
+from retinaflow.report.results import Reporter, StudyResults
 from retinaflow.report.wording import methods_section, tripod_section
 
 
@@ -35,24 +32,16 @@ def write_report(
     evaluations: list[str],
     analyses: list[str],
     biomarkers: str,
+    drawings: list[str],
     *,
     page: str,
     aliases: str,
     summary: str,
 ) -> None:
     method, study, folder = job.method, job.method.study, Path(page).parent
-    tasks = list(task_results(RESULTS, evaluations, analyses).values())
-    measured, reporter = details_by_recipe(details), method.reporter()
-    quality, modality = Bundle(checks), method.modality
-    stored = stored_corrections(quality, quality.names("json"))
-    inspected = Inspected(
-        partial(as_inspected, stored=stored, modality=modality),
-        partial(corrected_picture, modality=modality),
-    )
-    results = StudyResults(study, quality, measured, tasks, inspected, method.cautions)
-    found = Biomarkers.load(biomarkers)
-    has_scans = method.modality.sheet.has_scans
-    compared = {name: Differences(results, found, name, has_scans) for name in found.answers}
+    results = study_results(method, checks, details, evaluations, analyses)
+    reporter, found = method.reporter(), Biomarkers.load(biomarkers)
+    compared = differences_by_task(method, results, found)
     by_task = _headlines(reporter, results, compared)
     headlines = {
         "name": study.name,
@@ -61,17 +50,26 @@ def write_report(
         "generated": results.generated,
         "tasks": [{"name": name, **asdict(headline)} for name, headline in by_task.items()],
     }
+
+    def drawn(sections: Iterable[Section]) -> list[DrawnSection]:
+        return [draw(section, results.aliases) for section in sections]
+
+    chapters = _chapters(drawings)
+    scans = chapters.pop("")
     with writing("report", folder) as outputs:
-        report = Page(outputs, folder, results.aliases)
-        _add_tasks(report, reporter, results, compared)
-        _add_study(report, job, reporter, results, found, compared)
+        report = Page(outputs, folder)
+        for task, sections in chapters.items():
+            report.add(f"Task {task}", sections, prefix=f"{task}.")
+        report.add("All tasks", drawn(reporter.sections_across_tasks(results)))
+        report.add("Visits", drawn(visit_sections(found)))
+        report.add("The scans" if method.modality.sheet.has_scans else "The data", scans)
+        report.add("Writing it up", drawn(_writing_up(job, reporter, results, found, compared)))
         report.write(Path(page), "report.html", title=study.name, study=headlines)
         for name, table in reporter.exports(results).items():
             outputs.add_table(folder / f"{name}.csv", table)
         key = [(kind, *pair) for kind, names in results.aliases.items() for pair in names.items()]
         table = pd.DataFrame(key, columns=["kind", "id", "alias"])
         outputs.add_table(aliases, table[["alias", "kind", "id"]].sort_values("alias"))
-        refuse_changed(job.files)
     write_bytes(Path(summary), json.dumps(headlines).encode())
 
 
@@ -87,36 +85,23 @@ def _headlines(
     return headlines
 
 
-def _add_tasks(
-    page: Page, reporter: Reporter, results: StudyResults, compared: dict[str, Differences]
-) -> None:
-    chapters: dict[str, list[Section]] = {}
-    for task in results.tasks:
-        chapters[task.name] = [
-            *reporter.task_sections(results, task),
-            cohort_section(results, results.planned(task), results.losses(task), task["cohort"]),
-            *applied_sections(results, task),
-        ]
-    for name, differences in compared.items():
-        chapters.setdefault(name, []).extend(differences.sections())
-    for name, sections in chapters.items():
-        page.add(f"Task {name}", sections, prefix=f"{name}.")
+def _chapters(files: list[str]) -> dict[str, list[DrawnSection]]:
+    """By task, or under no name for the scans. The parts of one subject are listed together."""
+    drawings = (DRAWING.validate_json(Path(file).read_bytes()) for file in files)
+    chapters: dict[str, list[DrawnSection]] = defaultdict(list)
+    for (task, _), parts in groupby(drawings, lambda each: (each.task, each.subject)):
+        sections = ChainMap(*(part.sections for part in parts))
+        chapters[task] += [sections[place] for place in sorted(sections)]
+    return chapters
 
 
-def _add_study(
-    page: Page,
+def _writing_up(
     job: Report,
     reporter: Reporter,
     results: StudyResults,
     found: Biomarkers,
     compared: dict[str, Differences],
-) -> None:
-    page.add("Visits", visit_sections(found))
-    technical = found.dictionary.query("role == 'technical'")["column"]
-    scans = [*reporter.study_sections(results), *empty_value_sections(results, set(technical))]
-    scans += review_sections(results.study)
-    title = "The scans" if job.method.modality.sheet.has_scans else "The data"
-    page.add(title, [*scans, quality_section(results, reporter)])
+) -> list[Section]:
     software = {"retinaflow": version("retinaflow"), "Python": python_version(), **job.libraries}
     follows_paper = job.method.paper and (results.tasks or not compared)  # it is of a classifier
     after = f", after “{job.method.paper}”" if follows_paper else ""
@@ -125,4 +110,4 @@ def _add_study(
         results, reporter, f"retinaflow's {job.method.title} method{after}", statistics, software
     )
     tripod = [tripod_section(results, reporter)] if results.tasks else []
-    page.add("Writing it up", [methods, definitions_section(compared.values()), *tripod])
+    return [methods, definitions_section(compared.values()), *tripod]

@@ -6,10 +6,10 @@ from retinaflow.biomarkers.questions import cohort_of
 from retinaflow.framework.dictionary import dictionary_module
 from retinaflow.framework.finders import FOUND
 from retinaflow.framework.spec import Cost, Source
-from retinaflow.pipeline.fingerprint import PACKAGE, digest, imported, versions
-from retinaflow.pipeline.jobs.arguments import Index, Publish, Report
+from retinaflow.pipeline.jobs.arguments import Index, Publish
 from retinaflow.pipeline.plan.job import Job
 from retinaflow.pipeline.plan.project import Project, has_measurements
+from retinaflow.pipeline.plan.reports import report_jobs
 from retinaflow.pipeline.plan.scans import FusedScanJobs, ScanJobs
 from retinaflow.pipeline.plan.tasks import TaskJobs
 from retinaflow.study.resolved import resolved_rows
@@ -34,9 +34,9 @@ class Plan:
             if method.own_task and name in fused:
                 scans.shards[Source(name, FOUND)] = [tasks[0].add_tabulation()]
             distinct = {(job.title, job.fingerprint): job for task in tasks for job in task.jobs}
-            own = [*scans.jobs, *distinct.values()]
-            own.append(_publish(scans, tasks))
-            self.jobs += [*own, _report(scans, own)]
+            publish = _publish(scans, tasks)
+            self.jobs += [*scans.jobs, *distinct.values(), publish]
+            self.jobs += report_jobs(scans, tasks, publish)
         self.jobs.append(self._index())
 
     def _index(self) -> Job:
@@ -68,27 +68,3 @@ def _publish(scans: ScanJobs, tasks: Sequence[TaskJobs]) -> Job:
     cost = Cost(1 + len(needs) / 50 + len(study.samples) * (1 + len(compared)) / 1000)
     code = [dictionary_module(study.settings.method)]
     return Job("publish", {"study": study.name}, publish, needs, cost, code)
-
-
-def _report(scans: ScanJobs, earlier: Sequence[Job]) -> Job:
-    study = scans.method.study
-    templates = sorted(PACKAGE.glob("report/templates/*"))
-    report = Report(
-        libraries=versions(imported(*{module for job in earlier for module in job.modules})),
-        description=[
-            study.name,
-            study.settings,
-            study.flags,
-            [(name, r.verdict, r.corrected, r.blind) for name, r in sorted(study.reviews.items())],
-            [source.settings for source in scans.method.sources.values()],
-            [(task.name, task.dropped, task.lost) for task in study.all_tasks],
-            [(s.id, s.patient, s.label, s.values) for s in study.samples],
-            digest([file.read_text("utf-8") for file in templates]),
-        ],
-        method=scans.method,
-        files=scans.scans.files,
-    )
-    needs = [job for job in earlier if job.rule not in ("inspect", "split", "search")]
-    cost = Cost(5 + 5 * len(study.all_tasks), 500 + scans.memory_mb)
-    code = [type(method).__module__ for method in (scans.method, *scans.method.sources.values())]
-    return Job("report", {"study": study.name}, report, needs, cost, code)
