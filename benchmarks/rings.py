@@ -61,7 +61,7 @@ def explanations(images, y):
         return [[weight for _, weight in sorted(pairs)] for pairs in found]
 
     def ours(seed):
-        return lime.explain(predict, train, eyes, seed)[:, 1]
+        return lime.explain(predict, train, eyes, [seed])[0, :, 1]
 
     predict(eyes)
     for explain in (ours, package):
@@ -75,7 +75,7 @@ def explanations(images, y):
             *cells,
             sep="  ",
         )
-    alone = cpu_seconds(lambda: lime.explain(predict, train, eyes[:1], 0), 3)
+    alone = cpu_seconds(lambda: lime.explain(predict, train, eyes[:1], [0]), 3)
     print(f"LIME, ours on one eye alone: {alone * 1e3:.0f} ms")
 
 

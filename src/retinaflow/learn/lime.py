@@ -1,6 +1,6 @@
 """LIME for tables (Ribeiro, Singh and Guestrin 2016), with its usual quartile bins and kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -14,7 +14,7 @@ def explain(
     predict: Callable[[np.ndarray], np.ndarray],
     train: np.ndarray,
     rows: np.ndarray,
-    seed: int,
+    seeds: Sequence[int],
     samples: int = 5000,
 ) -> np.ndarray:
     """How much it adds to each class's probability that a feature lies in a row's own quartile.
@@ -30,46 +30,57 @@ def explain(
         Gives the quartiles.
     rows : (rows, features) array
         To explain. NaN stands for the training median.
-    seed : int
+    seeds : sequence of int
+        Each gives a draw of its own.
     samples : int
         In each local fit, the row itself included.
 
     Returns
     -------
-    (rows, classes, features) array
+    (seeds, rows, classes, features) array
     """
-    random = np.random.default_rng(seed)
-    rows = rows.astype(float)
-    drawn = np.empty((train.shape[1], samples - 1))
-    drawn_bin, row_bin = np.empty(drawn.shape, np.int8), np.empty(rows.shape, np.int8)
-    for feature, column in enumerate(train.T):
+    quartiles = [_Quartiles(column) for column in train.T]
+    rows = np.where(np.isfinite(rows), rows, [each.median for each in quartiles])
+    row_bins = np.column_stack([each.bin(x) for each, x in zip(quartiles, rows.T, strict=True)])
+    weights = []
+    for random in map(np.random.default_rng, seeds):
+        draws = (each.draw(samples - 1, random) for each in quartiles)
+        drawn_bins, drawn = map(np.array, zip(*draws, strict=True))
+        drawn_scores, row_scores = np.split(predict(np.vstack([drawn.T, rows])), [samples - 1])
+        # The first sample is the row itself.
+        bins, scores = np.c_[row_bins[0], drawn_bins], np.c_[row_scores[0], drawn_scores.T]
+        for own_bins, own_scores in zip(row_bins, row_scores, strict=True):
+            bins[:, 0], scores[:, 0] = own_bins, own_scores
+            weights.append(_local_fit(bins == own_bins[:, None], scores))
+    return np.reshape(weights, (len(seeds), len(rows), *weights[0].shape))
+
+
+class _Quartiles:
+    """One feature's bins in training, each with a Gaussian that is truncated to it."""
+
+    def __init__(self, column: np.ndarray) -> None:
         known = column[np.isfinite(column)] if np.isfinite(column).any() else np.zeros(1)
-        rows[~np.isfinite(rows[:, feature]), feature] = np.median(known)
-        cuts = np.unique(np.percentile(known, [25, 50, 75]))
-        row_bin[:, feature] = np.searchsorted(cuts, rows[:, feature])
-        drawn_bin[feature], drawn[feature] = _draw(known, cuts, samples - 1, random)
-    drawn_scores, row_scores = np.split(predict(np.vstack([drawn.T, rows])), [samples - 1])
-    return np.array(
-        [
-            _local_fit(np.c_[bins, drawn_bin] == bins[:, None], np.c_[scores, drawn_scores.T])
-            for bins, scores in zip(row_bin, row_scores, strict=True)
-        ]
-    )
+        self.median = np.median(known)
+        self._cuts = np.unique(np.percentile(known, [25, 50, 75]))
+        self._known_bins = bins = np.searchsorted(self._cuts, known)
+        sizes = np.maximum(np.bincount(bins), 1)
+        self._mean = np.bincount(bins, known) / sizes
+        squares = np.bincount(bins, (known - self._mean[bins]) ** 2)
+        self._spread = np.sqrt(squares / sizes) + _LEAST_SPREAD
+        limits = np.concatenate([[known.min()], self._cuts, [known.max()]])
+        self._low, self._high = (
+            ndtr((limits[side:][: len(sizes)] - self._mean) / self._spread) for side in (0, 1)
+        )
 
+    def bin(self, values: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._cuts, values).astype(np.int8)
 
-def _draw(
-    known: np.ndarray, cuts: np.ndarray, count: int, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Bins as often as in training, and in each a value from its own truncated Gaussian."""
-    known_bin = np.searchsorted(cuts, known)
-    sizes = np.maximum(np.bincount(known_bin), 1)
-    mean = np.bincount(known_bin, known) / sizes
-    spread = np.sqrt(np.bincount(known_bin, (known - mean[known_bin]) ** 2) / sizes) + _LEAST_SPREAD
-    limits = np.concatenate([[known.min()], cuts, [known.max()]])
-    low, high = (ndtr((limits[side:][: len(sizes)] - mean) / spread) for side in (0, 1))
-    bins = random.choice(known_bin, count)
-    share = low[bins] + (high - low)[bins] * random.random(count)
-    return bins, mean[bins] + spread[bins] * ndtri(share.clip(_TAIL, 1 - _TAIL))
+    def draw(self, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Bins as often as in training, and a value in each."""
+        bins = random.choice(self._known_bins, count)
+        share = self._low[bins] + (self._high - self._low)[bins] * random.random(count)
+        deviations = ndtri(share.clip(_TAIL, 1 - _TAIL))
+        return bins.astype(np.int8), self._mean[bins] + self._spread[bins] * deviations
 
 
 def _local_fit(same: np.ndarray, scores: np.ndarray) -> np.ndarray:

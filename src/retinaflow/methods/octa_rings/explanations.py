@@ -66,7 +66,7 @@ def explain_fold(
     def mean(rows: np.ndarray) -> np.ndarray:
         return members(rows).mean(axis=0)
 
-    every = np.abs([lime.explain(mean, x[train], x[test], seed, samples) for seed in seeds])
+    every = np.abs(lime.explain(mean, x[train], x[test], seeds, samples))
     weights = every[:, np.arange(len(test)), fold.predicted[test]]
     by_ring = np.split(weights, np.cumsum([table.shape[1] for table in own])[:-1], axis=2)
     return fold.ensemble.votes(members(x[test])), np.array([w.mean(axis=2) for w in by_ring])
