@@ -223,22 +223,27 @@ def _cheapest_loop(costs: np.ndarray, length_cost: float) -> np.ndarray:
     # What a step in or out adds to the length of a circle.
     detours = np.sqrt(arcs[:, None] ** 2 + np.arange(STEEPEST + 1) ** 2) - arcs[:, None]
     detours *= length_cost
-    totals, came_from = np.zeros((2 * rays + 1, reach)), np.zeros((2 * rays, reach), np.int32)
+    # By the move and the radius that it ends at, so that all radii can be tried at once.
+    moves = np.full((2 * STEEPEST + 1, reach), np.inf)
+    for radius in range(reach):
+        for before in range(max(radius - STEEPEST, 0), min(radius + STEEPEST + 1, reach)):
+            detour = detours[(radius + before) // 2, abs(radius - before)]
+            moves[before - radius + STEEPEST, radius] = detour
+    totals, best = np.zeros(reach + 2 * STEEPEST), np.empty(reach)
+    best_moves = np.full((2 * rays, reach), STEEPEST)
     for step in range(2 * rays):
-        for radius in range(reach):
-            best, source = np.inf, radius
-            for before in range(max(radius - STEEPEST, 0), min(radius + STEEPEST + 1, reach)):
-                total = totals[step, before] + detours[(radius + before) // 2, abs(radius - before)]
-                if total < best:
-                    best, source = total, before
-            totals[step + 1, radius], came_from[step, radius] = (
-                best + costs[step % rays, radius],
-                source,
-            )
-    radii, radius = np.empty(rays), totals[-1].argmin()
+        best[:], chosen = np.inf, best_moves[step]
+        for move in range(len(moves)):
+            starts, lengths = totals[move:], moves[move]
+            for radius in range(reach):
+                total = starts[radius] + lengths[radius]
+                chosen[radius] = move if total < best[radius] else chosen[radius]
+                best[radius] = total if total < best[radius] else best[radius]
+        totals[STEEPEST:-STEEPEST] = best + costs[step % rays]
+    radii, radius = np.empty(rays), totals[STEEPEST:-STEEPEST].argmin()
     for step in range(2 * rays - 1, rays // 2 - 1, -1):
         radii[step % rays] = radius
-        radius = came_from[step, radius]
+        radius += best_moves[step, radius] - STEEPEST
     return radii
 
 
