@@ -12,6 +12,7 @@ from retinaflow.learn.kernel.simd import compiled
 
 TOLERANCE = 1e-7  # on the gradient; at the default, the rows' order shows in the fourth decimal
 MOST_ITERATIONS = 5000
+FEW_WEIGHTS = 64  # up to which Newton's few steps take less time than the many of L-BFGS
 LEAST_VARIANCE = 1e-9  # of a standardised feature within a class
 ROWS_AT_ONCE = 64  # few enough for their distances to stay in the processor's cache
 
@@ -24,7 +25,8 @@ def fit_logistic(rows: Rows, C: float = 1.0) -> Arrays:
     from sklearn import config_context
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(C=C, tol=TOLERANCE, max_iter=MOST_ITERATIONS)
+    solver = "newton-cholesky" if rows.x.shape[1] * rows.classes <= FEW_WEIGHTS else "lbfgs"
+    model = LogisticRegression(C=C, solver=solver, tol=TOLERANCE, max_iter=MOST_ITERATIONS)
     with config_context(assume_finite=True, skip_parameter_validation=True):  # both were checked
         model.fit(rows.x, rows.y)
     weights, intercept = np.zeros((rows.classes, rows.x.shape[1])), np.zeros(rows.classes)
