@@ -14,7 +14,7 @@ from retinaflow.report.blocks import COLOURS, Pictures
 from retinaflow.report.images import in_eight_bits
 from retinaflow.report.results import StudyResults, TaskResults
 
-WIDTH = 512  # px: lines on a scan are fine, and a page with dozens can still be mailed
+WIDTHS = (384, 512)  # px: lines on a scan are fine, and a page with dozens can still be mailed
 ZONE_COLOUR = (255, 221, 0)
 VOTE_OPACITY, WEIGHT_OPACITY, WEIGHT_COLOUR = 0.42, 0.7, "#C028E0"
 MASK_COLOURS = {"non_perfused": "#2F8CFF", "flow_deficits": "#2F8CFF", "left_out": "#8060FF"}
@@ -32,16 +32,17 @@ class Canvas:
 
     def __init__(self, scan: np.ndarray, centre: np.ndarray, edges: np.ndarray) -> None:
         grey = np.atleast_3d(scan).mean(axis=2, dtype=np.float32)
-        size = WIDTH, round(WIDTH * grey.shape[0] / grey.shape[1])
-        way = cv2.INTER_AREA if grey.shape[1] > WIDTH else cv2.INTER_LINEAR
+        self.width = width = int(np.clip(grey.shape[1], *WIDTHS))
+        size = width, round(width * grey.shape[0] / grey.shape[1])
+        way = cv2.INTER_AREA if grey.shape[1] > width else cv2.INTER_LINEAR
         sized = cv2.resize(grey, size, interpolation=way)
         self.grey = in_eight_bits(sized)
-        self.centre, self.edges = centre * WIDTH - 0.5, edges * WIDTH
+        self.centre, self.edges = centre * width - 0.5, edges * width
 
     def with_zone(self, outline: np.ndarray | None) -> np.ndarray:
         picture = self._outlined(cv2.cvtColor(self.grey, cv2.COLOR_GRAY2RGB), (86, 180, 233))
         if outline is not None:
-            points = (outline * WIDTH - 0.5).round().astype(np.int32)
+            points = (outline * self.width - 0.5).round().astype(np.int32)
             cv2.polylines(picture, [points], True, ZONE_COLOUR, 2, cv2.LINE_AA)
         return picture
 
