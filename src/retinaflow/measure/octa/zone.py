@@ -240,7 +240,7 @@ def _cheapest_loop(costs: np.ndarray, length_cost: float) -> np.ndarray:
                 chosen[radius] = move if total < best[radius] else chosen[radius]
                 best[radius] = total if total < best[radius] else best[radius]
         totals[STEEPEST:-STEEPEST] = best + costs[step % rays]
-    radii, radius = np.empty(rays), totals[STEEPEST:-STEEPEST].argmin()
+    radii, radius = np.empty(rays), int(totals[STEEPEST:-STEEPEST].argmin())
     for step in range(2 * rays - 1, rays // 2 - 1, -1):
         radii[step % rays] = radius
         radius += best_moves[step, radius] - STEEPEST
