@@ -46,7 +46,8 @@ def _middle(picture: np.ndarray, size: int) -> np.ndarray:
 def _grid_origin(grey: np.ndarray) -> tuple[int, int]:
     """Where the blocks start: there, the most coefficients are near zero."""
     blocks = sliding_window_view(_middle(grey, GRID_WINDOW_PX), (BLOCK, BLOCK))
-    sizes = np.log1p(np.abs(_COSINES @ blocks @ _COSINES.T)).sum(axis=(2, 3))
+    # Without AVX-512, np.log1p takes several times as long.
+    sizes = np.log(1 + np.abs(_COSINES @ blocks @ _COSINES.T)).sum(axis=(2, 3))
     down, across = (side // BLOCK for side in sizes.shape)
     by_origin = sizes[: down * BLOCK, : across * BLOCK].reshape(down, BLOCK, across, BLOCK)
     return divmod(int(by_origin.sum(axis=(0, 2)).argmin()), BLOCK)
