@@ -101,6 +101,8 @@ def predicted_seconds(costs, cores):
 
 def print_costs(config, cores=2):
     costs, seconds = run_costs(config, cores)
+    if len(costs) == 1:
+        sys.exit("No job ran. Empty results/ to time a run from scratch.")
     table = costs.groupby("stage", sort=False).agg(
         jobs=("cpu_s", "size"),
         cpu_s=("cpu_s", "sum"),
