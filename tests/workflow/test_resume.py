@@ -78,10 +78,13 @@ def test_a_write_that_fails_is_told_and_never_taken_for_a_file(project, baseline
 def test_four_kills_at_random_moments(fresh, baseline, seed):
     """Each kill comes soon after a randomly chosen job begins, and the next run resumes."""
     rng = random.Random(seed)
-    for begun in sorted(rng.sample(range(len(baseline.logs)), 4)):
+    # The kill must not wait for the last job, or the run could end before it.
+    latest = len(baseline.logs) - 1
+    for begun in sorted(rng.sample(range(latest), 4)):
         launcher = fresh.start(*RETINAFLOW, "run", "--cores", "2", start_new_session=True)
         wait_for(lambda begun=begun: len(fresh.log_times()) >= begun)
-        time.sleep(rng.uniform(0, 1))
+        due = time.monotonic() + rng.uniform(0, 1)
+        wait_for(lambda due=due: time.monotonic() > due or len(fresh.log_times()) >= latest)
         os.killpg(launcher.pid, signal.SIGKILL)
         launcher.communicate()
         assert launcher.returncode == -signal.SIGKILL
