@@ -36,6 +36,10 @@ def folder(tmp_path_factory, run_workflow):
         "drusen": QUICK | {"samples": "drusen/colour.csv", "apply": {"new": new}},
         "alike": QUICK | {"samples": "alike/spectral.csv", "mosaic": LAYOUT.tolist()},
     }
+    studies["part"] = QUICK | {
+        "samples": "drusen/colour.csv",
+        "published": QUICK["published"] | {"max_rows": 192},
+    }
     run_workflow(folder, {"studies": studies, "compare": [["drusen/lesion", "alike/lesion"]]})
     return folder
 
@@ -79,6 +83,12 @@ def test_the_pages_hold_the_papers_figures_and_the_comparison(folder):
     for name in ("regions", "lesion.out_of_bag", "lesion.importance", "lesion.top_feature"):
         assert (folder / f"results/drusen/figures/{name}.svg").exists()
     assert "on 384 rows of each study" in (folder / "results/index.html").read_text("utf-8")
+
+
+def test_the_page_says_when_the_papers_protocol_saw_only_some_regions(folder):
+    whole, part = (folder / "results" / name / "report.html" for name in ("drusen", "part"))
+    assert "makes 384 rows. " in whole.read_text("utf-8")
+    assert "makes 192 rows from 64 of the 128 regions" in part.read_text("utf-8")
 
 
 def test_the_saved_model_scores_the_regions_of_a_new_mask(folder):

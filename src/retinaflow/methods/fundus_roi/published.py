@@ -50,13 +50,13 @@ def inspect_forest(task: TaskData, step: ForestInspection) -> Tables:
 
 
 def band_rows(task: TaskData, step: OnBandRows) -> pd.DataFrame:
-    """`FEATURES` and the class `y`. Where there would be too many rows, of random regions."""
+    """`FEATURES`, the class `y` and the `region`. Beyond `max_rows`, of random regions."""
     wide = of_all_bands(task.features.table(step.regions, task.rows).frame(), FEATURES).to_numpy()
     bands = wide.shape[1] // len(FEATURES)
     share = max(step.max_rows / (bands * len(wide)), FEWEST_REGIONS / np.bincount(task.y).min())
     kept = _draw(task.y, share, np.random.default_rng(task.seed))
     rows = pd.DataFrame(wide[kept].reshape(-1, len(FEATURES)), columns=FEATURES)
-    return rows.assign(y=np.repeat(task.y[kept], bands))
+    return rows.assign(y=np.repeat(task.y[kept], bands), region=rows.index // bands)
 
 
 def score_split(

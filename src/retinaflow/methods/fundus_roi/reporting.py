@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from retinaflow.grammar import counted
 from retinaflow.io.cubes import read_cube
 from retinaflow.learn.classifiers.catalogue import TITLES, Kind
 from retinaflow.measure.fundus.regions import Regions
@@ -100,9 +101,9 @@ class RegionReporter(ClassificationReporter):
         text = "Lesions were the connected regions of each mask. "
         if placed:
             text += (
-                f"In {placed:,} samples, each lesion's shape was copied to a random place nearby, "
-                "off lesions and spots like them, with as much of vessel, disc and field edge as "
-                "the lesion held. That region was taken for healthy. "
+                f"In {counted(placed, 'sample')}, each lesion's shape was copied to a random place "
+                "nearby, off lesions and spots like them, with as much of vessel, disc and field "
+                "edge as the lesion held. That region was taken for healthy. "
             )
         text += (
             "In each band, six intensity and thirteen Haralick features were measured from the "
@@ -171,6 +172,15 @@ def _by_classifier(runs: pd.DataFrame, factor: str) -> pd.DataFrame:
     return pd.concat(tables, names=["classifier"]).reset_index("classifier")
 
 
+def _rows_text(task: TaskResults) -> str:
+    rows = task.analyses.table("band_rows")
+    drawn, regions = rows["region"].nunique(), len(task["rows"])
+    text = f"Each band of a region is a row, which makes {len(rows):,} rows"
+    if drawn == regions:
+        return f"{text}."
+    return f"{text} from {drawn:,} of the {regions:,} regions, drawn at random (`max_rows`)."
+
+
 def _protocol(task: TaskResults) -> list[Block]:
     runs = task.analyses.table("runs")
     runs = runs.assign(classifier=runs["classifier"].map(_title))
@@ -178,9 +188,8 @@ def _protocol(task: TaskResults) -> list[Block]:
     best = most_accurate(leading)
     best_first = leading.sort_values("classifier", key=lambda kind: kind != best, kind="stable")
     return [
-        f"Each band of each region is a row: {len(task.analyses.table('band_rows')):,} rows, split "
-        f"at random {runs['repeat'].nunique()} times for each ratio. The tables give means with "
-        f"95% margins, and Welch's p. {WELCH_CAVEAT}",
+        f"{_rows_text(task)} They were split at random {runs['repeat'].nunique()} times for each "
+        f"ratio. The tables give means with 95% margins, and Welch's p. {WELCH_CAVEAT}",
         Table(
             "published_classifiers",
             f"Classifiers, trained on {percent}% and tested against the most accurate.",
