@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 from support.biomarkers import eyes_sheet, published
 
 from retinaflow.framework import dictionary
@@ -9,6 +10,7 @@ from retinaflow.report.biomarkers.numbers import interval_text, measure_words, p
 from retinaflow.report.biomarkers.sections import Differences
 from retinaflow.report.biomarkers.visits import visit_sections
 from retinaflow.report.blocks import Plot, Table
+from retinaflow.report.curves import roc_figure
 from retinaflow.report.results import StudyResults
 
 TWO = {"classes": ["none", "severe"]}
@@ -65,6 +67,26 @@ def test_table_two_the_figures_and_the_words_tell_what_the_file_does(tmp_path):
     assert (headline.tally, headline.counts) == ("1 of 2", "40 samples, 40 eyes, 20 patients")
     assert headline.sentences[1] == f"density, severe minus none: {expected[1]}, q < 0.001."
     assert "none as the reference, adjusted for age and sex" in told.methods_text()
+
+
+def test_a_class_has_one_colour_in_the_roc_curve_the_forest_plot_and_the_dots(tmp_path):
+    told, shown = report(tmp_path, eyes_sheet(), classes=["none", "severe", "mild"])
+    classes = list(told.task.classes)
+    scored = pd.DataFrame({"label": classes * 2, "group": range(6), "fold": 0, "repeat": 0})
+    scored = scored.assign(predicted=scored["label"], **{f"p_{name}": 1 / 3 for name in classes})
+    handles, labels = roc_figure(scored, classes).axes[0].get_legend_handles_labels()
+    of_curve = {
+        b.split(":")[0]: to_hex(a.get_color()) for a, b in zip(handles, labels, strict=True)
+    }
+    assert len(set(of_curve.values())) == 3
+
+    strips = [line for line in shown["dots"].axes[0].lines if line.get_marker() == "o"]
+    assert [to_hex(line.get_color()) for line in strips] == [
+        of_curve[name] for name in ("none", "severe", "mild")
+    ]
+    handles, labels = shown["forest"].axes[0].get_legend_handles_labels()
+    assert labels == ["severe minus none", "mild minus none"]
+    assert [to_hex(bar.get_color()[0]) for bar in handles] == [of_curve["severe"], of_curve["mild"]]
 
 
 def test_roles_say_what_is_tested_shown_and_drawn(tmp_path, monkeypatch):

@@ -1,7 +1,8 @@
 """What a report is made of. All text is plain: it is escaped on its way to the page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -99,6 +100,11 @@ class Headline:
     warnings: list[str]
     external: list[str] = field(default_factory=list)  # a sentence for each labelled further sheet
     tally: str = ""  # such as "12 of 40", in place of a value, where no model was fitted
+
+
+def class_colours(classes: Iterable[str]) -> dict[str, str]:
+    """From a task's own order, so that a class has one colour throughout its report."""
+    return dict(zip(classes, cycle(COLOURS), strict=False))
 
 
 def new_figure(width: float = 3.6, height: float = 3.3, **grid: Any) -> tuple["Figure", Any]:

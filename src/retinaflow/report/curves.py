@@ -7,15 +7,17 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from retinaflow.report.blocks import new_figure
+from retinaflow.report.blocks import class_colours, new_figure
 from retinaflow.stats.intervals import Estimate, auc_estimate
 
 STEPS = (np.arange(400) + 0.5) / 400
 TITLE_LETTERS = 44  # in a line
 
 
-def _curves(classes: list[str]) -> list[str]:
-    return classes[1:] if len(classes) == 2 else classes
+def _curves(classes: list[str]) -> list[tuple[str, str]]:
+    """Each class that gets a curve, and its colour."""
+    coloured = list(class_colours(classes).items())
+    return coloured[1:] if len(classes) == 2 else coloured
 
 
 def _square(x: str, y: str, diagonal: bool = True) -> tuple[Figure, Axes]:
@@ -52,11 +54,11 @@ def _auc(scored: pd.DataFrame, name: str) -> Estimate:
 
 def roc_figure(scored: pd.DataFrame, classes: list[str]) -> Figure:
     figure, axes = _square("1 − specificity", "Sensitivity")
-    for name in _curves(classes):
+    for name, colour in _curves(classes):
         label = "{}: AUC {:.2f} ({:.2f} to {:.2f})".format(name, *_auc(scored, name)[:3])
-        (line,) = axes.plot(np.r_[0, STEPS, 1], np.r_[0, mean_roc(scored, name), 1], label=label)
+        axes.plot(np.r_[0, STEPS, 1], np.r_[0, mean_roc(scored, name), 1], colour, label=label)
         called = (scored["predicted"] == name).groupby(scored["label"] == name).mean()
-        axes.plot(called.get(False), called.get(True), "o", color=line.get_color())
+        axes.plot(called.get(False), called.get(True), "o", color=colour)
     labels = scored.loc[scored["repeat"] == 0, "label"]
     cases = ", ".join(f"{(labels == name).sum():,} {name}" for name in classes)
     axes.set_title(textwrap.fill(f"n = {cases}", TITLE_LETTERS))
@@ -66,24 +68,24 @@ def roc_figure(scored: pd.DataFrame, classes: list[str]) -> Figure:
 
 def precision_recall_figure(scored: pd.DataFrame, classes: list[str]) -> Figure:
     figure, axes = _square("Recall (sensitivity)", "Precision", diagonal=False)
-    for name in _curves(classes):
+    for name, colour in _curves(classes):
         positive = scored["label"] == name
         true, false = _called(scored[f"p_{name}"], positive)
         kept = np.unique(np.linspace(0, len(true) - 1, 600).astype(int))
         recall, precision = true[kept] / max(true[-1], 1), (true / (true + false))[kept]
-        (line,) = axes.step(np.r_[0, recall], np.r_[precision[0], precision], label=name)
-        axes.axhline(positive.mean(), linestyle=":", linewidth=1, color=line.get_color())
+        axes.step(np.r_[0, recall], np.r_[precision[0], precision], colour, label=name)
+        axes.axhline(positive.mean(), linestyle=":", linewidth=1, color=colour)
     axes.legend(loc="best")
     return figure
 
 
 def calibration_figure(scored: pd.DataFrame, classes: list[str]) -> Figure:
     figure, axes = _square("Predicted probability", "Observed share")
-    for name in _curves(classes):
+    for name, colour in _curves(classes):
         p = scored[f"p_{name}"]
         bins = pd.qcut(p.rank(method="first"), np.clip(len(p) // 20, 3, 10), labels=False)
         observed = (scored["label"] == name).groupby(bins).mean()
-        axes.plot(p.groupby(bins).mean(), observed, "o-", markersize=4, label=name)
+        axes.plot(p.groupby(bins).mean(), observed, "o-", color=colour, markersize=4, label=name)
     axes.legend(loc="upper left")
     return figure
 

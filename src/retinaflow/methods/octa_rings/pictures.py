@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 from retinaflow.measure.octa.rings import ring_map
 from retinaflow.methods.octa_rings.biomarkers import Layer
 from retinaflow.methods.octa_rings.extractors import RingFeatures
-from retinaflow.report.blocks import COLOURS, Pictures
+from retinaflow.report.blocks import Pictures, class_colours
 from retinaflow.report.images import in_eight_bits
 from retinaflow.report.results import StudyResults, TaskResults
 
@@ -105,7 +105,7 @@ def explained(
     eye = task.analyses.table("lime").set_index("sample").loc[[row["sample"]]].set_index("ring")
     weights = eye.filter(like="seed_").mean(axis=1)
     canvas = canvas_of(results, row["sample"], layout.layouts[row["ring_width"]])
-    colours = dict(zip(task.classes, cycle(COLOURS), strict=False))
+    colours = class_colours(task.classes)
     votes = {k: (colours[row[f"vote_ring_{k}"]], VOTE_OPACITY) for k in eye.index}
     opacities = WEIGHT_OPACITY * weights / (weights.max() or 1)
     return [

@@ -26,7 +26,7 @@ PARTS = 4  # into which a numeric column is cut
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, with no chance involved
 
 
-def forest_plots(shown: Shown) -> list[Plot]:
+def forest_plots(shown: Shown, colours: dict[str, str]) -> list[Plot]:
     """In SDs, since the measures have many units. A long list is parted over several plots."""
     against, scale = shown.question.against, 1 / shown.pooled_sd
     if against:
@@ -53,10 +53,11 @@ def forest_plots(shown: Shown) -> list[Plot]:
         f"The differences with their 95% intervals, {adjusted_text(shown)}. A filled dot has "
         f"q < {DISCOVERY_RATE:g}."
     )
+    by_contrast = [colours[name] for name in shown.classes[1:]] or [COLOURS[1]]
     plots = []
     for number, names in enumerate(parts):
         figure, axes = new_figure(PAGE_INCHES, 0.8 + row_inches * len(names))
-        _forest(axes, {title: rows.reindex(names) for title, rows in scaled.items()})
+        _forest(axes, {title: rows.reindex(names) for title, rows in scaled.items()}, by_contrast)
         axes.set_yticks(range(len(names)), shown.words.loc[names, "title"], fontsize=8)
         axes.set(xlim=limits, ylim=(len(names) - 0.5, -0.5))
         axes.set_xlabel(textwrap.fill(label, 64))
@@ -66,14 +67,14 @@ def forest_plots(shown: Shown) -> list[Plot]:
     return plots
 
 
-def _forest(axes: "Axes", contrasts: dict[str, pd.DataFrame]) -> None:
+def _forest(axes: "Axes", contrasts: dict[str, pd.DataFrame], colours: list[str]) -> None:
     count = len(next(iter(contrasts.values())))
     for row in range(0, count, 2):
         axes.axhspan(row - 0.5, row + 0.5, color="0.95", linewidth=0, zorder=0)
     axes.axvline(0, color="0.3", linewidth=0.8, zorder=1)
     for number, (title, rows) in enumerate(contrasts.items()):
         y = np.arange(count) + 0.8 * ((number + 0.5) / len(contrasts) - 0.5)
-        colour, found = _colour(number + 1), (rows["q"] < DISCOVERY_RATE).to_numpy()
+        colour, found = colours[number], (rows["q"] < DISCOVERY_RATE).to_numpy()
         if rows["q"].isna().all():
             continue
         axes.hlines(y, rows["low"], rows["high"], colour, linewidth=1.1, label=title)
@@ -84,7 +85,7 @@ def _forest(axes: "Axes", contrasts: dict[str, pd.DataFrame]) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def dot_plots(shown: Shown, main: list[str]) -> list[Plot]:
+def dot_plots(shown: Shown, main: list[str], colours: dict[str, str]) -> list[Plot]:
     """The `main` measures in each class, or in each part of a numeric column."""
     against = shown.question.against
     strip_of, strips = _parts(shown.eyes) if against else (shown.class_of, shown.classes)
@@ -104,7 +105,7 @@ def dot_plots(shown: Shown, main: list[str]) -> list[Plot]:
         for place, strip in enumerate(strips):
             if enough.at[strip, name]:
                 values = shown.values.loc[strip_of == strip, name].dropna().to_numpy()
-                _strip(axes, place, values, _colour(0 if against else place))
+                _strip(axes, place, values, COLOURS[0] if against else colours[strip])
         axes.set_title(textwrap.fill(shown.headings[name], int(13.5 * panel_inches)), fontsize=8)
         axes.set_xticks(range(len(strips)), [each.replace(" ", "\n") for each in strips])
         axes.set_xlim(-0.55, len(strips) - 0.45)
@@ -151,7 +152,3 @@ def _strip(axes: "Axes", place: int, values: np.ndarray, colour: str) -> None:
     low, median, high = np.percentile(values, [25, 50, 75])
     axes.plot([place - 0.2, place + 0.2], [median, median], color="black", linewidth=1.1)
     axes.plot([place, place], [low, high], color="black", linewidth=1.1)
-
-
-def _colour(number: int) -> str:
-    return COLOURS[number % len(COLOURS)]

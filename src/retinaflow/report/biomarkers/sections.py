@@ -11,7 +11,7 @@ from retinaflow.report.biomarkers.numbers import LEAST_P, listed, measure_words,
 from retinaflow.report.biomarkers.shown import DISCOVERY_RATE, MOST_ROWS, Shown
 from retinaflow.report.biomarkers.table_two import adjusted_text, medians_table, table_two
 from retinaflow.report.biomarkers.visits import follow_up_text
-from retinaflow.report.blocks import Block, Headline, Notice, Section, Table
+from retinaflow.report.blocks import Block, Headline, Notice, Section, Table, class_colours
 from retinaflow.report.cohort import cohort_section
 from retinaflow.report.losses import losses_text, task_losses
 from retinaflow.report.results import StudyResults
@@ -133,9 +133,10 @@ class Differences:
             blocks += [self.summary(), *map(Notice, self._warnings())]
         blocks += table_two(self.shown, "differences", 2, "The standard measures")
         blocks += [medians_table(self.shown)] if self.has_scans else []
-        blocks += forest_plots(self.shown)
+        colours = class_colours(self.task.classes)
+        blocks += forest_plots(self.shown, colours)
         drawn = self._main() or self.shown.measures[:FIRST_DRAWN]
-        blocks += dot_plots(self.shown, drawn) if self.has_scans else []
+        blocks += dot_plots(self.shown, drawn, colours) if self.has_scans else []
         tested = self.answer.groups.differences.dropna(subset="p")
         if further := tested.loc[tested["q"].isna(), "measurement"].nunique():
             blocks.append(
