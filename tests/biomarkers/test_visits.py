@@ -106,7 +106,7 @@ def test_repeatability_by_hand(tmp_path, sheet):
 @pytest.mark.parametrize(
     ("cells", "caution"),
     [
-        ({"date": "01/02/2021"}, "no date that can be read"),
+        ({"date": "01/02/2021"}, "No date can be read"),
         ({"fov_mm": 6}, "different fields of view"),
         ({"eye": ""}, "no `eye`"),
     ],

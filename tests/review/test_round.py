@@ -132,6 +132,6 @@ def test_a_crop_and_a_rejection_reach_the_features_and_the_report(reviewed):
     windows = dict(zip(features["sample"], map(sum, features["counts"]), strict=True))
     assert windows == {eyes[0]: 148 * 118, eyes[1]: 198 * 198}
     report = (results / "texture/report.html").read_text()
-    assert "Of 3 samples, 3 were reviewed by eye, 1 corrected and 1 rejected" in report
+    assert "Of 3 samples, we reviewed 3 by eye, corrected 1 and rejected 1" in report
     assert "were hidden from the reviewer" in report
     assert "Poor signal" in (results / "texture/qc.csv").read_text()

@@ -75,7 +75,7 @@ def test_a_further_sheet_may_spell_the_training_patients_otherwise(second):
     write_sheet()
     patients = [second.format(n) for n in (1, 2, 50)]
     write_sheet("new.csv", range(4), patient=[*patients, "NA"])
-    assert "2 patient id(s)" in problems(keys="apply: {b: new.csv}")
+    assert "2 patient ids" in problems(keys="apply: {b: new.csv}")
     entry = "apply: {b: {samples: new.csv, same_patients: %s}}"
     assert arguments("apply", entry % "true").seen == ["", *patients[:2]]
     assert arguments("apply", entry % "false").seen == []
@@ -168,7 +168,7 @@ def test_like_patient_ids_share_a_fold_and_are_flagged():
 
 def test_like_ids_count_once_towards_the_fewest_patients():
     write_sheet(eyes=range(6), patient=["1", "2", "01", "3", "4", "5"])
-    assert "class a has 2 patient(s)" in problems()
+    assert "class a has 2 patients" in problems()
 
 
 @given(st.lists(st.text("0 1-._Pp", min_size=1, max_size=5), max_size=8))
@@ -229,7 +229,7 @@ def test_check_counts_the_samples_that_pass(capsys):
         check_project(Path("c.yaml"))
     printed = capsys.readouterr().out
     assert "task t: a 4, b 3" in printed
-    assert "2 sample(s): Its patient id differs" in printed
+    assert "2 samples: Its patient id differs" in printed
     assert "left out" not in printed
 
 

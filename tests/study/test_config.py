@@ -70,7 +70,7 @@ def test_labels_stay_text_and_filters_apply():
         (STUDY + "    tasks: {t: {classes: [NO, 007]}}", "must name its `positive`"),
         (STUDY + "    tasks: {t: {classes: [NO, 8], positive: 8}}", "has the label '8'"),
         (STUDY + TASK % ", threshold: best", "it is youden"),
-        (STUDY + TASK % ", where: {age: {min: 33}}", "class no has 2 patient(s)"),
+        (STUDY + TASK % ", where: {age: {min: 33}}", "class no has 2 patients"),
         (STUDY + TASK % ", where: {age: {mni: 33}}", "Write 'min'"),
         (STUDY + TASK % ", where: {eye: {min: 1}}", "a range needs a number"),
         (STUDY + TASK % ", unit: patient", "row 7: patient p2 has two classes"),

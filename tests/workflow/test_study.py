@@ -170,7 +170,7 @@ def test_losses_are_told_by_class_and_cause(results, monkeypatch):
     assert f"    Warning: {told}" in list(_headlines(["lossy"]))
     page = unescape((results / "lossy/report.html").read_text())
     assert page.count(told) == 4  # with the result and the methods, of classifying and comparing
-    assert "12 were left out (no file found: 11, blank picture: 1)" in page
+    assert "we left out 12 (no file found: 11, blank picture: 1)" in page
     flow = tables(results, "lossy/tables")["some.flow"].set_index("step")
     assert flow["samples"].tolist() == [80, -1, -18, -1, -1, -10, 49]
     assert flow.iloc[-3:, 1:].to_numpy().tolist() == [[0, -1], [0, -10], [30, 19]]
@@ -244,7 +244,7 @@ def test_apply_flags_and_leaves_out(results):
     assert "id-22" in flagged["unusual"]
     for name, count in {"samples": 67, "patients": 34, "samples_left_out": 12}.items():
         assert metric(found, name, "external")["value"] == count
-    assert "on 67 sample(s) of 34 patient(s)" in (results / "main/report.html").read_text()
+    assert "on 67 samples of 34 patients" in (results / "main/report.html").read_text()
     rows = found["predictions"].set_index("sample")
     rows = rows.drop([*flagged["same_patient"], *flagged["in_training"], "id-79"])
     expected = roc_auc_score(rows["label"] == ILL, rows[f"p_{ILL}"])
@@ -263,7 +263,7 @@ def test_predict_says_what_its_metrics_rest_on(results, registered, tmp_path, ca
     model, sheet = results / "main/plain/model.zip", results.parent / "b/s.csv"
     predict_into(tmp_path / "out", model, [sheet], {}, 1)
     printed = capsys.readouterr().out
-    assert "on 69 sample(s) of 35 patient(s). They leave out 10 sample(s)" in printed
+    assert "on 69 samples of 35 patients. They leave out 10 samples" in printed
     assert "assumed to be new" in printed
     entry = tmp_path / "entry.yaml"
     entry.write_text(yaml.safe_dump({"samples": str(sheet), "same_patients": False}))

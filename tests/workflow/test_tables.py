@@ -163,7 +163,7 @@ def test_a_sheet_from_elsewhere_is_named_wherever_its_predictions_appear(folder)
 def test_recalibration_mends_a_model_for_that_source(folder, capsys):
     old, new = folder / "results/clinic/grade/model.zip", folder / "local.zip"
     recalibrate_into(new, old, folder / "elsewhere.csv")
-    assert "120 sample(s) of 60 patient(s)" in capsys.readouterr().out
+    assert "120 samples of 60 patients" in capsys.readouterr().out
     elsewhere(seed=3).to_csv(folder / "later.csv", index=False)
     before, after = (load_model(model).predict(folder / "later.csv") for model in (old, new))
     accuracy = [

@@ -7,6 +7,7 @@ import pandas as pd
 
 from retinaflow.biomarkers.measured import Measured, eye_keys, first_visits, without_copies
 from retinaflow.biomarkers.questions import Question
+from retinaflow.grammar import counted
 from retinaflow.stats.regression import clustered_regression
 from retinaflow.stats.repeatability import repeatability
 
@@ -115,18 +116,18 @@ def visit_cautions(measured: Measured, dated: pd.DataFrame) -> Iterator[str]:
     ]
     if len(undated):
         yield (
-            f"{len(undated):,} samples are of an eye that has others, but have no date that can be "
-            "read, so they give no change and no repeatability. Fill the column `date`, and set "
+            f"No date can be read for {counted(len(undated), 'sample')} of eyes with several. "
+            "Such samples give no change and no repeatability. Fill the column `date`, and set "
             "`date_format` if day and month could be confused."
         )
     eyeless = rows[(rows["eye"] == "") & (rows["day"] != "")]
     if count := (eyeless.groupby("patient")["day"].nunique() > 1).sum():
         yield (
-            f"{count:,} patients have several dates, but no `eye`. Their samples count as "
-            "different eyes, and give no change. Fill the column `eye`."
+            f"For {counted(count, 'patient')} there are several dates, but no `eye`. Such samples "
+            "count as different eyes, and give no change. Fill the column `eye`."
         )
     if count := (dated.groupby(["patient", "eye"])["series"].nunique() > 1).sum():
         yield (
-            f"{count:,} eyes have scans with different fields of view or devices. Changes and "
-            "repeatability are taken among like scans alone."
+            f"The scans of {counted(count, 'eye')} have different fields of view or devices. "
+            "Changes and repeatability are taken among like scans alone."
         )

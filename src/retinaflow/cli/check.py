@@ -13,6 +13,7 @@ from retinaflow.cli.engine import start_snakemake
 from retinaflow.cli.run import Watcher
 from retinaflow.errors import InputError
 from retinaflow.framework.method import Method
+from retinaflow.grammar import counted
 from retinaflow.pipeline.folders import CHECKOUT, RESULTS
 from retinaflow.pipeline.jobs.publish import write_resolved
 from retinaflow.pipeline.plan.job import START_SECONDS, Job
@@ -41,20 +42,20 @@ def check_project(config: Path) -> None:
 
 def _description(study: Study) -> Iterator[str]:
     patients = {sample.patient for sample in study.samples} - {""}
-    counts = f"{len(study.samples):,} samples of {len(patients):,} patients"
+    counts = f"{counted(len(study.samples), 'sample')} of {counted(len(patients), 'patient')}"
     yield f"{study.name} ({study.settings.method}): {counts}"
     if study.layers:
         yield f"layers: {', '.join(study.layers)}"
     yield f"labels: {_tally(sample.label or '(none)' for sample in study.samples)}"
     for task in study.all_tasks:
         classes = _tally(task.class_of.values()) if task.classes else ""
-        yield f"task {task.name}: {classes or f'{len(task.samples):,} samples'}"
+        yield f"task {task.name}: {classes or counted(len(task.samples), 'sample')}"
     for name, sheet in study.applied.items():
-        yield f"apply {name}: {len(sheet.samples):,} samples"
+        yield f"apply {name}: {counted(len(sheet.samples), 'sample')}"
     if left_out := [flag.check for flag in study.flags if flag.severity == "excluded"]:
         yield f"left out: {_tally(left_out)}"
     remarks = Counter(flag.message for flag in study.flags if flag.severity != "excluded")
-    yield from (f"{count:,} sample(s): {message}" for message, count in remarks.items())
+    yield from (f"{counted(count, 'sample')}: {message}" for message, count in remarks.items())
 
 
 def _save_resolved(method: Method) -> Iterator[str]:
@@ -83,7 +84,7 @@ def _forecast(due: list[Job]) -> Iterator[str]:
     if not due:
         yield "All results are up to date."
         return
-    yield f"{len(due):,} jobs would run: {_tally(job.rule for job in due)}."
+    yield f"{counted(len(due), 'job')} would run: {_tally(job.rule for job in due)}."
     seconds = [START_SECONDS + job.cost.seconds for job in due]
     total, longest = sum(seconds), max(seconds)
     memory = (LIBRARIES_MB + max(job.cost.memory_mb for job in due)) / 1000

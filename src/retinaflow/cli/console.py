@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
+from retinaflow.grammar import counted
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -15,4 +17,4 @@ def print_flags(qc: "pd.DataFrame") -> None:
     """A line for each check in qc.csv, with its first message."""
     for check, flags in qc.groupby("check"):
         example = flags["message"].iloc[0]
-        print(f"{check}, {flags['sample'].nunique():,} samples in qc.csv: {example}")
+        print(f"{check}, {counted(flags['sample'].nunique(), 'sample')} in qc.csv: {example}")

@@ -15,6 +15,7 @@ from retinaflow.framework.dictionary import describe_columns
 from retinaflow.framework.measuring import tables_of
 from retinaflow.framework.method import Method
 from retinaflow.framework.overlay import draw_view, png
+from retinaflow.grammar import counted
 from retinaflow.io.ledger import Ledger, Outputs
 from retinaflow.parallel import parallel_map, workers_for
 from retinaflow.pipeline.jobs.bare import bare_study, examine_bare, named_method
@@ -61,7 +62,7 @@ def measure_into(
                 outputs.add(overlays[sample.id], Path(drafts, overlays[sample.id].name))
 
     read = sum(not each.problems for each in found)
-    print(f"Measured {read:,} sample(s): {folder / 'measurements.csv'}")
+    print(f"Measured {counted(read, 'sample')}: {folder / 'measurements.csv'}")
     print(f"See what was measured in {folder / OVERLAYS}")
     print_flags(qc[qc["check"] != "unreadable"])
     if problems:

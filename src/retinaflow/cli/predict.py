@@ -5,6 +5,7 @@ from pathlib import Path
 
 from retinaflow.cli.console import CONSOLE, print_flags
 from retinaflow.framework.model import Model
+from retinaflow.grammar import counted
 from retinaflow.pipeline.jobs.apply import predict_paths
 from retinaflow.study.familiar import TALLIES, tallies_text
 
@@ -17,7 +18,7 @@ def predict_into(
     applied.save(folder)
 
     count = applied.predictions["sample"].nunique()
-    print(f"Predicted {count:,} samples: {folder / 'predictions.csv'}")
+    print(f"Predicted {counted(count, 'sample')}: {folder / 'predictions.csv'}")
     if applied.metrics is not None:
         print(tallies_text(applied.metrics))
         table = applied.metrics[~applied.metrics["metric"].isin(TALLIES)].drop(columns="protocol")

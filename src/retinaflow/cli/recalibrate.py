@@ -4,6 +4,7 @@ from pathlib import Path
 
 from retinaflow.api import load_model, refuse_existing
 from retinaflow.cli.console import CONSOLE
+from retinaflow.grammar import counted
 from retinaflow.report.blocks import joined_intervals
 from retinaflow.study.familiar import TALLIES
 
@@ -16,9 +17,9 @@ def recalibrate_into(out: Path, model: Path, sheet: Path) -> None:
 
     is_count = metrics["metric"].isin(TALLIES)
     samples, patients, left_out = metrics.loc[is_count, "value"].astype(int)
-    print(f"Recalibrated on {samples:,} sample(s) of {patients:,} patient(s): {out}")
+    print(f"Recalibrated on {counted(samples, 'sample')} of {counted(patients, 'patient')}: {out}")
     if left_out:
-        print(f"{left_out:,} other sample(s) have no class, or the model has seen them already.")
+        print(f"Left out {counted(left_out, 'sample')} with no class, or that the model has seen.")
     long = joined_intervals(metrics[~is_count])
     table = long.pivot(index="metric", columns="protocol", values="value")
     table = table.loc[long["metric"].unique(), ["external", "recalibrated"]]

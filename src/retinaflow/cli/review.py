@@ -9,6 +9,7 @@ import uvicorn
 
 from retinaflow.cli.console import CONSOLE
 from retinaflow.errors import InputError, Problem
+from retinaflow.grammar import counted
 from retinaflow.pipeline.plan.project import usable_project
 from retinaflow.review.server import make_app
 from retinaflow.review.session import Session
@@ -29,7 +30,7 @@ def review_project(config: Path, port: int, browser: bool) -> None:
         raise InputError(Problem(f"port {port}", what, "Choose another, or give none")) from None
     token = secrets.token_urlsafe(24)
     address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/"
-    print(f"Reviewing {len(session.cases):,} samples at {address}")
+    print(f"Reviewing {counted(len(session.cases), 'sample')} at {address}")
     print(f"Each change is saved at once in {session.folder}. Ctrl-C stops.", flush=True)
     if browser:
         webbrowser.open(address)

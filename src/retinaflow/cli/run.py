@@ -16,6 +16,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from retinaflow.cli.console import CONSOLE
 from retinaflow.cli.engine import EVENT, start_snakemake
 from retinaflow.errors import InputError, Problem
+from retinaflow.grammar import counted
 from retinaflow.pipeline.folders import CHECKOUT, RESULTS, WORK, make_results_folder
 from retinaflow.study.config import ConfigText
 
@@ -132,7 +133,8 @@ def _headlines(studies: list[str]) -> Iterator[str]:
             continue
         study = json.loads(summary.read_bytes())
         generated = ", generated eyes" if study["generated"] else ""
-        yield f"{study['name']}: {study['method']}, {study['samples']:,} samples{generated}"
+        samples = counted(study["samples"], "sample")
+        yield f"{study['name']}: {study['method']}, {samples}{generated}"
         for task in study["tasks"]:
             figure = "{name}: {metric} {value:.3f}".format_map(task)
             if task["tally"]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from retinaflow.grammar import counted
 from retinaflow.io.decoders.page import MAX_VOXELS, refusal, refusing
 from retinaflow.io.envi_files import envi_data, envi_header
 from retinaflow.io.images import exif_orientation, image_format, read_image
@@ -48,7 +49,7 @@ def read_cube(path: str | Path, mosaic: Layout | None = None) -> Cube:
     down, across = np.shape(mosaic)
     if bands > 1 or height % down or width % across:
         what = (
-            f"is {width}×{height} pixels in {bands} band(s), "
+            f"is {width}×{height} pixels in {counted(bands, 'band')}, "
             f"which is not one grey frame of whole {across}×{down} cells"
         )
         raise refusal(path, what, "Give the raw frame, or leave `mosaic` out")

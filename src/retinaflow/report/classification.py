@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from retinaflow.grammar import counted
 from retinaflow.learn.classifiers.catalogue import TITLES
 from retinaflow.report import curves
 from retinaflow.report.blocks import (
@@ -161,8 +162,8 @@ class ClassificationReporter(Reporter):
         failed = board["failed_fits"]
         text = self.ensemble_text(task) + " The saved model was made the same way, from all rows."
         text += (
-            f" {failed.sum():,} fits of {(failed > 0).sum():,} candidates did not converge; a "
-            "candidate is never chosen where it failed."
+            f" {counted(failed.sum(), 'fit')} of {counted((failed > 0).sum(), 'candidate')} did "
+            "not converge; a candidate is never chosen where it failed."
             if failed.any()
             else " Every fit converged."
         )

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
+from retinaflow.grammar import counted
 from retinaflow.io.tables import read_csv
 from retinaflow.report.blocks import Block, Gallery, Notice, Section, Table, joined_intervals
 from retinaflow.report.losses import cause_text, flow_table
 from retinaflow.report.results import Reporter, StudyResults, TaskResults
 from retinaflow.report.table_one import table_one
 from retinaflow.study.familiar import TALLIES, tallies_text
+from retinaflow.study.samples import DOUBT
 from retinaflow.study.tasks import Loss, Task
 
 FLAGGED_SHOWN = 24  # pictures
@@ -48,7 +51,7 @@ def applied_sections(results: StudyResults, task: TaskResults) -> list[Section]:
         folder = task.folder / "applied" / name
         samples = read_csv(folder / "predictions.csv")["sample"].nunique()
         flagged = read_csv(folder / "qc.csv").groupby("check")["sample"].nunique()
-        text = f"The final model, with its decisions frozen, predicted {samples:,} samples."
+        text = f"The final model, with frozen decisions, predicted {counted(samples, 'sample')}."
         blocks: list[Block] = [
             *map(Notice, results.shift_warning(task, name)),
             text,
@@ -68,11 +71,13 @@ def quality_section(results: StudyResults, reporter: Reporter) -> Section:
     if flags.empty:
         text = "No scan is blank, saturated, duplicated, of an odd size or short of a layer."
         return Section("Quality control", [text])
-    summary = flags.groupby(["severity", "check"])["alias"].nunique().reset_index(name="samples")
+    # The gravest first, and of those the rarest, so that a common fault does not hide the others.
+    order = [flags["check"], flags["check"].map(flags["check"].value_counts())]
+    flags = flags.iloc[np.lexsort([*order, -flags["severity"].map(DOUBT)])]
+    by_check = flags.groupby(["severity", "check"], sort=False)["alias"]
+    summary = by_check.nunique().reset_index(name="samples")
     measured = {results.alias(sample.id): sample.id for sample in results.study.samples}
     serious = flags[(flags["severity"] != "note") & flags["alias"].isin(list(measured))]
-    # The rarest faults first, so that a common one does not fill the sheet.
-    serious = serious.sort_values("check", key=lambda c: c.map(c.value_counts()), kind="stable")
     checks_of = serious.groupby("alias", sort=False)["check"].unique()
     layers = max(len(results.study.layers), 1)
     pictures = [
@@ -84,7 +89,7 @@ def quality_section(results: StudyResults, reporter: Reporter) -> Section:
         "Quality control",
         [
             Table("qc_summary", "Flagged samples. Only the excluded ones are left out.", summary),
-            Table("qc", "Each flag.", flags, shown=15),
+            Table("qc", "Each flag, the gravest first.", flags, shown=15),
             Gallery("flagged", f"Flagged scans. {reporter.overlay_key}".strip(), pictures, 208),
         ],
     )

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from retinaflow.grammar import counted
 from retinaflow.report.blocks import metric_title
 from retinaflow.stats.grades import KAPPA
 from retinaflow.study.familiar import TALLIES
@@ -30,6 +31,6 @@ def external_text(name: str, metrics: pd.DataFrame, classes: list[str]) -> str:
         figures.append(f"weighted kappa {found.at[KAPPA, 'value']:.2f}")
     samples, patients, _ = found.loc[TALLIES, "value"].astype(int)
     return (
-        f"External test on {name} ({samples:,} samples, {patients:,} patients), with the model "
-        f"frozen: {', '.join(figures) or 'nothing could be scored'}."
+        f"External test on {name} ({counted(samples, 'sample')}, {counted(patients, 'patient')}), "
+        f"with the model frozen: {', '.join(figures) or 'nothing could be scored'}."
     )

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from retinaflow.grammar import counted
 from retinaflow.report.blocks import Section, Table
 from retinaflow.study.cohort import Study
 
@@ -41,6 +42,6 @@ def review_text(study: Study) -> str:
     if shown := total["with labels shown"]:
         blinding = f"This was not blind: {shown:,} were judged after the labels had been shown"
     return (
-        f"Of {total['samples']:,} samples, {total['reviewed']:,} were reviewed by eye, "
-        f"{total['corrected']:,} corrected and {total['rejected']:,} rejected. {blinding}."
+        f"Of {counted(total['samples'], 'sample')}, we reviewed {total['reviewed']:,} by eye, "
+        f"corrected {total['corrected']:,} and rejected {total['rejected']:,}. {blinding}."
     )

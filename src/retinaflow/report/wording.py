@@ -3,6 +3,7 @@
 import pandas as pd
 import yaml
 
+from retinaflow.grammar import counted
 from retinaflow.report.blocks import Block, Listing, Section, Table
 from retinaflow.report.losses import causes_text
 from retinaflow.report.public_config import public_settings
@@ -45,10 +46,10 @@ def methods_section(
     study = results.study
     listed, excluded = len(results.aliases["sample"]), results.exclusions.values()
     eyes = " of generated eyes" if results.generated else ""
-    opening = f"{listed - len(excluded):,} samples{eyes} were analysed with {method}. "
+    opening = f"We analysed {counted(listed - len(excluded), 'sample')}{eyes} with {method}. "
     if excluded:
         opening += (
-            f"Of {listed:,} listed, {len(excluded):,} were left out ({causes_text(excluded)}). "
+            f"Of {listed:,} listed, we left out {len(excluded):,} ({causes_text(excluded)}). "
         )
     opening += f"{reporter.measuring_text(results)} {review_text(study)}".rstrip()
     versions = ", ".join(f"{name} {version}" for name, version in software.items())

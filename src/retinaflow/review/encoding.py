@@ -6,7 +6,8 @@ from retinaflow.framework import overlay
 from retinaflow.framework.measuring import mask_runs
 from retinaflow.framework.view import Picture, View
 from retinaflow.io.levels import for_screen
-from retinaflow.review.session import DOUBT, Case
+from retinaflow.review.session import Case
+from retinaflow.study.samples import DOUBT
 
 Json = dict[str, object]
 

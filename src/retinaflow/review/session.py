@@ -24,12 +24,11 @@ from retinaflow.report.aliases import make_aliases
 from retinaflow.study.cohort import Study
 from retinaflow.study.edits import Crop, Drawing, Entry, SavedEntry, StartingMask, Verdict
 from retinaflow.study.reviews import Action, Review, Reviews
-from retinaflow.study.samples import Flag, Sample
+from retinaflow.study.samples import DOUBT, Flag, Sample
 
 VIEWS_KEPT = 8  # the one shown, and those that the page fetches ahead or may go back to
 FEW = 10
 LABELS_SEEN = "labels-were-shown.txt"
-DOUBT = {"excluded": 2, "warning": 1, "note": 0}
 # Flags that speak of the review itself, or that would give a label or an id away.
 NOT_LISTED = ("rejected", "corrected", "similar_patient_id")
 

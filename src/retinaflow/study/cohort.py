@@ -9,6 +9,7 @@ from typing import Generic
 from typing_extensions import TypeVar
 
 from retinaflow.errors import InputError, Problem, suggest
+from retinaflow.grammar import counted
 from retinaflow.study.columns import (
     cells_of,
     comma_problems,
@@ -280,6 +281,6 @@ def _shared_id_problems(
 ) -> Iterator[Problem]:
     shared = shared_patients(samples, [sample for task in tasks for sample in task.samples])
     if shared and entry.same_patients is None:
-        what = f"{len(shared)} patient id(s), such as {shared[0]}, are in the study's sheet too"
+        what = f"shares {counted(len(shared), 'patient id')} with the study, such as {shared[0]}"
         remedy = "Add `same_patients: true` if they are the same people, or else `false`"
         yield Problem(where, what, remedy)

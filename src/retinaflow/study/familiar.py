@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 import pandas as pd
 
+from retinaflow.grammar import counted
 from retinaflow.study.samples import Flag, Sample
 from retinaflow.study.signatures import LEAST_AGREEMENT, best_agreement
 
@@ -55,7 +56,7 @@ def assumptions(
             "its training pictures. Other scans of its training patients would flatter the metrics."
         )
     if unnamed := sum(not sample.patient for sample in samples):
-        yield f"{unnamed:,} sample(s) have no `patient`, so each is assumed to be another person."
+        yield f"`patient` is empty for {counted(unnamed, 'sample')}, so each counts as a person."
     if not knows_copies:
         yield (
             "This model knows a training picture only by its exact pixels, so none is assumed to "
@@ -72,7 +73,8 @@ def tallies(scored: pd.DataFrame, left_out: int) -> pd.DataFrame:
 def tallies_text(metrics: pd.DataFrame) -> str:
     """The `tallies` among a table of metrics, as a sentence."""
     samples, patients, left_out = metrics.set_index("metric").loc[TALLIES, "value"].astype(int)
-    text = f"External metrics, on {samples:,} sample(s) of {patients:,} patient(s)."
+    text = f"External metrics, on {counted(samples, 'sample')} of {counted(patients, 'patient')}."
     if left_out:
-        text += f" They leave out {left_out:,} sample(s) whose picture or patient was in training."
+        known = counted(left_out, "sample")
+        text += f" They leave out {known} whose picture or patient was in training."
     return text

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from retinaflow.study.edits import Drawing, StartingMask
 
 Severity = Literal["note", "warning", "excluded"]
+DOUBT: dict[Severity, int] = {"note": 0, "warning": 1, "excluded": 2}
 
 
 def id_column(source: str) -> str:

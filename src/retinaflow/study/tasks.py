@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from retinaflow.errors import Problem, suggest
+from retinaflow.grammar import counted
 from retinaflow.io.tables import column_key
 from retinaflow.study.columns import cells_of, passes
 from retinaflow.study.samples import Sample
@@ -157,7 +158,8 @@ def sample_problems(task: Task, where: Where) -> Iterator[Problem]:
             yield Problem(origin, what, "Score a smaller `unit`, or exclude one of the samples")
     for name, people in (patients or {"": set()}).items():
         if len(people) < (FEWEST_PATIENTS if task.settings.classify else 1):
-            what = f"{f'class {name}' if name else 'the task'} has {len(people)} patient(s)"
+            subject = f"class {name}" if name else "the task"
+            what = f"{subject} has {counted(len(people), 'patient')}"
             remedy = "Add patients, or widen the task"
             if people:
                 remedy = f"An honest estimate needs {FEWEST_PATIENTS}: {remedy.lower()}"

@@ -95,9 +95,7 @@ def test_what_cannot_be_assessed_or_scored_is_flagged_and_enters_no_mean(folder)
     nested = table(folder, "cnv/lesion/metrics").loc["nested"].set_index("metric")["value"]
     expected = lesions.loc[LEAKING, "accuracy"].mean()
     assert nested["accuracy"] == pytest.approx(expected)
-    assert (
-        "2 traced sequence(s) are in no figure" in (folder / "results/cnv/report.html").read_text()
-    )
+    assert "leave out 2 traced sequences" in (folder / "results/cnv/report.html").read_text()
 
 
 def test_a_patient_and_the_later_visit_are_judged_by_a_model_of_the_others(folder):

@@ -115,7 +115,7 @@ def test_a_corrected_outline_trains_but_is_not_scored(rounds):
     results = rounds["folder"] / "results/s"
     assert set(read_csv(results / "lesion/folds.csv")["sample"]) == {"e0", "e1", "e2", "e5"}
     assert set(read_csv(results / "lesion/predictions.csv")["sample"]) == {"e0", "e1", "e2"}
-    assert "corrected outline(s) trained it" in (results / "report.html").read_text()
+    assert "corrected outlines trained it" in (results / "report.html").read_text()
 
 
 def test_only_the_corrected_volume_is_measured_again(rounds):

@@ -87,6 +87,8 @@ def test_outputs(study):
         text in page for text in ("table 3", "2 × 4-fold", "ETDRS grid", "magenta", "a guess")
     )
     assert "eye000" not in page
+    listed = pd.read_csv(results / "tables/qc.csv")["severity"]
+    assert listed.iloc[0] == "excluded" and listed.iloc[-1] == "note"
 
 
 def test_the_saved_model_predicts_as_apply_does_and_refuses_other_units(study):

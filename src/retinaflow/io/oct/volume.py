@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from retinaflow.grammar import counted
 from retinaflow.io.decoders.page import MAX_VOXELS, refusal
 from retinaflow.io.images import read_scaled, stack_pictures
 from retinaflow.io.oct.positions import Layout
@@ -37,7 +38,7 @@ def choose(path: Path, volumes: Sequence[T], number: int | None, about: Sequence
     if (number is None and len(volumes) == 1) or (number and 1 <= number <= len(volumes)):
         return volumes[(number or 1) - 1]
     listing = "".join(f"; {i} is {text}" for i, text in enumerate(about, 1))
-    what = f"holds {len(volumes)} volume{'s' * (len(volumes) > 1)}{listing}"
+    what = f"holds {counted(len(volumes), 'volume')}{listing}"
     raise refusal(path, what, f"Say which in the sheet's column 'volume', from 1 to {len(volumes)}")
 
 

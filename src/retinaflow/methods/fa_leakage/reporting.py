@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from retinaflow.grammar import counted
 from retinaflow.measure.fa.leakage import feature_names, unit_range
 from retinaflow.methods.fa_leakage.method import FaLeakage, Settings
 from retinaflow.methods.fa_leakage.model import NOT_ASSESSABLE, Sequences
@@ -68,8 +69,8 @@ class LesionReporter(Reporter):
         warnings = []
         if unscored := len(tests) - traced - clear:
             warnings.append(
-                f"{unscored} traced sequence(s) are in no figure: they could not be assessed, or "
-                "the traced frame could not be registered."
+                f"The figures leave out {counted(unscored, 'traced sequence')} that could not be "
+                "assessed, or whose traced frame could not be registered."
             )
         if results.generated:
             sentences.append("Generated lesions cannot be compared with the paper's real ones.")
@@ -185,7 +186,7 @@ def _outlines(results: StudyResults, task: TaskResults) -> list[Block]:
         ),
     ]
     if count := (lesions["status"] == NOT_ASSESSABLE).sum():
-        blocks.append(Notice(f"{count} sequence(s) could not be assessed. They may leak."))
+        blocks.append(Notice(f"{counted(count, 'sequence')} could not be assessed, and may leak."))
     if len(counts := lesions.loc[lesions["doubt"] != "", "doubt"].value_counts()):
         listed = "; ".join(f"{doubt}: {count}" for doubt, count in counts.items())
         blocks.append(Notice(f"In doubt, with the values that this affects left empty: {listed}."))

@@ -10,6 +10,7 @@ from retinaflow.errors import InputError, Problem
 from retinaflow.framework.extractor import Finding, Measurement, Scale
 from retinaflow.framework.pictures import correction_of
 from retinaflow.framework.retouching import is_drawn, retouched
+from retinaflow.grammar import counted
 from retinaflow.io.cubes import Cube, Layout, read_cube
 from retinaflow.io.masks import mask_shape, read_labels
 from retinaflow.measure.exports.correction import Correction
@@ -182,6 +183,6 @@ def _camera(cube: Cube) -> Scale:
 def _flags(table: pd.DataFrame, rows: pd.DataFrame) -> Iterator[Finding]:
     for check, (severity, reason) in REASONS.items():
         if count := (table["left_out"] == check).sum():
-            yield Finding(check, severity, f"{count} region(s) left out: {reason}")
+            yield Finding(check, severity, f"{counted(count, 'region')} left out: {reason}")
     if rows.empty:
         yield Finding("no_regions", "excluded", "It has no mask, or no region that can be measured")

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from retinaflow.grammar import counted
 from retinaflow.learn.perceptron import HIDDEN_UNITS
 from retinaflow.methods.lesion_finder.method import LesionFinder
 from retinaflow.methods.lesion_finder.pictures import overlays
@@ -65,8 +66,8 @@ class OutlineReporter(Reporter):
         ]
         if corrected := (pictures["tracing"] == CORRECTED).sum():
             sentences.append(
-                f"{corrected} corrected outline(s) trained it. They are not scored, as they began "
-                "as a model's own."
+                f"{counted(corrected, 'corrected outline')} trained it. Corrections are not "
+                "scored, as they began as a model's own outlines."
             )
         warnings = (
             [f"{DOUBTS['poor_model']}."] if "poor_model" in set(task["flags"]["check"]) else []

@@ -136,8 +136,8 @@ def _overlays(
     )
     if doubtful := pictures("worst", poorest, DOUBTFUL_SHOWN):
         caption = (
-            "The most doubtful B-scans. bscans.csv scores them all. Correct an eye through the "
-            "sheet's column 'boundaries', or leave it out with 'exclude'."
+            "The most doubtful B-scans. bscans.csv scores them all. Correct or reject them in "
+            "`retinaflow review`."
         )
         blocks.append(Gallery("doubtful", caption, doubtful, 420))
     return blocks
@@ -146,7 +146,9 @@ def _overlays(
 def _summary(shown: dict[str, list[str]], measured: pd.DataFrame) -> Table:
     def quartiles(values: pd.Series) -> str:
         rounded = [float(f"{value:.3g}") for value in values.quantile([0.5, 0.25, 0.75])]
-        return "{:g} ({:g} to {:g})".format(*rounded) if values.count() else "–"
+        if values.count() > 1:
+            return "{:g} ({:g} to {:g})".format(*rounded)
+        return f"{rounded[0]:g}" if values.count() else "–"
 
     wanted = dict.fromkeys([*CENTRAL, *FEATURES["paper"], *LESIONS])
     names = [name for feature in wanted for name in measured if UNIT.sub("", name) == feature]

@@ -45,8 +45,8 @@ class RingReporter(ClassificationReporter):
     method: OctaRings
 
     published_note = (
-        "That figure is optimistic: each ring's classifier was picked on the one test part that "
-        "the vote was then scored on."
+        "Such a figure tends to flatter: each ring's classifier was picked on the one test part "
+        "that the vote was then scored on."
     )
     published_spread = "one split, with 95% intervals on its test part"
     overlay_key = "Rings are blue, and the avascular zone yellow."
