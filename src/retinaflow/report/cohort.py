@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
 from retinaflow.grammar import counted
@@ -71,10 +70,10 @@ def quality_section(results: StudyResults, reporter: Reporter) -> Section:
     if flags.empty:
         text = "No scan is blank, saturated, duplicated, of an odd size or short of a layer."
         return Section("Quality control", [text])
-    # The gravest first, and of those the rarest, so that a common fault does not hide the others.
-    order = [flags["check"], flags["check"].map(flags["check"].value_counts())]
-    flags = flags.iloc[np.lexsort([*order, -flags["severity"].map(DOUBT)])]
-    by_check = flags.groupby(["severity", "check"], sort=False)["alias"]
+    # The rarest faults first, so that a common one does not hide the others.
+    flags = flags.sort_values("check", key=lambda c: c.map(c.value_counts()), kind="stable")
+    by_gravity = flags.sort_values("severity", key=lambda s: -s.map(DOUBT), kind="stable")
+    by_check = by_gravity.groupby(["severity", "check"], sort=False)["alias"]
     summary = by_check.nunique().reset_index(name="samples")
     measured = {results.alias(sample.id): sample.id for sample in results.study.samples}
     serious = flags[(flags["severity"] != "note") & flags["alias"].isin(list(measured))]
@@ -89,7 +88,7 @@ def quality_section(results: StudyResults, reporter: Reporter) -> Section:
         "Quality control",
         [
             Table("qc_summary", "Flagged samples. Only the excluded ones are left out.", summary),
-            Table("qc", "Each flag, the gravest first.", flags, shown=15),
+            Table("qc", "Each flag, the gravest first.", by_gravity, shown=15),
             Gallery("flagged", f"Flagged scans. {reporter.overlay_key}".strip(), pictures, 208),
         ],
     )

@@ -137,9 +137,8 @@ def _quality_flags(found: Segmentation, numbers: np.ndarray) -> Iterator[Finding
     ):
         if hit.any():
             listed = ", ".join(map(str, numbers[hit][:12])) + ", …" * int(hit.sum() > 12)
-            yield Finding(
-                check, "warning", f"{what} {hit.sum()} of {hit.size} B-scans (from 0: {listed})"
-            )
+            which = f"{hit.sum()} of {hit.size} B-scans (counted from 0: {listed})"
+            yield Finding(check, "warning", f"{what} {which if hit.size > 1 else 'the B-scan'}")
 
 
 def _withheld_flags(features: Features) -> Iterator[Finding]:
