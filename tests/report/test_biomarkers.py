@@ -69,6 +69,15 @@ def test_table_two_the_figures_and_the_words_tell_what_the_file_does(tmp_path):
     assert "none as the reference, adjusted for age and sex" in told.methods_text()
 
 
+def test_many_samples_of_a_patient_are_not_called_eyes(tmp_path):
+    sheet = eyes_sheet().drop(columns="eye")
+    again = sheet.assign(sample=sheet["sample"] + "b", density=sheet["density"] + 1)
+    told, shown = report(tmp_path, pd.concat([sheet, again]), **TWO)
+    assert told.counts == "80 samples, 20 patients"
+    assert shown["differences"].columns[1] == "severe (40 samples of 10 patients)"
+    assert list(shown["cohort"].index[:2]) == ["Patients, n", "Samples, n"]
+
+
 def test_a_class_has_one_colour_in_the_roc_curve_the_forest_plot_and_the_dots(tmp_path):
     told, shown = report(tmp_path, eyes_sheet(), classes=["none", "severe", "mild"])
     classes = list(told.task.classes)

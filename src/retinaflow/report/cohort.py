@@ -7,6 +7,7 @@ import pandas as pd
 from retinaflow.grammar import counted
 from retinaflow.io.tables import read_csv
 from retinaflow.report.blocks import Block, Gallery, Notice, Section, Table, joined_intervals
+from retinaflow.report.counting import can_count_eyes
 from retinaflow.report.losses import cause_text, flow_table
 from retinaflow.report.results import Reporter, StudyResults, TaskResults
 from retinaflow.report.table_one import table_one
@@ -34,7 +35,10 @@ def cohort_section(
     patients = cohort["patients"]
     if patients.iloc[:-1].sum() > patients.iloc[-1]:
         caption += " A patient who is in several classes counts in each, and once in All."
-    table = table_one(cohort)
+    with_eyes = can_count_eyes((sample.patient, sample.eye) for sample in task.samples)
+    if not with_eyes:
+        caption += " Eyes are not counted, as the sheet does not give each sample's `eye`."
+    table = table_one(cohort, with_eyes)
     return Section(
         "Cohort",
         [

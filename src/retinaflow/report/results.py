@@ -16,6 +16,7 @@ from retinaflow.io.bundles import Bundles, Details
 from retinaflow.io.tables import read_csv
 from retinaflow.report.aliases import make_aliases, without_ids
 from retinaflow.report.blocks import Headline, Pictures, Section
+from retinaflow.report.counting import can_count_eyes, counts_text
 from retinaflow.report.external import external_text
 from retinaflow.report.losses import exclusions, losses_text, task_losses
 from retinaflow.study.cohort import Study
@@ -60,9 +61,10 @@ class TaskResults:
 
     @cached_property
     def counts(self) -> str:
-        """What the headline was measured on: "189 samples, 189 eyes, 188 patients"."""
-        found = self["tested"]
-        return ", ".join(f"{found[name]:,} {name}" for name in reversed(found))
+        """What the headline was measured on."""
+        samples = self["rows"].drop_duplicates("sample")
+        with_eyes = can_count_eyes(zip(samples["patient"], samples["eye"], strict=True))
+        return counts_text(dict(reversed(self["tested"].items())), with_eyes)
 
 
 def task_results(

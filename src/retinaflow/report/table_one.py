@@ -14,15 +14,16 @@ ABBREVIATIONS = {
 Row = tuple[str, list[str]]
 
 
-def table_one(cohort: pd.DataFrame) -> pd.DataFrame:
+def table_one(cohort: pd.DataFrame, with_eyes: bool = True) -> pd.DataFrame:
     starts = [place for place, name in enumerate(cohort) if str(name).endswith(COUNTED_BY)]
     ends = [*starts, cohort.shape[1]]
     rows = [
         (f"{plain_name(str(name))}, n", [f"{count:,}" for count in column])
         for name, column in cohort.iloc[:, 1 : ends[0]].items()
+        if with_eyes or name != "eyes"
     ]
     for start, end in zip(starts, ends[1:], strict=True):
-        rows += _covariate_rows(cohort.iloc[:, start:end], cohort)
+        rows += _covariate_rows(cohort.iloc[:, start:end], cohort, with_eyes)
     header = ["Characteristic", *cohort["class"][:-1], "All"]
     return pd.DataFrame([[title, *cells] for title, cells in rows], columns=header)
 
@@ -34,10 +35,11 @@ def plain_name(column: str) -> str:
     return " ".join(ABBREVIATIONS.get(word.casefold(), word) for word in [first, *rest])
 
 
-def _covariate_rows(own: pd.DataFrame, cohort: pd.DataFrame) -> Iterator[Row]:
+def _covariate_rows(own: pd.DataFrame, cohort: pd.DataFrame, with_eyes: bool) -> Iterator[Row]:
     covariate, unit = own.columns[0].removesuffix(COUNTED_BY), own.iloc[-1, 0]
     own = own.iloc[:, 1:].rename(columns=lambda name: name.removeprefix(f"{covariate}_"))
-    name, by = plain_name(covariate), "" if unit == "patient" else f", by {unit}"
+    name = plain_name(covariate)
+    by = "" if unit == "patient" else f", by {unit if with_eyes else 'sample'}"
     missing = own.pop("missing") if "missing" in own else pd.Series(0, own.index)
     if list(own) == ["mean", "sd"]:
         yield f"{name}, mean (SD){by}", _means(own["mean"], own["sd"])

@@ -13,6 +13,7 @@ from retinaflow.report.biomarkers.table_two import adjusted_text, medians_table,
 from retinaflow.report.biomarkers.visits import follow_up_text
 from retinaflow.report.blocks import Block, Headline, Notice, Section, Table, class_colours
 from retinaflow.report.cohort import cohort_section
+from retinaflow.report.counting import can_count_eyes, counts_text
 from retinaflow.report.losses import losses_text, task_losses
 from retinaflow.report.results import StudyResults
 from retinaflow.stats.regression import is_lumpy
@@ -33,6 +34,7 @@ class Differences:
         self.answer: Answer = found.answers[name]
         self.question = self.answer.question
         self.task = next(task for task in results.study.comparisons if task.name == name)
+        self.with_eyes = can_count_eyes((each.patient, each.eye) for each in self.task.samples)
         self.shown = self._shown(self.answer.groups)
         left_out = self.answer.left_out
         compared = {sample.id for sample in self.task.samples} - left_out.keys()
@@ -40,13 +42,13 @@ class Differences:
 
     def _shown(self, comparison: Comparison, per: str = "") -> Shown:
         words = measure_words(self.dictionary, per)
-        return Shown(comparison, self.question, words, from_sheet=not self.has_scans)
+        return Shown(comparison, self.question, words, not self.has_scans, self.with_eyes)
 
     @property
     def counts(self) -> str:
         everyone = self.answer.cohort.iloc[-1]
-        patients = self.shown.eyes["group"].nunique()
-        return f"{everyone['samples']:,} samples, {everyone['eyes']:,} eyes, {patients:,} patients"
+        patients = {"patients": self.shown.eyes["group"].nunique()}
+        return counts_text(everyone[["samples", "eyes"]].to_dict() | patients, self.with_eyes)
 
     def headline(self) -> Headline:
         """For a task without a classifier."""

@@ -22,11 +22,16 @@ class Shown:
     """
 
     def __init__(
-        self, comparison: Comparison, question: Question, words: pd.DataFrame, from_sheet: bool
+        self,
+        comparison: Comparison,
+        question: Question,
+        words: pd.DataFrame,
+        from_sheet: bool,
+        with_eyes: bool,
     ) -> None:
         self.question, self.words, self.eyes = question, words, comparison.eyes
         self.headings = words["heading"]
-        self.unit = "patients" if question.by_patient else "eyes"
+        self.unit = "patients" if question.by_patient else "eyes" if with_eyes else "samples"
         self.classes = list(question.classes) or [EVERYONE]
         self.class_of = (
             self.eyes["level"] if question.classes else self.eyes["level"].map(_everyone)
@@ -109,7 +114,7 @@ class Shown:
         patients = self.eyes.loc[self.class_of == name, "group"]
         if len(patients) == patients.nunique():
             return f"{len(patients):,} {self.unit}"
-        return f"{len(patients):,} eyes of {patients.nunique():,} patients"
+        return f"{len(patients):,} {self.unit} of {patients.nunique():,} patients"
 
 
 def _everyone(_: float) -> str:
