@@ -116,7 +116,7 @@ def test_sheets_that_disagree_or_share_nobody_are_refused(fuse):
         ({"sources": ["a", "f"]}, "itself a fusion"),
         ({"samples": "a.csv"}, "`samples` belongs to each of its sources"),
         ({"tasks": TASKS, "apply": {"n": {"sources": {"a": "a.csv"}}}}, "it gives sheets for a"),
-        ({"tasks": TASKS, "apply": {"n": "a.csv"}}, "are in the study's sheet too"),
+        ({"tasks": TASKS, "apply": {"n": "a.csv"}}, "patient ids with the study"),
     ],
 )
 def test_a_faulty_config_is_named(fuse, keys, fault):
